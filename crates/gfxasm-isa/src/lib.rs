@@ -3,4 +3,10 @@
 extern crate alloc;
 
 mod declared;
+mod processor;
+mod suggest;
+mod target;
+
 pub use declared::*;
+pub use processor::{Feature, Processor};
+pub use target::{Setting, Target, TargetError, Wave};

@@ -1,0 +1,113 @@
+//! The processors of `tables/processors.tbl`.
+
+use crate::{TargetError, suggest};
+use alloc::format;
+use core::fmt;
+
+struct Row {
+    name: &'static str,
+    aliases: &'static str,
+    elf_machine: u8,
+    version: [u8; 3],
+    derived_from: Option<u8>,
+    features: u64,
+}
+
+include!(concat!(env!("OUT_DIR"), "/processors.rs"));
+
+impl Feature {
+    /// The name in the tables, such as `gfx90a` or `wave32`.
+    pub fn name(self) -> &'static str {
+        FEATURES[self as usize].1
+    }
+}
+
+/// One processor or generic target. `Display` gives the name.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Processor(u8);
+
+impl Processor {
+    /// Every processor from oldest to newest, then the generic targets.
+    pub fn all() -> impl Iterator<Item = Processor> {
+        (0..PROCESSORS.len() as u8).map(Processor).filter(|processor| processor.elf_machine() != 0)
+    }
+
+    /// Takes any letter case, and old names such as `tahiti`. The error suggests the nearest name.
+    pub fn from_name(name: &str) -> Result<Processor, TargetError> {
+        let names = |processor: Processor| processor.aliases().chain([processor.name()]);
+        Self::all().find(|&known| names(known).any(|known| known.eq_ignore_ascii_case(name))).ok_or_else(|| {
+            let shown = name.escape_debug();
+            TargetError::new(match suggest::nearest(name, Self::all().flat_map(names)) {
+                Some(nearest) => format!("unknown processor '{shown}'; the nearest name is {nearest}"),
+                None => format!("unknown processor '{shown}'; `gfxasm targets` lists the known ones"),
+            })
+        })
+    }
+
+    /// What LLVM assembles for with no `-mcpu`, or with `generic` or `generic-hsa`. These are not in [`Self::all`].
+    pub fn unspecified(hsa: bool) -> Processor {
+        Processor(PROCESSORS.len() as u8 - 2 + u8::from(hsa))
+    }
+
+    /// From the low byte of `e_flags`.
+    pub fn from_elf_machine(machine: u8) -> Option<Processor> {
+        Self::all().find(|processor| processor.elf_machine() == machine)
+    }
+
+    fn row(self) -> &'static Row {
+        &PROCESSORS[usize::from(self.0)]
+    }
+
+    /// The name, such as `gfx942`.
+    pub fn name(self) -> &'static str {
+        self.row().name
+    }
+
+    /// Old names, such as `tahiti`.
+    pub fn aliases(self) -> impl Iterator<Item = &'static str> {
+        self.row().aliases.split_ascii_whitespace()
+    }
+
+    /// The low byte of `e_flags`.
+    pub fn elf_machine(self) -> u8 {
+        self.row().elf_machine
+    }
+
+    /// Major, minor and stepping: gfx90a is (9, 0, 10), and gfx1250 is (12, 5, 0).
+    pub fn version(self) -> (u8, u8, u8) {
+        self.row().version.into()
+    }
+
+    /// Whether this stands for a family, as `gfx11-generic` does.
+    pub fn is_generic(self) -> bool {
+        self.name().ends_with("-generic")
+    }
+
+    /// Whether the processor has the feature.
+    #[inline]
+    pub fn has(self, feature: Feature) -> bool {
+        self.row().features >> feature as u32 & 1 != 0
+    }
+
+    /// Every feature that the processor has.
+    pub fn features(self) -> impl Iterator<Item = Feature> {
+        FEATURES.iter().map(|&(feature, _)| feature).filter(move |&feature| self.has(feature))
+    }
+
+    /// The relative that the tables were copied from, where no oracle has confirmed them.
+    pub fn derived_from(self) -> Option<Processor> {
+        self.row().derived_from.map(Processor)
+    }
+}
+
+impl fmt::Display for Processor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl fmt::Debug for Processor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
