@@ -1,0 +1,1 @@
+//! What a code object's code means: listings, and source that rebuilds it.

@@ -1,0 +1,138 @@
+//! Stand-ins for LLVM's tools: their flags and output layouts, on AMDGPU input.
+
+#[allow(dead_code)]
+mod flags;
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
+use std::path::Path;
+
+use gfxasm_object::{Escaped, file};
+
+use flags::{Arguments, Flag};
+
+/// One stand-in.
+#[derive(Debug)]
+pub struct Tool {
+    /// The subcommand.
+    name: &'static str,
+    /// The names of links that select it, the tool that it stands in for first.
+    links: &'static [&'static str],
+    summary: &'static str,
+    /// What follows the name in the usage line.
+    usage: &'static str,
+    flags: &'static [Flag],
+    run: fn(&Arguments) -> Result<(), Stop>,
+}
+
+static TOOLS: &[&Tool] = &[];
+
+/// Why a stand-in ends early.
+#[derive(Debug)]
+#[allow(dead_code)]
+enum Stop {
+    /// Prints `tool: error: message` and exits 1.
+    Error(String),
+    /// Exits 1. The errors have been printed.
+    Reported,
+    /// The reader of standard output has gone.
+    ClosedPipe,
+}
+
+#[allow(dead_code)]
+impl Stop {
+    /// An error about one file, in LLVM's layout.
+    fn in_file(path: &Path, cause: impl std::fmt::Display) -> Stop {
+        Stop::Error(format!("'{}': {cause}", Escaped(path.as_os_str().as_encoded_bytes())))
+    }
+
+    fn io(path: &Path, error: io::Error) -> Stop {
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            Stop::ClosedPipe
+        } else {
+            Stop::in_file(path, file::describe(&error))
+        }
+    }
+}
+
+/// For writes to standard output.
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Stop {
+        Stop::io(Path::new("-"), error)
+    }
+}
+
+#[allow(dead_code)]
+fn read_file(path: &Path) -> Result<file::Contents, Stop> {
+    file::read(path).map_err(|error| Stop::io(path, error))
+}
+
+#[allow(dead_code)]
+fn write_file(path: &Path, bytes: &[u8]) -> Result<(), Stop> {
+    file::write(path, bytes).map_err(|error| Stop::io(path, error))
+}
+
+impl Tool {
+    /// Every stand-in.
+    pub fn all() -> impl Iterator<Item = &'static Tool> {
+        TOOLS.iter().copied()
+    }
+
+    /// The stand-in with this subcommand.
+    pub fn from_command(name: &OsStr) -> Option<&'static Tool> {
+        Tool::all().find(|tool| name == tool.name)
+    }
+
+    /// The stand-in that a link selects, such as `llvm-mc`, `llvm-objdump-22` or `amdgcn-amd-amdhsa-readelf`.
+    pub fn from_link(program: &Path) -> Option<&'static Tool> {
+        let name = program.file_name()?.to_str()?;
+        let name = name.strip_suffix(".exe").unwrap_or(name);
+        let name = match name.rsplit_once('-') {
+            Some((stem, version)) if version.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') => stem,
+            _ => name,
+        };
+        let matches = |link: &&str| name.strip_suffix(*link).is_some_and(|rest| rest.is_empty() || rest.ends_with('-'));
+        Tool::all().find(|tool| tool.links.iter().chain([&tool.name]).any(matches))
+    }
+
+    /// The subcommand.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// One line for a list of commands.
+    pub fn summary(&self) -> &'static str {
+        self.summary
+    }
+
+    /// Runs with the arguments after the tool's name, and gives the exit code.
+    pub fn run(&self, arguments: Vec<OsString>) -> u8 {
+        match self.parse_and_run(arguments) {
+            Ok(()) | Err(Stop::ClosedPipe) => 0,
+            Err(Stop::Reported) => 1,
+            Err(Stop::Error(message)) => {
+                self.report("error", &message);
+                1
+            }
+        }
+    }
+
+    /// Prints `tool: severity: message`.
+    fn report(&self, severity: &str, message: &str) {
+        // With standard error gone there is nobody left to tell.
+        let _ = writeln!(io::stderr(), "gfxasm {}: {severity}: {message}", self.name);
+    }
+
+    fn parse_and_run(&self, arguments: Vec<OsString>) -> Result<(), Stop> {
+        let arguments = flags::parse(self.flags, arguments).map_err(Stop::Error)?;
+        if arguments.has("help") {
+            let (name, usage, summary, flags) = (self.name, self.usage, self.summary, flags::help(self.flags));
+            Ok(write!(io::stdout(), "{summary}\n\nUsage: gfxasm {name} {usage}\n\nOptions:\n{flags}")?)
+        } else if arguments.has("version") {
+            let version = env!("CARGO_PKG_VERSION");
+            Ok(writeln!(io::stdout(), "gfxasm {version}, standing in for {} 22", self.links[0])?)
+        } else {
+            (self.run)(&arguments)
+        }
+    }
+}

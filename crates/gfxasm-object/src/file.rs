@@ -1,0 +1,108 @@
+//! Whole files in and out. The path `-` is standard input or output.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::ops::Deref;
+use std::path::Path;
+
+/// Below this size, reading is quicker than mapping.
+const MAP_FROM: u64 = 256 << 10;
+
+/// The bytes of an input file. A large file is mapped, so only the parts that are used are read.
+#[derive(Debug)]
+pub struct Contents(Storage);
+
+#[derive(Debug)]
+enum Storage {
+    Mapped(memmap2::Mmap),
+    Owned(Vec<u8>),
+}
+
+impl Deref for Contents {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match &self.0 {
+            Storage::Mapped(map) => map,
+            Storage::Owned(bytes) => bytes,
+        }
+    }
+}
+
+/// Whether the path stands for standard input or output.
+pub fn is_standard_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// Reads a file, a pipe or standard input.
+pub fn read(path: &Path) -> io::Result<Contents> {
+    let mut bytes = Vec::new();
+    if is_standard_stream(path) {
+        io::stdin().lock().read_to_end(&mut bytes)?;
+        return Ok(Contents(Storage::Owned(bytes)));
+    }
+    let mut file = File::open(path)?;
+    let metadata = file.metadata()?;
+    if metadata.is_file() && metadata.len() >= MAP_FROM {
+        // SAFETY: the map is read-only, and `write` replaces files instead of changing them in place.
+        #[allow(unsafe_code)]
+        return Ok(Contents(Storage::Mapped(unsafe { memmap2::Mmap::map(&file) }?)));
+    }
+    file.read_to_end(&mut bytes)?;
+    Ok(Contents(Storage::Owned(bytes)))
+}
+
+/// Writes a whole file, or leaves what was there untouched.
+pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    write_with(path, None, |out| out.write_all(bytes))
+}
+
+/// As [`write`], with the contents from `fill`, which should write large pieces.
+///
+/// The file gets `permissions` if they are given, and otherwise keeps those of the file that it replaces.
+pub fn write_with(
+    path: &Path,
+    permissions: Option<fs::Permissions>,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    if is_standard_stream(path) {
+        let mut out = io::stdout().lock();
+        return fill(&mut out).and_then(|()| out.flush());
+    }
+    let existing = fs::metadata(path).ok();
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        // A device or a pipe cannot be renamed over.
+        return fill(&mut File::options().write(true).open(path)?);
+    }
+    // Through a symbolic link, it is the link's target that is replaced.
+    let path = if existing.is_some() { fs::canonicalize(path)? } else { path.to_owned() };
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut draft = tempfile::Builder::new().prefix(".gfxasm-").make_in(folder, |path| File::create_new(path))?;
+    fill(draft.as_file_mut())?;
+    if let Some(permissions) = permissions.or(existing.map(|metadata| metadata.permissions())) {
+        draft.as_file().set_permissions(permissions)?;
+    }
+    draft.persist(&path).map(drop).map_err(|failure| failure.error)
+}
+
+/// The system's words for an error, without the `(os error 2)` that Rust appends.
+pub fn describe(error: &io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error").next().unwrap_or(&text).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_write_leaves_the_old_file_and_no_draft() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("out");
+        write(&path, b"old").unwrap();
+        let failed = write_with(&path, None, |out| out.write_all(b"new").and(Err(io::Error::other("full"))));
+        assert!(failed.is_err());
+        assert_eq!(&*read(&path).unwrap(), b"old");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+}

@@ -1,0 +1,84 @@
+//! How a command ends early, and with which exit code.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use gfxasm_object::file;
+
+use crate::files::shown;
+
+/// The exit codes of the strict commands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    /// The answer is no: errors in the source, or a mismatch.
+    No = 1,
+    /// Wrong usage, or a file that cannot be read as what it should be.
+    BadInput = 2,
+    /// An oracle that was asked for cannot judge.
+    NoOracle = 3,
+}
+
+/// An exit code, with the message that is still to be printed.
+#[derive(Debug)]
+pub struct Failure {
+    exit: Exit,
+    message: Option<String>,
+}
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+impl Failure {
+    /// Prints `gfxasm: error: cause`.
+    pub fn new(exit: Exit, cause: impl Display) -> Failure {
+        Failure { exit, message: Some(format!("gfxasm: error: {cause}")) }
+    }
+
+    /// The command has already said why.
+    pub fn reported(exit: Exit) -> Failure {
+        Failure { exit, message: None }
+    }
+
+    pub fn usage(cause: impl Display) -> Failure {
+        Failure::new(Exit::BadInput, cause)
+    }
+
+    /// Prints `file: error: cause`, for a file that cannot be read as what it should be.
+    pub fn in_file(path: &Path, cause: impl Display) -> Failure {
+        Failure { exit: Exit::BadInput, message: Some(format!("{}: error: {cause}", shown(path))) }
+    }
+
+    /// A failed read or write. A closed pipe ends the run quietly.
+    pub fn io(path: &Path, error: io::Error) -> Failure {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Failure::reported(Exit::Done),
+            _ => Failure::in_file(path, file::describe(&error)),
+        }
+    }
+
+    pub fn report(self) -> ExitCode {
+        if let Some(message) = self.message {
+            to_stderr(message);
+        }
+        ExitCode::from(self.exit as u8)
+    }
+}
+
+/// For writes to standard output.
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Failure {
+        Failure::io(Path::new("<stdout>"), error)
+    }
+}
+
+/// Prints `file: warning: cause`.
+pub fn warn(path: &Path, cause: impl Display) {
+    to_stderr(format_args!("{}: warning: {cause}", shown(path)));
+}
+
+/// Prints a line. Unlike `eprintln!`, it does not panic when standard error is closed.
+pub fn to_stderr(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
