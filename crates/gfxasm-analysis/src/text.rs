@@ -1,0 +1,113 @@
+//! Text for the lines that are printed once an instruction, without `core::fmt`.
+
+use std::io::{self, Write};
+
+/// Small enough to stay in the cache, large enough that system calls do not count.
+const FLUSH_AT: usize = 60 << 10;
+
+/// One reused buffer in front of a writer.
+pub struct Output<'a> {
+    /// The text that has not been written yet.
+    pub text: Vec<u8>,
+    sink: &'a mut dyn Write,
+}
+
+impl<'a> Output<'a> {
+    /// An empty buffer for `sink`.
+    pub fn new(sink: &'a mut dyn Write) -> Output<'a> {
+        Output { text: Vec::new(), sink }
+    }
+
+    /// Ends a line, and writes the buffer out if it is full.
+    #[inline]
+    pub fn end_line(&mut self) -> io::Result<()> {
+        self.text.push(b'\n');
+        if self.text.len() >= FLUSH_AT { self.flush() } else { Ok(()) }
+    }
+
+    /// Appends bytes.
+    #[inline]
+    pub fn put(&mut self, bytes: impl AsRef<[u8]>) {
+        self.text.extend_from_slice(bytes.as_ref());
+    }
+
+    /// Appends blanks until the text from `start` is 60 bytes long, then `// ADDRESS:` and the words or bytes.
+    #[inline]
+    pub fn put_encoding(&mut self, start: usize, address: u64, bytes: &[u8]) {
+        // A copy of a fixed size and a cut are quicker than a copy of the right size.
+        let end = self.text.len().max(start + 60);
+        self.put([b' '; 60]);
+        self.text.truncate(end);
+        let mut head = *b"// 000000000000:";
+        if address >> 32 == 0 {
+            head[7..15].copy_from_slice(&hex_word(address as u32));
+            self.put(head);
+        } else {
+            self.put(format!("// {address:012X}:"));
+        }
+        let (words, rest) = bytes.as_chunks();
+        for word in words {
+            let mut spaced = [b' '; 9];
+            spaced[1..].copy_from_slice(&hex_word(u32::from_le_bytes(*word)));
+            self.put(spaced);
+        }
+        for &byte in rest {
+            let [.., high, low] = hex_word(byte.into());
+            self.put([b' ', high, low]);
+        }
+    }
+}
+
+impl Write for Output<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.text.len() >= FLUSH_AT && self.text.ends_with(b"\n") {
+            self.flush()?;
+        }
+        self.put(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.sink.write_all(&self.text)?;
+        self.text.clear();
+        self.sink.flush()
+    }
+}
+
+/// Eight upper-case digits.
+#[inline]
+pub fn hex_word(word: u32) -> [u8; 8] {
+    let mut nibbles = u64::from(word);
+    nibbles = (nibbles | nibbles << 16) & 0x0000_ffff_0000_ffff;
+    nibbles = (nibbles | nibbles << 8) & 0x00ff_00ff_00ff_00ff;
+    nibbles = (nibbles | nibbles << 4) & 0x0f0f_0f0f_0f0f_0f0f;
+    let letters = (nibbles + 0x0606_0606_0606_0606) >> 4 & 0x0101_0101_0101_0101;
+    (nibbles + 0x3030_3030_3030_3030 + letters * 7).to_be_bytes()
+}
+
+/// Appends lower-case digits, with no prefix and no leading zeros.
+pub fn put_hex(text: &mut Vec<u8>, value: u64) {
+    let digits = [hex_word((value >> 32) as u32), hex_word(value as u32)];
+    let skipped = ((value | 1).leading_zeros() / 4) as usize;
+    text.extend(digits.as_flattened()[skipped..].iter().map(|digit| digit | 0x20));
+}
+
+/// The C++ name behind a symbol, if it is a mangled one.
+pub fn demangle(symbol: &[u8]) -> Option<String> {
+    symbol.starts_with(b"_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()?.demangle().ok())?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn digits_agree_with_the_standard_library() {
+        for value in (0..64).map(|shift| 0xfedc_ba98_7654_3210_u64 >> shift).chain([0]) {
+            let mut text = Vec::new();
+            put_hex(&mut text, value);
+            assert_eq!(text, format!("{value:x}").as_bytes());
+            assert_eq!(hex_word(value as u32), format!("{:08X}", value as u32).as_bytes());
+        }
+    }
+}
