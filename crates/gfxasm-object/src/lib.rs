@@ -1,6 +1,7 @@
 //! AMD GPU code objects and the files that hold them.
 
 mod code_object;
+pub mod container;
 pub mod elf;
 mod error;
 pub mod file;
