@@ -1,6 +1,7 @@
 //! What a code object's code means: listings, and source that rebuilds it.
 
 mod control;
+mod high_registers;
 pub mod loose;
 mod pattern;
 mod program;
@@ -8,6 +9,15 @@ mod references;
 pub mod text;
 
 pub use control::Control;
+pub use high_registers::vgpr_msb_set_by;
 pub use pattern::Pattern;
 pub use program::{Content, Place, Program, Region, Relocated, Step};
 pub use references::{Form, Reference, References};
+
+#[doc(hidden)]
+pub trait Pending: Sized {
+    fn with_vgpr_msb(self, _: u8) -> Self {
+        self
+    }
+}
+impl Pending for gfxasm_isa::Codec {}

@@ -1,7 +1,12 @@
 //! Stand-ins for LLVM's tools: their flags and output layouts, on AMDGPU input.
 
+mod bundler;
+mod elf_input;
 #[allow(dead_code)]
 mod flags;
+mod objcopy;
+mod objdump;
+mod readobj;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
@@ -25,7 +30,7 @@ pub struct Tool {
     run: fn(&Arguments) -> Result<(), Stop>,
 }
 
-static TOOLS: &[&Tool] = &[];
+static TOOLS: &[&Tool] = &[&objdump::TOOL, &readobj::READOBJ, &readobj::READELF, &objcopy::TOOL, &bundler::TOOL];
 
 /// Why a stand-in ends early.
 #[derive(Debug)]

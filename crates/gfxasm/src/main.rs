@@ -7,6 +7,8 @@ mod commands;
 mod failure;
 #[allow(dead_code)]
 mod files;
+#[allow(dead_code)]
+mod input;
 
 use std::ffi::OsString;
 use std::path::Path;

@@ -18,7 +18,7 @@ use memchr::memmem::Finder;
 use crate::elf::{self, Elf};
 use crate::{CodeObject, Escaped, ReadError};
 use compressed::Compression;
-pub use replace::{ReplaceError, Replacement};
+pub use replace::{ReplaceError, Replacement, likeness, lost_kernels};
 
 const ELF_MAGIC: &[u8] = b"\x7fELF\x02\x01\x01";
 const MAGICS: [&[u8]; 4] = [ELF_MAGIC, bundle::MAGIC, compressed::MAGIC, offload_binary::MAGIC];
@@ -65,6 +65,12 @@ struct Slot {
     field: usize,
 }
 
+impl Slot {
+    fn whole(size: usize) -> Slot {
+        Slot { id: Vec::new(), offset: 0, size: size as u64, field: 0 }
+    }
+}
+
 /// A bundle, an offload binary or a bare code object, found in a file.
 #[derive(Clone, Debug)]
 pub struct Package<'a> {
@@ -93,6 +99,20 @@ impl<'a> Package<'a> {
     /// Reads the package at `offset`. `None` if the bytes there only happen to hold a magic number.
     fn read(file: &'a [u8], offset: usize, must_be_one: bool) -> Option<Result<Package<'a>, ReadError>> {
         let rest = &file[offset..];
+        if offset == 0 && CodeObject::has_magic(file) {
+            // What follows a lone object's last section is part of it, unless it is another object.
+            let end = Elf::parse(file).map_or(file.len(), |elf| elf.extent());
+            if memchr::memmem::find(&file[end..], ELF_MAGIC).is_none() && end < file.len() {
+                let slots = vec![Slot::whole(file.len())];
+                return Some(Ok(Package {
+                    range: 0..file.len(),
+                    format: Format::Bare,
+                    compression: None,
+                    data: file.into(),
+                    slots,
+                }));
+            }
+        }
         if !rest.starts_with(compressed::MAGIC) {
             return Some(index(rest, must_be_one)?.map(|(format, slots, size)| Package {
                 range: offset..offset + size,
@@ -114,6 +134,12 @@ impl<'a> Package<'a> {
                 slots,
             })
         })
+    }
+
+    /// The package that starts at `offset`.
+    pub fn at(file: &'a [u8], offset: usize) -> Result<Package<'a>, Damage> {
+        let found = (offset < file.len()).then(|| Package::read(file, offset, true)).flatten();
+        found.unwrap_or_else(|| Err(ReadError::new("no package starts here"))).map_err(|cause| Damage { offset, cause })
     }
 
     /// Its bytes in the file.
@@ -186,7 +212,7 @@ fn index(bytes: &[u8], must_be_one: bool) -> Option<Result<(Format, Vec<Slot>, u
         let has_sections = bytes.get(58..62).is_some_and(|fields| fields[..2] == [64, 0] && fields[2..] != [0, 0]);
         (CodeObject::has_magic(bytes) && (must_be_one || has_sections)).then(|| {
             let size = Elf::parse(bytes)?.extent();
-            Ok((Format::Bare, vec![Slot { id: Vec::new(), offset: 0, size: size as u64, field: 0 }], size))
+            Ok((Format::Bare, vec![Slot::whole(size)], size))
         })
     }
 }
@@ -221,6 +247,23 @@ fn package_sections(file: &[u8]) -> Vec<Range<usize>> {
     let sections =
         host.sections().iter().filter(|section| matches!(section.name, b".hip_fatbin" | b".llvm.offloading"));
     sections.map(|section| section.offset as usize..section.offset as usize + section.data.len()).collect()
+}
+
+/// A member of a static archive: its name and its bytes.
+pub type Member<'a> = (&'a [u8], &'a [u8]);
+
+/// The members of a static archive. `None` if the file is no archive.
+pub fn archive_members(file: &[u8]) -> Result<Option<Vec<Member<'_>>>, ReadError> {
+    if file.starts_with(&object::archive::THIN_MAGIC) {
+        return Err(ReadError::new("a thin archive only names its members: give those files instead"));
+    }
+    if !file.starts_with(&object::archive::MAGIC) {
+        return Ok(None);
+    }
+    let members = object::read::archive::ArchiveFile::parse(file).and_then(|archive| {
+        archive.members().map(|member| member.and_then(|member| Ok((member.name(), member.data(file)?)))).collect()
+    });
+    members.map(Some).map_err(|cause| ReadError::new(format_args!("the archive is truncated or damaged: {cause}")))
 }
 
 /// Whether code built for `built` is what a request for `wanted` means. A mode that either leaves open fits any.

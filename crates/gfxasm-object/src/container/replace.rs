@@ -1,9 +1,11 @@
 //! Putting a code object back into its file.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::io::{self, Write};
 
 use super::{Damage, Format, MAGICS, Package, bundle, offload_binary, package_sections, set_u64};
+use crate::CodeObject;
 
 /// The alignment that clang gives to bundles and their entries.
 const PAGE: usize = 4096;
@@ -127,4 +129,16 @@ impl Package<'_> {
             }
         }
     }
+}
+
+/// The kernels of `old` that `new` lacks.
+pub fn lost_kernels<'a>(old: &CodeObject<'a>, new: &CodeObject) -> Vec<&'a [u8]> {
+    let kept: HashSet<_> = new.kernels().iter().map(|kernel| kernel.name).collect();
+    old.kernels().iter().map(|kernel| kernel.name).filter(|name| !kept.contains(name)).collect()
+}
+
+/// How much `new` looks like an edit of `old`: by the symbols that they share, and then by their exact targets.
+pub fn likeness(old: &CodeObject, new: &CodeObject) -> (usize, bool) {
+    let names: HashSet<_> = new.symbols().iter().map(|symbol| symbol.name).collect();
+    (old.symbols().iter().filter(|symbol| names.contains(symbol.name)).count(), old.target() == new.target())
 }

@@ -1,11 +1,14 @@
 //! A little-endian ELF64 file as plain values. Every range has been checked against the file's size.
 
+mod names;
+
 use object::LittleEndian as LE;
 use object::elf::{FileHeader64, NoteHeader64, Rel64, Rela64, Sym64};
 use object::pod::{self, Pod};
 use object::read::elf::FileHeader;
 
 use crate::{Escaped, ReadError};
+pub use names::Names;
 
 /// The numbers that the ELF specification names: `SHT_NOTE`, `STT_FUNC` and so on.
 pub use object::elf as consts;
@@ -82,6 +85,19 @@ pub struct Segment {
     pub file_size: u64,
     pub memory_size: u64,
     pub align: u64,
+}
+
+impl Segment {
+    /// Whether a section lies in it.
+    pub fn holds(&self, section: &Section) -> bool {
+        // An empty section at a segment's end belongs to what follows.
+        let within = |start: u64, outer: u64, outer_size: u64| {
+            start.checked_sub(outer).is_some_and(|at| at.saturating_add(section.size.max(1)) <= outer_size)
+        };
+        section.kind != consts::SHT_NULL
+            && (section.kind == consts::SHT_NOBITS || within(section.offset, self.offset, self.file_size))
+            && (!section.is_loaded() || within(section.address, self.address, self.memory_size))
+    }
 }
 
 /// An entry of a symbol table.
@@ -323,6 +339,12 @@ pub fn notes(data: &[u8], align: usize) -> impl Iterator<Item = Result<Note<'_>,
         });
         Some(note.ok_or_else(|| ReadError::new(format_args!("the note at offset {offset:#x} overflows its section"))))
     })
+}
+
+/// The tags and values of an `SHT_DYNAMIC` section, its end markers included.
+pub fn dynamic_entries(section: &Section) -> Vec<(u64, u64)> {
+    let words = section.data.as_chunks().0.as_chunks().0;
+    words.iter().map(|&[tag, value]| (u64::from_le_bytes(tag), u64::from_le_bytes(value))).collect()
 }
 
 /// The text at `offset` in a string table.
