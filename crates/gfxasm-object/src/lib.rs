@@ -2,10 +2,14 @@
 
 mod code_object;
 pub mod container;
+pub mod descriptor;
 pub mod elf;
 mod error;
 pub mod file;
+pub mod metadata;
 mod name;
+pub mod relocation;
+pub mod write;
 
 pub use code_object::{CodeObject, Function, Kernel};
 pub use error::ReadError;

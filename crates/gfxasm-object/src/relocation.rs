@@ -1,0 +1,51 @@
+//! AMDGPU's relocation types.
+
+macro_rules! kinds {
+    ($($name:ident = $number:literal, $size:literal, $formula:literal;)*) => {
+        $(#[doc = $formula] pub const $name: u32 = $number;)*
+        const KINDS: &[(u32, &str, usize)] = &[$(($number, concat!("R_AMDGPU_", stringify!($name)), $size)),*];
+    };
+}
+
+kinds! {
+    NONE = 0, 0, "Changes nothing.";
+    ABS32_LO = 1, 4, "The low half of `S + A`.";
+    ABS32_HI = 2, 4, "The high half of `S + A`.";
+    ABS64 = 3, 8, "`S + A`.";
+    REL32 = 4, 4, "`S + A - P`.";
+    REL64 = 5, 8, "`S + A - P`.";
+    ABS32 = 6, 4, "`S + A`.";
+    GOTPCREL = 7, 4, "`G + GOT + A - P`.";
+    GOTPCREL32_LO = 8, 4, "The low half of `G + GOT + A - P`.";
+    GOTPCREL32_HI = 9, 4, "The high half of `G + GOT + A - P`.";
+    REL32_LO = 10, 4, "The low half of `S + A - P`.";
+    REL32_HI = 11, 4, "The high half of `S + A - P`.";
+    RELATIVE64 = 13, 8, "`B + A`, applied by the loader.";
+    REL16 = 14, 2, "A branch offset: `(S + A - P - 4) / 4`.";
+}
+
+/// The name, such as `R_AMDGPU_ABS64`.
+pub fn name(kind: u32) -> Option<&'static str> {
+    KINDS.iter().find(|row| row.0 == kind).map(|row| row.1)
+}
+
+/// The type with this name.
+pub fn from_name(name: &[u8]) -> Option<u32> {
+    KINDS.iter().find(|row| row.1.as_bytes() == name).map(|row| row.0)
+}
+
+/// How many bytes the relocation fills in.
+pub fn size(kind: u32) -> Option<usize> {
+    KINDS.iter().find(|row| row.0 == kind).map(|row| row.2)
+}
+
+/// The addend that a `SHT_REL` entry keeps in the section's bytes.
+pub(crate) fn stored(kind: u32, data: &[u8], offset: u64) -> i64 {
+    let field = usize::try_from(offset).ok().and_then(|offset| data.get(offset..)).unwrap_or_default();
+    match size(kind) {
+        Some(8) => field.first_chunk().map_or(0, |bytes| i64::from_le_bytes(*bytes)),
+        Some(4) => field.first_chunk().map_or(0, |bytes| i32::from_le_bytes(*bytes).into()),
+        Some(2) => field.first_chunk().map_or(0, |bytes| i64::from(i16::from_le_bytes(*bytes)) * 4 + 4),
+        _ => 0,
+    }
+}
