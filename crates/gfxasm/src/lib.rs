@@ -3,3 +3,4 @@
 pub use gfxasm_analysis as analysis;
 pub use gfxasm_isa as isa;
 pub use gfxasm_object as object;
+pub use gfxasm_verify as verify;

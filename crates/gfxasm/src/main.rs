@@ -34,6 +34,9 @@ fn main() -> ExitCode {
     if let Some(tool) = words.get(1).and_then(|command| Tool::from_command(command)) {
         return tool.run(words.split_off(2)).into();
     }
+    if words.get(1).is_some_and(|command| command == gfxasm_verify::LIBRARY_COMMAND) {
+        return gfxasm_verify::serve_library(&words[2..]);
+    }
     let stand_ins = Tool::all().map(|tool| clap::Command::new(tool.name()).about(tool.summary()));
     let matches = CommandLine::command().subcommands(stand_ins).get_matches_from(words);
     let line = CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());

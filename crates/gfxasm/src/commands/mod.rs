@@ -1,7 +1,10 @@
 //! The strict commands, one a file. Each has `Arguments` and `run(Arguments) -> Outcome`.
 
 mod extract;
+mod oracle;
 mod replace;
+mod replay;
+mod verify;
 
 use crate::failure::Outcome;
 
@@ -12,6 +15,12 @@ pub enum Command {
     Extract(extract::Arguments),
     /// Put an edited code object back into its bundle or host library
     Replace(replace::Arguments),
+    /// Prove that LLVM emits the bytes that are in an artifact
+    Verify(Box<verify::Arguments>),
+    /// Say which LLVM installations can judge a target, and why the others cannot
+    Oracle(oracle::Arguments),
+    /// Check a packet's hashes and repeat its comparison
+    Replay(replay::Arguments),
 }
 
 impl Command {
@@ -19,6 +28,9 @@ impl Command {
         match self {
             Command::Extract(arguments) => extract::run(arguments),
             Command::Replace(arguments) => replace::run(arguments),
+            Command::Verify(arguments) => verify::run(*arguments),
+            Command::Oracle(arguments) => oracle::run(arguments),
+            Command::Replay(arguments) => replay::run(arguments),
         }
     }
 }

@@ -1,0 +1,173 @@
+//! From what was found to the five classes of evidence, and the verdict.
+
+use crate::counted;
+use crate::report::{Check, Claim, Class, Counts, Evidence, Report, Role, Status, Verdict, Witness};
+
+/// How a user gets LLVM's evidence.
+const HOW_TO_GET_LLVM: &str = "install an LLVM that knows the processor (`apt install llvm-22`, ROCm, or `pip install \
+    rocm-bindings-compiler` for AMD's newest), or name one with --llvm PATH";
+
+impl Class {
+    /// The words that reports use for it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Class::CompilerReport => "compiler report",
+            Class::Disassembly => "disassembly",
+            Class::LlvmEncoding => "LLVM encoding",
+            Class::Hardware => "hardware",
+            Class::Timing => "timing",
+        }
+    }
+
+    /// What a pass supports, and no more.
+    pub(crate) fn supports(self) -> &'static str {
+        match self {
+            Class::CompilerReport => "The compiler chose the mechanism that it reports",
+            Class::Disassembly => "The artifact carries the instructions",
+            Class::LlvmEncoding => "LLVM and the producer agree on the encoding",
+            Class::Hardware => "The tested behaviour holds on that target",
+            Class::Timing => "The program is faster on that workload",
+        }
+    }
+}
+
+impl Status {
+    /// The word that reports use for it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Status::Passed => "passed",
+            Status::Failed => "failed",
+            Status::Unavailable => "unavailable",
+        }
+    }
+
+    pub(crate) fn of(holds: bool) -> Status {
+        if holds { Status::Passed } else { Status::Failed }
+    }
+}
+
+impl Check {
+    pub(crate) fn sentence(&self) -> String {
+        format!("{}: {} says {}, and the artifact has {}", self.subject, self.by, self.claimed, self.found)
+    }
+}
+
+/// Fills in the counts, the evidence, the verdict and the statement.
+pub(crate) fn conclude(report: &mut Report) {
+    report.counts = report.objects.iter().map(|object| object.counts).sum();
+    let claims = [(Class::Hardware, &report.provenance.execution), (Class::Timing, &report.provenance.timing)];
+    let [hardware, timing] = claims.map(|(class, claim)| (class, claimed(class, claim.as_ref())));
+    let classes = [
+        (Class::CompilerReport, compiler_report(report)),
+        (Class::Disassembly, disassembly(report)),
+        (Class::LlvmEncoding, llvm_encoding(report)),
+        hardware,
+        timing,
+    ];
+    report.evidence = classes.map(|(class, (status, reason))| Evidence { class, status, reason }).into();
+    let first =
+        |status| report.evidence.iter().find(|evidence| evidence.status == status).map(|evidence| evidence.class);
+    let [_, _, llvm, hardware, timing] = [0, 1, 2, 3, 4].map(|index| report.evidence[index].status);
+    let lacks_some = report.expectation.as_ref().is_some_and(|expectation| !expectation.missing.is_empty());
+    let allowed = if report.counts.unused_bits > 0 { " (unused bits allowed)" } else { "" };
+    let (verdict, statement) = if report.counts.fails(report.allow_unused_bits) || lacks_some {
+        (Verdict::Failed, "Encoding not qualified: the artifact's bytes differ".to_owned())
+    } else if let Some(class) = first(Status::Failed) {
+        (Verdict::Failed, format!("Not qualified: the {} evidence failed", class.name()))
+    } else if llvm == Status::Unavailable && report.oracles_named {
+        (Verdict::Unjudged, "Encoding not judged: the LLVM that was named cannot judge it".to_owned())
+    } else if llvm == Status::Unavailable {
+        (Verdict::Unconfirmed, format!("Encoding unconfirmed; LLVM's evidence is missing{allowed}"))
+    } else {
+        let rest = match (hardware, timing) {
+            (Status::Unavailable, _) => "hardware unavailable",
+            (_, Status::Unavailable) => "hardware passed, by the user's claim; timing unavailable",
+            _ => "hardware and timing passed, by the user's claim",
+        };
+        (Verdict::Qualified, format!("Encoding qualified; {rest}{allowed}"))
+    };
+    (report.first_unavailable, report.verdict, report.statement) = (first(Status::Unavailable), verdict, statement);
+}
+
+fn first_failed<'a>(checks: impl IntoIterator<Item = &'a Check>) -> Option<(Status, String)> {
+    checks.into_iter().find(|check| check.status == Status::Failed).map(|check| (Status::Failed, check.sentence()))
+}
+
+fn compiler_report(report: &Report) -> (Status, String) {
+    let checks = || report.provenance.checks.iter().filter(|check| check.by != crate::provenance::USER);
+    let own = || checks().filter(|check| check.by == crate::provenance::REPORT);
+    let family = own().find(|check| check.subject == crate::provenance::FAMILY);
+    let passed = counted(checks().filter(|check| check.status == Status::Passed).count(), "claim");
+    first_failed(checks()).unwrap_or_else(|| match family {
+        _ if report.provenance.report.is_none() => (Status::Unavailable, "no report was given (--report)".into()),
+        Some(family) if family.status == Status::Passed => {
+            (Status::Passed, format!("it selects {}, and the artifact bears out {passed}", family.claimed))
+        }
+        Some(_) => (Status::Unavailable, "the report does not say whether it selected the family".into()),
+        None if own().any(|check| check.status == Status::Passed) => {
+            (Status::Passed, format!("the artifact bears out {passed}; no family was named (--family)"))
+        }
+        None => (Status::Unavailable, "the report is kept, but holds no claim that can be checked".into()),
+    })
+}
+
+fn witnesses(report: &Report) -> impl Iterator<Item = &Witness> {
+    report.objects.iter().flat_map(|object| &object.witnesses)
+}
+
+fn disassembly(report: &Report) -> (Status, String) {
+    let ours = || witnesses(report).filter(|witness| witness.role != Role::Llvm);
+    let unmeant = ours().map(|witness| witness.counts.differs + witness.counts.rejected).max().unwrap_or(0);
+    let unmeant = unmeant.max(report.counts.rejected);
+    let missing = report.expectation.as_ref().map_or(0, |expectation| expectation.missing.len());
+    let undecoded: usize = report.objects.iter().map(|object| object.undecoded).sum();
+    let held = counted(report.counts.total() - undecoded, "instruction");
+    let family = report.provenance.checks.iter().filter(|check| check.by == crate::provenance::USER);
+    first_failed(family).unwrap_or_else(|| match &report.expectation {
+        _ if unmeant + missing > 0 => {
+            (Status::Failed, format!("the artifact lacks {} as meant", counted(unmeant + missing, "instruction")))
+        }
+        _ if undecoded > 0 => {
+            (Status::Unavailable, format!("no format and opcode explain {}", counted(undecoded, "encoding")))
+        }
+        Some(expected) => {
+            (Status::Passed, format!("it holds {held}, with the {} expected in order", expected.instructions))
+        }
+        None => (Status::Passed, format!("it holds {held}")),
+    })
+}
+
+fn llvm_encoding(report: &Report) -> (Status, String) {
+    let counts: Counts = report.objects.iter().map(|object| object.llvm_counts).sum();
+    let oracles = || witnesses(report).filter(|witness| witness.role == Role::Llvm);
+    let of_all = |count| format!("{count} of {}", counted(counts.total(), "instruction"));
+    if counts.differs > 0 {
+        return (Status::Failed, format!("LLVM emits other fields for {}", of_all(counts.differs)));
+    }
+    if counts.fails(report.allow_unused_bits) {
+        let hint = "--allow unused-bits lets that pass";
+        return (Status::Failed, format!("LLVM emits other unused bits for {}; {hint}", of_all(counts.unused_bits)));
+    }
+    first_failed(oracles().flat_map(|witness| &witness.abi)).unwrap_or_else(|| {
+        if oracles().all(|witness| witness.invalid.is_some()) {
+            let why = if oracles().next().is_none() { "no LLVM is in use" } else { "no LLVM here can judge it" };
+            let alone = if report.oracles_named { "" } else { ", so gfxasm's own encoder is the only witness" };
+            (Status::Unavailable, format!("{why}{alone}; {HOW_TO_GET_LLVM}"))
+        } else if counts.unknown > 0 {
+            (Status::Unavailable, format!("no oracle can assemble {}; the others agree", of_all(counts.unknown)))
+        } else if counts.unused_bits > 0 {
+            let rest = format!("the other {} differ only in unused bits, which was allowed", counts.unused_bits);
+            (Status::Passed, format!("LLVM emits the same bytes for {}; {rest}", of_all(counts.identical)))
+        } else {
+            (Status::Passed, format!("LLVM emits the same bytes for {}", of_all(counts.identical)))
+        }
+    })
+}
+
+fn claimed(class: Class, claim: Option<&Claim>) -> (Status, String) {
+    match (claim, class) {
+        (Some(claim), _) => (claim.status, "the user's claim, which gfxasm has not checked".into()),
+        (None, Class::Hardware) => (Status::Unavailable, "no result of a run was attached (--execution)".into()),
+        (None, _) => (Status::Unavailable, "no measurement was attached (--timing)".into()),
+    }
+}

@@ -1,0 +1,287 @@
+//! Has an oracle assemble a sheet twice, and sets both answers against the artifact's original bytes.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, File};
+use std::path::Path;
+
+use gfxasm_isa::Feature;
+use gfxasm_object::{CodeObject, Escaped, file};
+
+use crate::case::{Case, Item, Relocation};
+use crate::compare::{Outcome, Outcomes};
+use crate::encoding::Encoding;
+use crate::oracle::process::{Finished, Invalid, excerpt};
+use crate::oracle::{Job, Oracle, check_object};
+use crate::report::{Agreement, Answers};
+use crate::sheet::Sheet;
+
+/// LLVM reports some refusals only once the others are out of the way.
+const MOST_ROUNDS: usize = 6;
+
+/// One line of `--show-encoding`.
+#[derive(Clone, Copy, Default)]
+struct Listed {
+    bytes: Encoding,
+    /// A bit for each byte that a fixup decides.
+    open: u32,
+}
+
+/// Where one oracle is asked, and where its answers go.
+pub(crate) struct Desk<'a> {
+    pub root: &'a Path,
+    /// The folder of the case's files under `root`: empty, or ending in a slash.
+    pub case: &'a str,
+    /// The oracle's folder in that one, ending in a slash.
+    pub oracle: String,
+}
+
+impl Desk<'_> {
+    pub fn name(&self, file: impl std::fmt::Display) -> String {
+        format!("{}{}{file}", self.case, self.oracle)
+    }
+}
+
+pub(crate) fn read(root: &Path, name: &str) -> Result<file::Contents, Invalid> {
+    file::read(&root.join(name)).map_err(|error| format!("{name}: {}", file::describe(&error)))
+}
+
+pub(crate) fn hear(oracle: &Oracle, case: &Case, sheet: &Sheet, desk: &Desk) -> Result<(Outcomes, Answers), Invalid> {
+    let name = |ending: &str| desk.name(format_args!("{}.{ending}", sheet.stem));
+    let unwritable = |error| format!("its answers cannot be kept: {}", file::describe(&error));
+    let (configuration, size) = (sheet.configuration, sheet.members.len());
+    let (encodings, object) = (name("encodings.txt"), name("o"));
+    let mut source = format!("{}{}.s", desk.case, sheet.stem);
+    let (mut outcomes, mut diagnostics, mut listing) = (Outcomes::new(), String::new(), None);
+    for round in 1.. {
+        let to_list = Job::Encodings { configuration, source: &source };
+        let to_object = Job::Object { configuration, source: &source, object: &object };
+        let (listed, assembled) = std::thread::scope(|scope| {
+            let listed = listing.is_none().then(|| scope.spawn(|| oracle.ask(to_list, desk.root, &encodings, size)));
+            let assembled = oracle.ask(to_object, desk.root, &object, size);
+            (listed.map(crate::joined), assembled)
+        });
+        let withheld = outcomes.len();
+        let calls = listed.into_iter().chain([assembled]).collect::<Result<Vec<_>, _>>()?;
+        for finished in calls {
+            if add_refusals(&finished.errors, sheet, &mut outcomes, &finished.name)? {
+                diagnostics += &finished.errors;
+            } else {
+                Finished { errors: String::new(), ..finished }.cleanly()?;
+            }
+        }
+        if outcomes.len() > withheld {
+            // The listing that is kept must be of exactly the lines that were not refused.
+            listing = None;
+            outcomes.clear();
+            add_refusals(&diagnostics, sheet, &mut outcomes, "it")?;
+        } else if listing.is_none() {
+            listing = Some(read_listing(&read(desk.root, &encodings)?, case, sheet, &mut outcomes)?);
+        }
+        if listing.is_some() && outcomes.len() == withheld {
+            break;
+        }
+        if round == MOST_ROUNDS {
+            return Err("it refuses further lines each time that it is asked".into());
+        }
+        source = name("accepted.s");
+        let file = File::create(desk.root.join(&source)).map_err(unwritable)?;
+        sheet.write(case, |index| outcomes.contains_key(&index), file).map_err(unwritable)?;
+    }
+    let bytes = read(desk.root, &object)?;
+    let parsed = check_object(&bytes, case.target.processor())?;
+    let to_text = Job::Disassembly { configuration, object: &object };
+    // No LLVM disassembles gfx6 or gfx7.
+    let disassembly =
+        (oracle.call(to_text).is_some() && case.target.processor().has(Feature::Gfx8)).then(|| name("disassembly.txt"));
+    let judged = std::thread::scope(|scope| {
+        let judged = scope.spawn(|| judge(case, sheet, &listing.unwrap_or_default(), &parsed, &mut outcomes));
+        if let Some(disassembly) = &disassembly {
+            oracle.ask(to_text, desk.root, disassembly, size)?.cleanly()?;
+            check_disassembly(&read(desk.root, disassembly)?, code_of(&parsed))?;
+        }
+        crate::joined(judged)
+    });
+    judged?;
+    let refusals = (!diagnostics.is_empty()).then(|| name("refusals.txt"));
+    refusals.iter().try_for_each(|name| fs::write(desk.root.join(name), &diagnostics)).map_err(unwritable)?;
+    let jobs = [
+        Job::Encodings { configuration, source: &source },
+        Job::Object { configuration, source: &source, object: &object },
+    ];
+    let jobs = jobs.into_iter().chain(disassembly.is_some().then_some(to_text));
+    let commands = jobs.filter_map(|job| oracle.call(job)).map(|call| call.words()).collect();
+    let answers = Answers {
+        source: format!("{}{}.s", desk.case, sheet.stem),
+        triple: crate::oracle::TRIPLE.into(),
+        processor: configuration.processor().into(),
+        features: configuration.features(),
+        commands,
+        encodings,
+        object,
+        disassembly,
+        refusals,
+    };
+    Ok((outcomes, answers))
+}
+
+/// Repeats the comparison from the answers that an oracle once gave.
+pub(crate) fn rehear(case: &Case, sheet: &Sheet, root: &Path, answers: &Answers) -> Result<Outcomes, Invalid> {
+    let mut outcomes = Outcomes::new();
+    if let Some(refusals) = &answers.refusals {
+        add_refusals(&String::from_utf8_lossy(&read(root, refusals)?), sheet, &mut outcomes, "the oracle")?;
+    }
+    let listing = read_listing(&read(root, &answers.encodings)?, case, sheet, &mut outcomes)?;
+    let bytes = read(root, &answers.object)?;
+    judge(case, sheet, &listing, &check_object(&bytes, case.target.processor())?, &mut outcomes)?;
+    Ok(outcomes)
+}
+
+/// Marks each instruction that drew an error as unknown, and tells whether there was one. Any other diagnostic
+/// makes the oracle invalid.
+fn add_refusals(diagnostics: &str, sheet: &Sheet, outcomes: &mut Outcomes, tool: &str) -> Result<bool, Invalid> {
+    let mut refused = false;
+    for line in diagnostics.lines() {
+        let quotes_the_source = refused && line.starts_with([' ', '\t', '^']);
+        if line.is_empty() || quotes_the_source || (refused && line.contains(": note: ")) {
+            continue;
+        }
+        let refusal = line.split_once(": error: ").and_then(|(place, message)| {
+            let number = place.rsplit(':').nth(1)?.parse().ok()?;
+            Some((sheet.members[sheet.lines.binary_search(&number).ok()?], message))
+        });
+        let (index, message) = refusal.ok_or_else(|| format!("{tool} says: {}", excerpt(line)))?;
+        outcomes.entry(index).or_insert_with(|| Outcome::noted(Agreement::Unknown, excerpt(message)));
+        refused = true;
+    }
+    Ok(refused)
+}
+
+/// Gives an entry for each member. Those that cannot take their place in the object get their outcome here.
+fn read_listing(listing: &[u8], case: &Case, sheet: &Sheet, outcomes: &mut Outcomes) -> Result<Vec<Listed>, Invalid> {
+    const MARK: &[u8] = b"; encoding: [";
+    let mut found = memchr::memmem::find_iter(listing, MARK).map(|at| &listing[at + MARK.len()..]);
+    let mut entries = Vec::with_capacity(sheet.members.len());
+    for &index in &sheet.members {
+        if outcomes.contains_key(&index) {
+            entries.push(Listed::default());
+            continue;
+        }
+        let rest = found.next().ok_or("it lists fewer encodings than it was given instructions")?;
+        let listed = parse_listed(rest).ok_or("it lists an encoding that is not a list of bytes")?;
+        outcomes.extend(misfit(case, &case.items[index], &listed).map(|outcome| (index, outcome)));
+        entries.push(listed);
+    }
+    match found.next() {
+        Some(_) => Err("it lists more encodings than it was given instructions".into()),
+        None => Ok(entries),
+    }
+}
+
+fn parse_listed(rest: &[u8]) -> Option<Listed> {
+    let mut listed = Listed::default();
+    for token in rest[..memchr::memchr(b']', rest)?].split(|&byte| byte == b',') {
+        let digit = |digit: u8| char::from(digit).to_digit(16).map(|value| value as u8);
+        match *token {
+            [b'0', b'x', high, low] => listed.bytes.push(digit(high)? << 4 | digit(low)?)?,
+            [b'A'..=b'Z'] | [b'0', b'b', ..] => {
+                listed.open |= 1 << listed.bytes.len();
+                listed.bytes.push(0)?;
+            }
+            _ => return None,
+        }
+    }
+    Some(listed)
+}
+
+fn misfit(case: &Case, item: &Item, listed: &Listed) -> Option<Outcome> {
+    let text = case.text(item);
+    if listed.bytes.len() < item.size.into() && (text.contains("lit(") || text.contains("lit64(")) {
+        let note = "this LLVM cannot be made to keep a literal that has a shorter form";
+        Some(Outcome::noted(Agreement::Unknown, note))
+    } else if listed.bytes.len() != usize::from(item.size) {
+        Some(Outcome::with_bytes(Agreement::Differs, listed.bytes))
+    } else if listed.open & !item.hole().map(|at| 1u32 << at).sum::<u32>() != 0 {
+        Some(Outcome::noted(Agreement::Unknown, "this LLVM reads an operand as a symbol"))
+    } else {
+        None
+    }
+}
+
+fn code_of<'a>(object: &CodeObject<'a>) -> &'a [u8] {
+    object.section_named(b".text").map_or(&[], |section| section.data)
+}
+
+fn judge(
+    case: &Case,
+    sheet: &Sheet,
+    listing: &[Listed],
+    object: &CodeObject,
+    outcomes: &mut Outcomes,
+) -> Result<(), Invalid> {
+    let section = object.section_named(b".text").ok_or("its object has no code")?;
+    let records = object.relocations_of(section).map_err(|error| format!("its object cannot be read: {error}"))?;
+    let mut relocations = BTreeMap::new();
+    for (record, symbol) in records {
+        let symbol = Escaped(symbol.map_or(b"", |symbol| symbol.name)).to_string();
+        relocations.insert(
+            record.offset as usize,
+            Relocation { kind: record.kind, symbol, addend: record.addend.unwrap_or(0) },
+        );
+    }
+    // Real code repeats its instructions, and naming a difference costs far more than finding it.
+    let mut known: HashMap<(Encoding, &[u8]), Agreement> = HashMap::new();
+    let mut end = 0;
+    for (&index, listed) in sheet.members.iter().zip(listing) {
+        let (item, start) = (&case.items[index], end);
+        end += usize::from(item.size);
+        let assembled = section.data.get(start..end).and_then(Encoding::new).ok_or("its object is too short")?;
+        if outcomes.contains_key(&index) {
+            continue;
+        }
+        let made = relocations.range(start..end).next().map(|(at, relocation)| (at - start, relocation));
+        let wanted = item.relocation.as_deref().map(|relocation| (item.hole().start, relocation));
+        if made != wanted {
+            let note = format!("it makes {}, where the artifact has {}", describe(made), describe(wanted));
+            outcomes.insert(index, Outcome { bytes: Some(assembled), ..Outcome::noted(Agreement::Differs, note) });
+            continue;
+        }
+        let mut shown = listed.bytes;
+        shown[item.hole()].copy_from_slice(&assembled[item.hole()]);
+        let original = case.bytes(item);
+        let differing = [assembled, shown].into_iter().filter(|answer| **answer != *original);
+        let outcome = differing.map(|answer| {
+            let agreement =
+                known.entry((answer, original)).or_insert_with(|| Outcome::of(case, item, answer).agreement);
+            Outcome::with_bytes(*agreement, answer)
+        });
+        if let Some(mut outcome) = outcome.max_by_key(|outcome| outcome.agreement == Agreement::Differs) {
+            if shown != assembled {
+                outcome.note = "its listing and its object disagree with each other".into();
+            }
+            outcomes.insert(index, outcome);
+        }
+    }
+    Ok(())
+}
+
+fn describe(relocation: Option<(usize, &Relocation)>) -> String {
+    relocation.map_or("no relocation".into(), |(at, Relocation { kind, symbol, addend })| {
+        format!(
+            "{} to {symbol}{addend:+} at byte {at}",
+            gfxasm_object::relocation::name(*kind).unwrap_or("a relocation")
+        )
+    })
+}
+
+/// The words that the disassembly shows must be those of the object, all of them.
+fn check_disassembly(disassembly: &[u8], mut code: &[u8]) -> Result<(), Invalid> {
+    let nonsense = || "its disassembly does not show the bytes of its own object".to_owned();
+    for at in memchr::memmem::find_iter(disassembly, b"// ") {
+        let rest = &disassembly[at..];
+        let comment = &rest[..memchr::memchr3(b'\n', b'<', b';', rest).unwrap_or(rest.len())];
+        let words = std::str::from_utf8(comment).ok().and_then(|comment| comment.split_once(": "));
+        let shown = words.and_then(|(_, words)| Encoding::parse_words(words)).ok_or_else(nonsense)?;
+        code = code.strip_prefix(&*shown).ok_or_else(nonsense)?;
+    }
+    if code.is_empty() { Ok(()) } else { Err(nonsense()) }
+}

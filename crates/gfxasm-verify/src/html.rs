@@ -1,0 +1,234 @@
+//! A report as one HTML page, which loads nothing and runs no script.
+
+use std::fmt::{self, Display, Write};
+
+use crate::counted;
+use crate::report::{Answer, Check, Difference, Field, ObjectReport, Report, Status, Verdict};
+use crate::text::{abi_summary, also_at, groups};
+
+/// A browser takes seconds to lay out more pictures than this.
+const MOST_PICTURES: usize = 500;
+
+/// Displays its contents as text, in an element or a quoted attribute.
+struct Text<T>(T);
+
+impl<T: Display> Display for Text<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.to_string().chars().try_for_each(|character| match character {
+            '&' | '<' | '>' | '"' | '\'' => write!(f, "&#{};", u32::from(character)),
+            _ if character.is_control() => f.write_char(' '),
+            _ => f.write_char(character),
+        })
+    }
+}
+
+pub(crate) fn page(report: &Report) -> String {
+    let mut page = String::new();
+    write_page(&mut page, report).expect("a string takes any text");
+    page
+}
+
+/// Each row's first cell heads it. A cell that is a status gets that status's colour.
+fn table<const N: usize>(
+    out: &mut String,
+    id: &str,
+    heads: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> fmt::Result {
+    write!(out, "<div class=scroll><table class='grid {id}'><tr>")?;
+    heads.iter().try_for_each(|head| write!(out, "<th scope=col>{head}"))?;
+    for row in rows {
+        write!(out, "\n<tr>")?;
+        for cell in row {
+            match &*cell {
+                "passed" | "failed" | "unavailable" => write!(out, "<td class={cell}><b>{cell}</b>")?,
+                _ => write!(out, "<td>{}", Text(cell))?,
+            }
+        }
+    }
+    writeln!(out, "</table></div>")
+}
+
+fn write_page(out: &mut String, report: &Report) -> fmt::Result {
+    let (statement, name) = (Text(&report.statement), Text(&report.artifact.name));
+    let tone = match report.verdict {
+        Verdict::Qualified => Status::Passed,
+        Verdict::Failed => Status::Failed,
+        Verdict::Unconfirmed | Verdict::Unjudged => Status::Unavailable,
+    };
+    writeln!(out, "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>")?;
+    writeln!(out, "<meta name=viewport content='width=device-width, initial-scale=1'>")?;
+    writeln!(
+        out,
+        "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">"
+    )?;
+    writeln!(out, "<title>{statement}: {name}</title>\n<style>\n{}</style>", include_str!("report.css"))?;
+    writeln!(out, "<h1 class={}>{statement}</h1>", tone.name())?;
+    writeln!(out, "<p><code>{name}</code>: {}, {}.", counted(report.counts.total(), "instruction"), report.counts)?;
+    if !report.selection.is_empty() {
+        writeln!(out, "Selected by {}.", Text(report.selection.join(", ")))?;
+    }
+    writeln!(out, "<h2>Evidence</h2>")?;
+    let classes = report.evidence.iter().map(|evidence| {
+        [evidence.class.name(), evidence.status.name(), &evidence.reason, evidence.class.supports()].map(String::from)
+    });
+    table(out, "classes", ["Class", "Status", "Reason", "What a pass supports"], classes)?;
+    if let Some(class) = report.first_unavailable {
+        writeln!(out, "<p>The first unavailable class is: <b>{}</b>.", class.name())?;
+    }
+    writeln!(out, "<h2>Unproven</h2><ul>")?;
+    report.unproven.iter().try_for_each(|limit| writeln!(out, "<li>{}", Text(limit)))?;
+    writeln!(out, "</ul>")?;
+    if let Some(expectation) = report.expectation.as_ref().filter(|expectation| !expectation.missing.is_empty()) {
+        writeln!(out, "<h2>Expected, and not found at their place in the order</h2>")?;
+        let rows = expectation.missing.iter().map(|missing| [missing.line.to_string(), missing.text.clone()]);
+        table(out, "missing", ["Line", "Instruction"], rows)?;
+    }
+    let mut pictures = MOST_PICTURES;
+    report.objects.iter().try_for_each(|object| write_object(out, report, object, &mut pictures))?;
+    write_provenance(out, report)?;
+    writeln!(out, "<p>Made by gfxasm {}. <code>gfxasm replay</code> checks the packet.", Text(&report.gfxasm_version))
+}
+
+fn write_checks<'a>(out: &mut String, checks: impl Iterator<Item = &'a Check>) -> fmt::Result {
+    let status = |check: &Check| if check.status == Status::Unavailable { "not judged" } else { check.status.name() };
+    let rows: Vec<_> =
+        checks.map(|c| [&*c.subject, &c.by, &c.claimed, &c.found, status(c)].map(String::from)).collect();
+    if rows.is_empty() {
+        Ok(())
+    } else {
+        table(out, "checks", ["About", "Who", "Says", "gfxasm reads", "Status"], rows)
+    }
+}
+
+fn write_object(out: &mut String, report: &Report, object: &ObjectReport, pictures: &mut usize) -> fmt::Result {
+    writeln!(out, "<h2><code>{}</code> for {}</h2>", Text(&object.name), Text(&object.target))?;
+    let crossed = object.boundaries;
+    let parts =
+        [(crossed.sequences, "ordered sequence"), (crossed.literals, "literal"), (crossed.labels, "label reference")];
+    let parts = parts.map(|(count, noun)| counted(count, noun)).join(", ");
+    writeln!(out, "<p>The selection has {parts} and {}.", counted(crossed.relocations, "relocation"))?;
+    let witnesses = object.witnesses.iter().map(|witness| {
+        let result = witness.invalid.as_ref().map(|reason| format!("invalid: {reason}"));
+        let features = witness
+            .answers
+            .iter()
+            .map(|answers| format!("{} {} {}", answers.triple, answers.processor, answers.features));
+        let result = result.unwrap_or(format!("{}{}", witness.counts, abi_summary(witness)));
+        [witness.name.clone(), report.title_of(witness), features.collect::<Vec<_>>().join("; "), result]
+    });
+    table(out, "witnesses", ["Witness", "Identity", "Target and features", "Result"], witnesses)?;
+    write_checks(out, object.witnesses.iter().flat_map(|witness| &witness.abi).filter(|c| c.status != Status::Passed))?;
+    let (groups, mut hidden) = (groups(&object.differences), object.differences_omitted);
+    if object.differences.iter().flat_map(|difference| &difference.answers).any(|answer| !answer.layout.is_empty()) {
+        writeln!(
+            out,
+            "<p>Each picture is one 32-bit word, highest bit first. Bits that differ are underlined in red,"
+        )?;
+        writeln!(out, "and bits that the instruction does not use are hatched.")?;
+    }
+    for group in groups {
+        match pictures.checked_sub(1) {
+            Some(left) => (*pictures, _) = (left, write_difference(out, &group)?),
+            None => hidden += group.len(),
+        }
+    }
+    if hidden > 0 {
+        let (more, file) = (counted(hidden, "more instruction"), Text(&object.comparison));
+        writeln!(out, "<p>{more} not identical either; <code>{file}</code> names them all.")?;
+    }
+    Ok(())
+}
+
+fn write_difference(out: &mut String, group: &[&Difference]) -> fmt::Result {
+    let difference = group[0];
+    writeln!(out, "<article><h3><code>{}</code></h3>", Text(difference.title()))?;
+    writeln!(out, "<p>At {}: <b>{}</b>.", Text(difference.place()), difference.agreement.phrase())?;
+    if let Some(instead) = difference.instead() {
+        writeln!(out, "The artifact has <code>{}</code>.", Text(instead))?;
+    }
+    writeln!(
+        out,
+        "<div class=scroll><table><tr><td><th scope=col>Bytes, in address order<th scope=col>Little-endian words"
+    )?;
+    let answers =
+        difference.answers.iter().map(|answer| (&*answer.witness, answer.encoding.as_ref(), answer.note.as_deref()));
+    for (name, encoding, note) in std::iter::once(("artifact", Some(&difference.artifact), None)).chain(answers) {
+        write!(out, "<tr><th scope=row>{}", Text(name))?;
+        match encoding {
+            Some(encoding) => writeln!(out, "<td><code>{}</code><td><code>{}</code>", encoding.bytes, encoding.words)?,
+            None => writeln!(out, "<td colspan=2>{}", Text(note.unwrap_or_default()))?,
+        }
+    }
+    writeln!(out, "</table></div>")?;
+    for answer in difference.distinct_answers() {
+        writeln!(out, "<ul>")?;
+        difference.sentences(answer).iter().try_for_each(|sentence| writeln!(out, "<li>{}", Text(sentence)))?;
+        writeln!(out, "</ul>")?;
+        write_picture(out, answer)?;
+    }
+    also_at(&group[1..], 200).iter().try_for_each(|rest| writeln!(out, "<p>And {rest}."))?;
+    writeln!(out, "</article>")
+}
+
+fn write_picture(out: &mut String, answer: &Answer) -> fmt::Result {
+    // Each bit of the instruction: its field, and its place in that field.
+    let bits: Vec<(&Field, u8)> =
+        answer.layout.iter().flat_map(|field| (0..field.width).map(move |bit| (field, bit))).collect();
+    let value = |value: Option<u32>, bit: u8| value.map(|value| value >> bit & 1);
+    let is_changed = |&(field, bit): &(&Field, u8)| value(field.artifact, bit) != value(field.witness, bit);
+    for (number, word) in bits.chunks(32).enumerate() {
+        let word: Vec<_> = word.iter().rev().copied().collect();
+        let fields = || word.chunk_by(|a, b| std::ptr::eq(a.0, b.0));
+        write!(
+            out,
+            "<div class=scroll><table class=word><col><col span=32><tr class=numbers><th scope=row>word {number}"
+        )?;
+        (0..word.len()).rev().try_for_each(|bit| write!(out, "<td>{}", 32 * number + bit))?;
+        write!(out, "\n<tr><td>")?;
+        for part in fields() {
+            let name = &part[0].0.name;
+            let narrow = if name.len() > 3 * part.len() { " narrow" } else { "" };
+            let changed = if part.iter().any(is_changed) { "changed" } else { "" };
+            write!(out, "<th scope=col colspan={} class='{changed}{narrow}'><span>{}</span>", part.len(), Text(name))?;
+        }
+        for (name, is_artifact) in [("artifact", true), (&*answer.witness, false)] {
+            write!(out, "\n<tr class=bits><th scope=row>{}", Text(name))?;
+            for (index, place @ &(field, bit)) in fields().flat_map(|part| part.iter().enumerate()) {
+                let classes =
+                    [(index == 0, "start"), (field.unused >> bit & 1 == 1, "unused"), (is_changed(place), "changed")];
+                let classes: Vec<_> = classes.iter().filter(|class| class.0).map(|class| class.1).collect();
+                let digit = value(if is_artifact { field.artifact } else { field.witness }, bit);
+                write!(
+                    out,
+                    "<td class='{}'>{}",
+                    classes.join(" "),
+                    digit.map_or("-", |digit| ["0", "1"][digit as usize])
+                )?;
+            }
+        }
+        writeln!(out, "</table></div>")?;
+    }
+    Ok(())
+}
+
+fn write_provenance(out: &mut String, report: &Report) -> fmt::Result {
+    let given = &report.provenance;
+    writeln!(out, "<h2>Provenance</h2>")?;
+    for (what, text) in
+        [("Compiler", &given.compiler), ("Its SHA-256", &given.compiler_sha256), ("Command", &given.compile_command)]
+    {
+        text.iter().try_for_each(|text| writeln!(out, "<p>{what}: <code>{}</code>", Text(text)))?;
+    }
+    write_checks(out, given.checks.iter())?;
+    let logs = [&given.execution, &given.timing].into_iter().flatten().filter_map(|claim| claim.log.as_ref());
+    let expected = report.expectation.iter().map(|expectation| &expectation.listing);
+    let files = std::iter::once(&report.artifact).chain(expected).chain(&given.witness_sources);
+    let files = files.chain(&given.manifest).chain(&given.report).chain(logs);
+    let files = files.map(|file| [file.file.clone(), file.name.clone(), file.sha256.clone()]);
+    let parts = report.oracles.iter().enumerate().flat_map(|(index, oracle)| {
+        let name = crate::findings::oracle_name(index);
+        oracle.parts.iter().map(move |part| [format!("{name}: {}", part.role), part.path.clone(), part.sha256.clone()])
+    });
+    table(out, "files", ["File", "From", "SHA-256"], files.chain(parts))
+}

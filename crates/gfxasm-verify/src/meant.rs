@@ -1,0 +1,206 @@
+//! gfxasm's own encoder as a witness: on what was meant, and on everything where there is no LLVM.
+
+use std::ops::Range;
+
+use gfxasm_isa::{Codec, Dialect, Expressions, Feature, Filler, FixupKind, IntegersOnly, ParseError, Value};
+use gfxasm_object::Escaped;
+
+use crate::case::{Case, Item, decode_whole, is_one_instruction};
+use crate::compare::{Outcome, Outcomes, Testimony};
+use crate::encoding::Encoding;
+use crate::report::{Agreement, Role};
+use crate::subject::{BRANCH_HOLE, Speller, literal_hole};
+
+/// One instruction as its author wrote it.
+pub(crate) struct Statement {
+    pub line: u32,
+    pub text: String,
+    pub encoded: Result<Encoded, String>,
+    /// The words that a listing gives for it.
+    pub words: Option<Encoding>,
+    /// For a branch to a label: the index of the statement that the label stands before.
+    pub lands_before: Option<usize>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Encoded {
+    pub bytes: Encoding,
+    /// The bytes that a symbol decides, which the text therefore does not.
+    pub open: Range<u8>,
+}
+
+/// Reads integers, and takes anything else that starts as a name or a bracket does for a symbol's value.
+struct AnySymbol;
+
+impl Expressions for AnySymbol {
+    fn evaluate(&mut self, text: &[u8], start: usize, primary: bool) -> Result<(Value, usize), ParseError> {
+        if !text.get(start).is_some_and(|first| first.is_ascii_alphabetic() || b"._(".contains(first)) {
+            return IntegersOnly.evaluate(text, start, primary);
+        }
+        let mut depth = 0;
+        let ends = |byte: &u8| {
+            depth += i32::from(*byte == b'(') - i32::from(*byte == b')');
+            depth < 0 || (depth == 0 && b", |]".contains(byte))
+        };
+        Ok((Value::Symbolic(0), text[start..].iter().position(ends).map_or(text.len(), |length| start + length)))
+    }
+}
+
+pub(crate) fn encode(codec: &Codec, text: &str) -> Result<Encoded, String> {
+    let parsed = codec.parse(text.as_bytes(), &mut AnySymbol).map_err(|error| match error.hint() {
+        Some(hint) => Escaped(format!("{error}; {hint}").as_bytes()).to_string(),
+        None => Escaped(error.message().as_bytes()).to_string(),
+    })?;
+    let open = match parsed.fixup.map(|fixup| fixup.kind) {
+        None => 0..0,
+        Some(FixupKind::Branch) => BRANCH_HOLE,
+        Some(_) => literal_hole(&parsed.instruction).unwrap_or_default(),
+    };
+    Ok(Encoded { bytes: Encoding::from_words(parsed.instruction.words()), open })
+}
+
+impl Encoded {
+    /// Its bytes, with those that it leaves open taken from the artifact.
+    pub fn filled_from(&self, original: &[u8]) -> Encoding {
+        let (mut bytes, open) = (self.bytes, usize::from(self.open.start)..usize::from(self.open.end));
+        if let Some(known) = original.get(open.clone()) {
+            bytes[open].copy_from_slice(known);
+        }
+        bytes
+    }
+}
+
+/// The bytes that some LLVM gives for the plain text of this encoding. Empty if the text must have spelt out bits.
+fn defaults(codec: &Codec, bytes: &[u8]) -> Vec<Encoding> {
+    let Some(instruction) = decode_whole(codec, bytes) else { return Vec::new() };
+    let under = |filler| {
+        let codec = Codec::new(codec.target(), codec.dialect().with_filler(filler));
+        Encoding::from_words(codec.canonical(&instruction).words())
+    };
+    let mut defaults = vec![under(Filler::Inline), under(Filler::Zero)];
+    if defaults.iter().all(|default| **default != *bytes) {
+        defaults.clear();
+    }
+    defaults.truncate(if codec.target().processor().has(Feature::Llvm22) { 2 } else { 1 });
+    defaults
+}
+
+/// Sets our bytes for a text against the artifact's.
+pub(crate) fn outcome_of(case: &Case, item: &Item, ours: Encoding) -> Outcome {
+    let outcome = Outcome::of(case, item, ours);
+    let is_a_default = || defaults(&case.codec(item), &ours).iter().any(|default| **default == *case.bytes(item));
+    if outcome.agreement == Agreement::UnusedBits && is_a_default() {
+        Outcome::noted(Agreement::Identical, "")
+    } else {
+        outcome
+    }
+}
+
+/// What gfxasm and a listing say of the items that something was meant for.
+#[derive(Default)]
+pub(crate) struct Meant {
+    text: Outcomes,
+    words: Outcomes,
+    speller: Speller,
+    any: bool,
+}
+
+fn record(outcomes: &mut Outcomes, index: usize, outcome: Outcome) {
+    if outcome.agreement != Agreement::Identical {
+        outcomes.insert(index, outcome);
+    }
+}
+
+impl Meant {
+    /// Notes that `statement` was meant where item `index` stands, and gives the oracles its text.
+    /// `lands_in` holds the addresses that its label may have.
+    pub fn pair(&mut self, case: &mut Case, index: usize, statement: &Statement, lands_in: Option<Range<u64>>) {
+        self.any = true;
+        case.items[index].meant_line = statement.line.max(1);
+        let item = &case.items[index];
+        let codec = case.codec(item);
+        if let Some(words) = statement.words {
+            record(&mut self.words, index, Outcome::of(case, item, words));
+        }
+        let mut ours = match &statement.encoded {
+            Ok(encoded) => encoded.filled_from(case.bytes(item)),
+            Err(cause) => {
+                // Words that gfxasm cannot decode either may be an instruction that only the oracle knows.
+                let agreement = if case.instruction(item).is_some() { Agreement::Rejected } else { Agreement::Unknown };
+                record(&mut self.text, index, Outcome::noted(agreement, cause));
+                let text = if is_one_instruction(&statement.text) { &statement.text } else { "" };
+                return replace_text(case, index, text, true);
+            }
+        };
+        let lands = decode_whole(&codec, &ours).and_then(|branch| branch.branch_distance());
+        if let (Some(distance), Some(allowed)) = (lands, lands_in)
+            && !allowed.contains(&item.address.wrapping_add_signed(distance))
+        {
+            let words = (allowed.end.wrapping_sub(1).wrapping_sub(item.end()) as i64 / 4) as i16;
+            ours[..2].copy_from_slice(&words.to_le_bytes());
+        }
+        let outcome = outcome_of(case, item, ours);
+        if outcome.agreement == Agreement::UnusedBits && defaults(&codec, &ours).is_empty() {
+            self.words.entry(index).or_insert(outcome.clone());
+        }
+        let differs = outcome.agreement == Agreement::Differs;
+        record(&mut self.text, index, outcome);
+        if !differs && (!item.hole.is_empty() || case.text(item).is_empty()) {
+            return;
+        }
+        match spelling_for_llvm(&codec, &statement.text, &ours) {
+            Some(halves) => replace_text(case, index, &statement.text, halves),
+            None if differs => {
+                let text = decode_whole(&codec, &ours).map_or("", |meant| self.speller.spell(&codec, &meant, None));
+                replace_text(case, index, text, true);
+            }
+            None => {}
+        }
+    }
+
+    /// With `alone`, gfxasm's encoder also speaks on the items that nothing was meant for.
+    pub fn testimonies(mut self, case: &Case, alone: bool) -> Vec<Testimony> {
+        for (index, item) in case.items.iter().enumerate().filter(|(_, item)| alone && item.meant_line == 0) {
+            let outcome = match case.text(item) {
+                "" => unspeakable(case, item),
+                text => match encode(&case.codec(item), text) {
+                    Ok(encoded) => outcome_of(case, item, encoded.filled_from(case.bytes(item))),
+                    Err(cause) => Outcome::noted(Agreement::Unknown, cause),
+                },
+            };
+            record(&mut self.text, index, outcome);
+        }
+        let role = if alone { Role::Encoder } else { Role::MeantText };
+        let ours = (alone || self.any).then(|| Testimony { name: "gfxasm".into(), role, outcomes: self.text });
+        let listed = Testimony { name: "listing".into(), role: Role::ListedWords, outcomes: self.words };
+        ours.into_iter().chain((!listed.outcomes.is_empty()).then_some(listed)).collect()
+    }
+}
+
+/// Why an item has no text.
+pub(crate) fn unspeakable(case: &Case, item: &Item) -> Outcome {
+    let note = match case.instruction(item) {
+        Some(_) => "LLVM's syntax cannot express it".to_owned(),
+        None => format!("no instruction of {} has this format and opcode", case.target.processor()),
+    };
+    Outcome::noted(Agreement::Unknown, note)
+}
+
+fn replace_text(case: &mut Case, index: usize, text: &str, halves: bool) {
+    let item = &mut case.items[index];
+    (item.hole, item.relocation, item.halves) = (0..0, None, halves);
+    case.set_text(index, text);
+}
+
+/// If LLVM takes the author's own text to mean these bytes: whether it needs 16-bit halves for that.
+fn spelling_for_llvm(codec: &Codec, text: &str, meant: &[u8]) -> Option<bool> {
+    let target = codec.target();
+    let reads_it = |&halves: &bool| {
+        let llvm = Codec::new(target, Dialect::llvm(target.processor()).with_halves(halves));
+        llvm.parse(text.as_bytes(), &mut IntegersOnly).is_ok_and(|parsed| {
+            let bytes = Encoding::from_words(parsed.instruction.words());
+            parsed.warnings.is_empty() && (*bytes == *meant || defaults(codec, meant).contains(&bytes))
+        })
+    };
+    [true, false].into_iter().find(reads_it).filter(|_| is_one_instruction(text))
+}

@@ -1,0 +1,200 @@
+//! The folder that holds a verification's evidence, and its index.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use gfxasm_object::Escaped;
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use crate::oracle::shown;
+use crate::report::{Attachment, Report};
+use crate::{Error, digest, in_parallel};
+
+pub(crate) const INDEX: &str = "packet.json";
+const FORMAT: &str = "gfxasm-packet";
+const FORMAT_VERSION: u64 = 1;
+const SEAL_KEY: &[u8] = b"\"seal\": \"";
+const BLANK_SEAL: [u8; 64] = [b'0'; 64];
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Index<R> {
+    format: String,
+    format_version: u64,
+    /// The hash of this file with zeros in place of these digits.
+    seal: String,
+    /// The hash of every other file, by its path.
+    pub files: BTreeMap<String, String>,
+    pub report: R,
+}
+
+/// Where a run keeps its files. It becomes the packet by one rename, or vanishes.
+pub(crate) struct Workspace {
+    folder: TempDir,
+    destination: Option<PathBuf>,
+}
+
+impl Workspace {
+    pub fn new(packet: Option<&Path>) -> Result<Workspace, Error> {
+        let Some(given) = packet else {
+            let folder = tempfile::tempdir().map_err(|error| Error::io(&std::env::temp_dir(), &error))?;
+            return Ok(Workspace { folder, destination: None });
+        };
+        let failed = |error| Error::io(given, &error);
+        let destination = fs::canonicalize(given).or_else(|_| std::path::absolute(given)).map_err(failed)?;
+        check_is_free(&destination).map_err(|cause| Error::file(shown(given), cause))?;
+        let parent = destination.parent().unwrap_or(&destination);
+        fs::create_dir_all(parent).map_err(failed)?;
+        let folder = tempfile::Builder::new().prefix(".gfxasm-").tempdir_in(parent).map_err(failed)?;
+        let workspace = Workspace { folder, destination: Some(destination) };
+        fs::create_dir(workspace.root()).map_err(failed)?;
+        Ok(workspace)
+    }
+
+    pub fn root(&self) -> PathBuf {
+        self.folder.path().join(if self.is_kept() { "new" } else { "" })
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.destination.is_some()
+    }
+
+    pub fn write(&self, name: &str, fill: impl FnOnce(&mut dyn io::Write) -> io::Result<()>) -> Result<(), Error> {
+        let path = self.root().join(name);
+        let write = || {
+            fs::create_dir_all(path.parent().unwrap_or(&path))?;
+            let mut out = io::BufWriter::new(fs::File::create(&path)?);
+            fill(&mut out).and_then(|()| io::Write::flush(&mut out))
+        };
+        write().map_err(|error| Error::io(self.destination.as_ref().unwrap_or(&path), &error))
+    }
+
+    /// Records a user's file, and copies it if there is to be a packet. Its own name gives only the extension.
+    pub fn attach(&self, path: &Path, bytes: &[u8], stem: &str) -> Result<Attachment, Error> {
+        let is_plain =
+            |text: &&str| (1..=8).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        let file = match path.extension().and_then(|extension| extension.to_str()).filter(is_plain) {
+            Some(extension) => format!("{stem}.{extension}"),
+            None => stem.to_owned(),
+        };
+        if self.is_kept() {
+            self.write(&file, |out| out.write_all(bytes))?;
+        }
+        Ok(Attachment { name: crate::input::name_of(path), size: bytes.len(), sha256: digest::of_bytes(bytes), file })
+    }
+
+    /// Adds the reports and the index, and puts the packet in its place.
+    pub fn finish(self, report: &Report) -> Result<(), Error> {
+        let Some(destination) = &self.destination else { return Ok(()) };
+        let (root, failed) = (self.root(), |error| Error::io(destination, &error));
+        self.write("report.txt", |out| write!(out, "{report}"))?;
+        self.write("report.html", |out| out.write_all(crate::html::page(report).as_bytes()))?;
+        let names = files_under(&root).map_err(failed)?;
+        let hashes = in_parallel(&names, |name| digest::of_file(&root.join(name)));
+        let files = names.into_iter().zip(hashes).map(|(name, hash)| Ok((name, hash?)));
+        let files = files.collect::<io::Result<_>>().map_err(failed)?;
+        let seal = String::from_utf8_lossy(&BLANK_SEAL).into_owned();
+        let index = Index { format: FORMAT.into(), format_version: FORMAT_VERSION, seal, files, report };
+        let mut json = serde_json::to_vec_pretty(&index).map_err(|error| failed(error.into()))?;
+        json.push(b'\n');
+        let seal = digest::of_bytes(&json);
+        seal_in(&mut json).into_iter().for_each(|blank| blank.copy_from_slice(seal.as_bytes()));
+        self.write(INDEX, |out| out.write_all(&json))?;
+
+        check_is_free(destination).map_err(|cause| Error::file(shown(destination), cause))?;
+        let old = self.folder.path().join("old");
+        if destination.exists() {
+            fs::rename(destination, &old).map_err(failed)?;
+        }
+        fs::rename(&root, destination).inspect_err(|_| _ = fs::rename(&old, destination)).map_err(failed)
+    }
+}
+
+fn seal_in(json: &mut [u8]) -> Option<&mut [u8]> {
+    let start = memchr::memmem::find(json, SEAL_KEY)? + SEAL_KEY.len();
+    json.get_mut(start..start + BLANK_SEAL.len())
+}
+
+/// A packet may take the place of nothing, of an empty folder, or of an earlier packet that is still as written.
+fn check_is_free(folder: &Path) -> Result<(), String> {
+    if fs::symlink_metadata(folder).is_err() {
+        return Ok(());
+    }
+    if !folder.is_dir() {
+        return Err("a packet is a folder, and this is not one".into());
+    }
+    let present = files_under(folder).map_err(|error| gfxasm_object::file::describe(&error))?;
+    let earlier = open(folder).ok().and_then(Result::ok);
+    let is_its_own =
+        |name: &String| earlier.as_ref().is_some_and(|index| name == INDEX || index.is_intact(folder, name));
+    match present.iter().find(|name| !is_its_own(name)) {
+        Some(name) => Err(format!(
+            "the folder holds {}, which a packet would overwrite or hide: name a new or empty folder",
+            Escaped(name.as_bytes())
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Everything but folders, by its path with forward slashes. Links are listed and never followed.
+pub(crate) fn files_under(root: &Path) -> io::Result<Vec<String>> {
+    let (mut files, mut folders) = (Vec::new(), vec![String::new()]);
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(root.join(&folder))? {
+            let entry = entry?;
+            let name = format!("{folder}{}", entry.file_name().to_string_lossy());
+            if entry.file_type()?.is_dir() { folders.push(name + "/") } else { files.push(name) }
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+/// Whether the name leads, through no link, to a regular file inside the folder.
+fn is_inside(folder: &Path, name: &str) -> bool {
+    let mut path = folder.to_owned();
+    let step = |part: Component| {
+        path.push(part);
+        matches!(part, Component::Normal(_)) && fs::symlink_metadata(&path).is_ok_and(|entry| !entry.is_symlink())
+    };
+    Path::new(name).components().all(step) && path.is_file()
+}
+
+impl Index<Report> {
+    pub fn is_intact(&self, folder: &Path, name: &str) -> bool {
+        let matches = |hash: &String| digest::of_file(&folder.join(name)).is_ok_and(|found| found == *hash);
+        is_inside(folder, name) && self.files.get(name).is_some_and(matches)
+    }
+}
+
+/// The index has been changed since it was written.
+pub(crate) struct BrokenSeal;
+
+pub(crate) fn open(folder: &Path) -> Result<Result<Index<Report>, BrokenSeal>, Error> {
+    let path = folder.join(INDEX);
+    fs::metadata(folder).map_err(|error| Error::io(folder, &error))?;
+    if !is_inside(folder, INDEX) {
+        return Err(Error::file(shown(folder), format_args!("not a packet: that is a folder with a file {INDEX}")));
+    }
+    let unreadable = |cause: &dyn std::fmt::Display| Error::file(shown(&path), Escaped(cause.to_string().as_bytes()));
+    let mut json = fs::read(&path).map_err(|error| Error::io(&path, &error))?;
+    let value = serde_json::from_slice::<serde_json::Value>(&json);
+    if let Some(version) = value.as_ref().ok().and_then(|value| value["format_version"].as_u64())
+        && version > FORMAT_VERSION
+    {
+        return Err(unreadable(&format_args!(
+            "format version {version} needs a later gfxasm; this one reads {FORMAT_VERSION}"
+        )));
+    }
+    let seal = seal_in(&mut json).map(|seal| (seal.to_vec(), seal.copy_from_slice(&BLANK_SEAL)).0);
+    let is_ours = seal.is_some() || memchr::memmem::find(&json, FORMAT.as_bytes()).is_some();
+    if !is_ours {
+        return Err(unreadable(&"not the index of a gfxasm packet"));
+    }
+    if seal.is_none_or(|seal| seal != digest::of_bytes(&json).as_bytes()) {
+        return Ok(Err(BrokenSeal));
+    }
+    value.and_then(serde_json::from_value).map(Ok).map_err(|error| unreadable(&error))
+}

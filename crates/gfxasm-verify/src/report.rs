@@ -1,0 +1,408 @@
+//! The result of a verification. Its JSON form is what `--json` prints and `packet.json` holds.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Identity;
+
+/// Everything that one run found. Names taken from files are escaped.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The release of gfxasm that made it.
+    pub gfxasm_version: String,
+    /// The answer.
+    pub verdict: Verdict,
+    /// The answer in a sentence, such as "Encoding qualified; hardware unavailable".
+    pub statement: String,
+    /// Whether differences in unused bits were allowed to pass.
+    pub allow_unused_bits: bool,
+    /// Whether the oracles were named by the user, and not merely found.
+    pub oracles_named: bool,
+    /// The five classes of evidence, from the compiler's report to timing.
+    pub evidence: Vec<Evidence>,
+    /// The first class that is unavailable.
+    pub first_unavailable: Option<Class>,
+    /// What the result does not show.
+    pub unproven: Vec<String>,
+    /// The totals over all objects.
+    pub counts: Counts,
+    /// The file that was verified.
+    pub artifact: Attachment,
+    /// The kernels, mnemonics and addresses that were asked for. Empty for everything.
+    pub selection: Vec<String>,
+    /// What `--expect` gave.
+    pub expectation: Option<Expectation>,
+    /// What the producer said.
+    pub provenance: Provenance,
+    /// Every installation that was considered.
+    pub oracles: Vec<Identity>,
+    /// The code objects in the artifact that hold a selected instruction.
+    pub objects: Vec<ObjectReport>,
+}
+
+/// The answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// LLVM emits the bytes of every selected instruction, and nothing contradicts that.
+    Qualified,
+    /// Nothing is wrong, but LLVM's evidence is missing for some or all of the instructions.
+    Unconfirmed,
+    /// Bytes differ, or a claim is contradicted.
+    Failed,
+    /// The oracles that were named cannot judge the target or some of the instructions.
+    Unjudged,
+}
+
+/// A kind of evidence. None stands in for another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Class {
+    /// The compiler's report selects the instruction family.
+    CompilerReport,
+    /// The disassembly holds the sequence.
+    Disassembly,
+    /// LLVM emits the same bytes.
+    LlvmEncoding,
+    /// Hardware or a qualified model passes.
+    Hardware,
+    /// Controlled timing wins.
+    Timing,
+}
+
+/// The state of a class or of a check.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs)]
+pub enum Status {
+    Passed,
+    Failed,
+    Unavailable,
+}
+
+/// One class of evidence, with the reason for its state.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Evidence {
+    pub class: Class,
+    pub status: Status,
+    pub reason: String,
+}
+
+/// How a witness's bytes stand to the artifact's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Agreement {
+    /// The text that was meant is no valid instruction of the target.
+    Rejected,
+    /// They differ in a field, in size or in their relocation.
+    Differs,
+    /// They differ only in bits that the instruction does not use.
+    UnusedBits,
+    /// The witness cannot assemble the instruction.
+    Unknown,
+    /// They are the same.
+    Identical,
+}
+
+/// How many instructions have each [`Agreement`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Counts {
+    pub identical: usize,
+    pub unused_bits: usize,
+    pub differs: usize,
+    pub unknown: usize,
+    pub rejected: usize,
+}
+
+impl Counts {
+    /// The number of instructions.
+    pub fn total(&self) -> usize {
+        self.identical + self.unused_bits + self.differs + self.unknown + self.rejected
+    }
+
+    pub(crate) fn fails(&self, allow_unused_bits: bool) -> bool {
+        self.differs + self.rejected > 0 || (self.unused_bits > 0 && !allow_unused_bits)
+    }
+}
+
+impl FromIterator<Agreement> for Counts {
+    fn from_iter<I: IntoIterator<Item = Agreement>>(agreements: I) -> Counts {
+        let mut counts = Counts::default();
+        for agreement in agreements {
+            *match agreement {
+                Agreement::Identical => &mut counts.identical,
+                Agreement::UnusedBits => &mut counts.unused_bits,
+                Agreement::Differs => &mut counts.differs,
+                Agreement::Unknown => &mut counts.unknown,
+                Agreement::Rejected => &mut counts.rejected,
+            } += 1;
+        }
+        counts
+    }
+}
+
+impl std::iter::Sum for Counts {
+    fn sum<I: Iterator<Item = Counts>>(all: I) -> Counts {
+        all.fold(Counts::default(), |a, b| Counts {
+            identical: a.identical + b.identical,
+            unused_bits: a.unused_bits + b.unused_bits,
+            differs: a.differs + b.differs,
+            unknown: a.unknown + b.unknown,
+            rejected: a.rejected + b.rejected,
+        })
+    }
+}
+
+/// A file that the user gave.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Attachment {
+    /// The path that it was given under.
+    pub name: String,
+    /// Its size in bytes.
+    pub size: usize,
+    /// Its hash.
+    pub sha256: String,
+    /// Where a packet keeps it.
+    pub file: String,
+}
+
+/// The instructions that the compiler meant to emit.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Expectation {
+    /// The assembly text or listing.
+    pub listing: Attachment,
+    /// How many instructions it holds.
+    pub instructions: usize,
+    /// Those with no counterpart in the artifact, in their place in the order.
+    pub missing: Vec<Missing>,
+}
+
+/// An expected instruction that was not found.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Missing {
+    pub line: u32,
+    pub text: String,
+}
+
+/// What the producer offers beside the artifact. Nothing here is ever run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Provenance {
+    /// The source that was compiled.
+    pub witness_sources: Vec<Attachment>,
+    /// The command, as the user gave it.
+    pub compile_command: Option<String>,
+    /// The compiler's name and version, as the user gave them.
+    pub compiler: Option<String>,
+    /// The hash of the compiler, if `compiler` is the path of a file.
+    pub compiler_sha256: Option<String>,
+    /// The compiler's manifest.
+    pub manifest: Option<Attachment>,
+    /// The compiler's report.
+    pub report: Option<Attachment>,
+    /// Their claims, set against the artifact.
+    pub checks: Vec<Check>,
+    /// The user's claim about a run.
+    pub execution: Option<Claim>,
+    /// The user's claim about speed.
+    pub timing: Option<Claim>,
+}
+
+/// A result that the user states, and that gfxasm has not checked.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Claim {
+    pub status: Status,
+    pub log: Option<Attachment>,
+}
+
+/// A statement about the artifact, beside what gfxasm reads in it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// Who makes it: `manifest`, `report`, `user`, or an oracle.
+    pub by: String,
+    /// What it is about.
+    pub subject: String,
+    /// What is stated.
+    pub claimed: String,
+    /// What gfxasm reads.
+    pub found: String,
+    /// `Unavailable` if it is shown but not judged.
+    pub status: Status,
+}
+
+/// The result for one code object or listing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ObjectReport {
+    /// Its name in a container, or else the artifact's.
+    pub name: String,
+    /// Its target ID.
+    pub target: String,
+    /// The file in a packet that holds the bytes that were compared.
+    pub code: String,
+    /// The file in a packet that names every selected instruction.
+    pub comparison: String,
+    /// What all the witnesses say together.
+    pub counts: Counts,
+    /// What the LLVM oracles say together.
+    pub llvm_counts: Counts,
+    /// How many of the selected words no format and opcode explain.
+    pub undecoded: usize,
+    /// How many selected instructions cross each boundary.
+    pub boundaries: Boundaries,
+    /// The oracles, valid or not, then gfxasm's own encoder and the listing.
+    pub witnesses: Vec<Witness>,
+    /// The instructions that are not identical, worst first.
+    pub differences: Vec<Difference>,
+    /// How many more there are. The comparison file has them all.
+    pub differences_omitted: usize,
+}
+
+/// What the selection covers beyond single instructions.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Boundaries {
+    /// Instructions with a literal.
+    pub literals: usize,
+    /// Unbroken sequences, each assembled in its order.
+    pub sequences: usize,
+    /// Branches and addresses that were assembled from labels.
+    pub labels: usize,
+    /// Relocation records that were compared.
+    pub relocations: usize,
+}
+
+/// Whose bytes the artifact's are set against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Role {
+    /// An LLVM oracle.
+    Llvm,
+    /// gfxasm's encoder on every instruction, because no LLVM can judge.
+    Encoder,
+    /// gfxasm's encoder on the text that was meant.
+    MeantText,
+    /// The words that an expected listing gives.
+    ListedWords,
+}
+
+/// One witness's part in the result.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Witness {
+    /// `llvm-1` for the first of [`Report::oracles`] and so on, `gfxasm` or `listing`.
+    pub name: String,
+    /// What kind of witness it is.
+    pub role: Role,
+    /// Why its word counts for nothing.
+    pub invalid: Option<String>,
+    /// What it says of the instructions that were put to it.
+    pub counts: Counts,
+    /// An oracle's answers, one for each source file.
+    pub answers: Vec<Answers>,
+    /// An oracle's reading of the headers, symbols, notes and descriptors.
+    pub abi: Vec<Check>,
+}
+
+/// What an oracle was asked, and the files in a packet that hold its answers.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Answers {
+    pub source: String,
+    pub triple: String,
+    pub processor: String,
+    pub features: String,
+    /// The argument lists that were run in the packet's folder.
+    pub commands: Vec<Vec<String>>,
+    pub encodings: String,
+    pub object: String,
+    /// Absent for gfx6 and gfx7, and where there is no `llvm-objdump`.
+    pub disassembly: Option<String>,
+    /// The oracle's errors, if it refused some lines.
+    pub refusals: Option<String>,
+}
+
+/// An instruction that is not identical.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Difference {
+    /// What the witnesses say together.
+    pub agreement: Agreement,
+    /// Its address, or its offset in a listing or in an unlinked section.
+    pub address: u64,
+    /// The function that holds it.
+    pub function: Option<String>,
+    /// The text that the witnesses were given.
+    pub text: String,
+    /// The line of the source or listing that says what was meant.
+    pub line: Option<u32>,
+    /// What the artifact's bytes decode to.
+    pub decoded: Option<String>,
+    /// The artifact's bytes.
+    pub artifact: Bytes,
+    /// Each witness's answer.
+    pub answers: Vec<Answer>,
+}
+
+/// Bytes in both orders.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Bytes {
+    /// In address order: `[0x04,0xdd,0x0c,0x7e]`.
+    pub bytes: String,
+    /// As little-endian words: `7E0CDD04`.
+    pub words: String,
+}
+
+/// What one witness says of one instruction.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Answer {
+    /// The witness's name.
+    pub witness: String,
+    /// How its bytes stand to the artifact's.
+    pub agreement: Agreement,
+    /// Its bytes, if it gave any.
+    pub encoding: Option<Bytes>,
+    /// The fields that differ.
+    pub fields: Vec<Field>,
+    /// Its reason for giving no bytes, or what differs besides them.
+    pub note: Option<String>,
+    /// Every field, for the picture.
+    #[serde(skip)]
+    pub(crate) layout: Vec<Field>,
+}
+
+/// One field in two encodings.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Field {
+    /// AMD's name for it.
+    pub name: String,
+    /// Its lowest bit, counted from the instruction's start.
+    pub low_bit: u8,
+    /// Its number of bits.
+    pub width: u8,
+    /// Its value in the artifact, unless that instruction ends sooner.
+    pub artifact: Option<u32>,
+    /// Its value in the witness's bytes, unless those end sooner.
+    pub witness: Option<u32>,
+    /// The bits of the value that the instruction does not use.
+    pub unused: u32,
+}

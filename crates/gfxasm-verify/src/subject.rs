@@ -1,0 +1,156 @@
+//! Turns a code object's instructions into the text that an oracle is asked to assemble.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::Range;
+
+use gfxasm_analysis::{Content, Form, Program, Reference, Region, Relocated, Step};
+use gfxasm_isa::{Codec, Dialect, Instruction, Spelling};
+use gfxasm_object::{Escaped, relocation};
+
+use crate::Selection;
+use crate::case::{Case, Item, Relocation, is_plain_symbol};
+use crate::encoding::Encoding;
+
+/// The bytes of a branch that hold its distance.
+pub(crate) const BRANCH_HOLE: Range<u8> = 0..2;
+
+/// Spells instructions in LLVM's syntax.
+#[derive(Default)]
+pub(crate) struct Speller {
+    text: Vec<u8>,
+    /// Stand-ins for the symbols whose names cannot stand in assembly.
+    renamed: HashMap<usize, String>,
+}
+
+impl Speller {
+    /// `operand` takes the place of the branch offset or the literal.
+    pub fn spell(&mut self, codec: &Codec, instruction: &Instruction, operand: Option<&str>) -> &str {
+        let mut print = |codec: &Codec, instruction: &Instruction| {
+            self.text.clear();
+            match operand {
+                Some(operand) => codec.print_with_symbol(instruction, operand.as_bytes(), &mut self.text),
+                None => codec.print(instruction, &mut self.text),
+            }
+        };
+        // The strict spelling keeps literals that LLVM's own would shrink. Its markers are for gfxasm alone: without
+        // them the text says what the instruction means, and the comparison names the bits that it does not say.
+        if print(codec, instruction) == Spelling::Marked
+            && print(codec, &codec.canonical(instruction)) == Spelling::Marked
+        {
+            let dialect = Dialect::llvm(codec.target().processor()).with_halves(true);
+            print(&Codec::new(codec.target(), dialect), instruction);
+        }
+        let text = std::str::from_utf8(&self.text).unwrap_or_default();
+        if text.contains('/') || text.contains(';') { "" } else { text }
+    }
+
+    /// The operand that makes LLVM write this relocation record, if its syntax has one.
+    fn relocate(
+        &mut self,
+        item: &mut Item,
+        at: u64,
+        instruction: &Instruction,
+        relocated: &Relocated,
+    ) -> Option<String> {
+        let (record, symbol) = relocated;
+        let variant = match record.kind {
+            relocation::ABS32_LO => "@abs32@lo",
+            relocation::ABS32_HI => "@abs32@hi",
+            relocation::ABS64 => "@abs64",
+            relocation::REL32 | relocation::REL16 => "",
+            relocation::REL64 => "@rel64",
+            relocation::GOTPCREL => "@gotpcrel",
+            relocation::GOTPCREL32_LO => "@gotpcrel32@lo",
+            relocation::GOTPCREL32_HI => "@gotpcrel32@hi",
+            relocation::REL32_LO => "@rel32@lo",
+            relocation::REL32_HI => "@rel32@hi",
+            _ => return None,
+        };
+        let is_branch = record.kind == relocation::REL16;
+        let hole =
+            if is_branch { instruction.branch_distance().map(|_| BRANCH_HOLE) } else { literal_hole(instruction) };
+        let hole = hole.filter(|hole| u64::from(hole.start) == at)?;
+        let name = symbol.as_ref()?.name;
+        let is_keyword = Codec::is_register_name(name) || matches!(name, b"abs" | b"neg" | b"sext" | b"lit" | b"lit64");
+        let symbol = match is_plain_symbol(name) && !is_keyword {
+            true => Escaped(name).to_string(),
+            false => self.renamed.entry(record.symbol).or_insert(format!("symbol.{}", record.symbol)).clone(),
+        };
+        let addend = record.addend?;
+        let operand = if addend == 0 { format!("{symbol}{variant}") } else { format!("{symbol}{variant}{addend:+}") };
+        (item.hole, item.relocation) = (hole, Some(Box::new(Relocation { kind: record.kind, symbol, addend })));
+        Some(operand)
+    }
+}
+
+pub(crate) fn literal_hole(instruction: &Instruction) -> Option<Range<u8>> {
+    instruction.literal().map(|literal| literal.offset..literal.offset + literal.size)
+}
+
+/// The label of a branch's target.
+pub(crate) fn branch_label(item: &mut Item, instruction: &Instruction) -> Option<String> {
+    let target = item.address.wrapping_add_signed(instruction.branch_distance()?);
+    item.hole = BRANCH_HOLE;
+    Some(format!(".L{target:x}"))
+}
+
+/// The difference of two labels, for a literal that is added to the program counter.
+fn label_difference(item: &mut Item, step: &Step, instruction: &Instruction, reference: &Reference) -> Option<String> {
+    let hole = literal_hole(instruction)?;
+    let (target, base) = (reference.target, (step.address - step.offset).wrapping_add(reference.base));
+    let part = match reference.form {
+        Form::Low { bias: 0 } => format!("(.L{target:x}-.L{base:x})"),
+        Form::Low { bias } => format!("(.L{target:x}-.L{base:x}{:+})", bias.wrapping_neg()),
+        Form::High => format!("((.L{target:x}-.L{base:x})>>32)"),
+        Form::NegatedLow => format!("(.L{base:x}-.L{target:x})"),
+        Form::NegatedHigh => format!("((.L{base:x}-.L{target:x})>>32)"),
+        _ => return None,
+    };
+    let operand = if hole.len() == 4 { part + "&0xffffffff" } else { part };
+    item.hole = hole;
+    Some(operand)
+}
+
+/// Gathers the selected instructions. `is_stated` tells by its file offset that a word is an instruction of the
+/// source, even where it looks like padding.
+pub(crate) fn case_of<'a>(program: &Program<'a>, selection: &Selection, is_stated: impl Fn(usize) -> bool) -> Case<'a> {
+    let mut case = Case::new(program.target(), Cow::Borrowed(program.object().bytes()));
+    let mut speller = Speller::default();
+    for region in program.regions().iter().filter(|region| selection.takes_region(region)) {
+        let is_code = region.content == Content::Code;
+        if !is_code && !(0..region.bytes.len()).step_by(4).any(|at| is_stated(region.file_offset as usize + at)) {
+            continue;
+        }
+        let function = region.function.map_or(0, |name| {
+            case.functions.push(Escaped(name).to_string());
+            case.functions.len() as u32 - 1
+        });
+        let references = program.references(region);
+        for step in region.steps().filter(|step| selection.takes_step(step)) {
+            let size = step.bytes.len().min(Encoding::LONGEST) as u8;
+            let mut item =
+                Item::new(step.address, file_offset(region, &step), size, region.codec.target().wave(), function);
+            let text = step.decoded.ok().and_then(|instruction| {
+                let operand = match program.relocations_in(region.section, step.offset, step.end()) {
+                    [] => branch_label(&mut item, &instruction)
+                        .or_else(|| label_difference(&mut item, &step, &instruction, references.at(step.offset)?)),
+                    [one] => Some(speller.relocate(&mut item, one.0.offset - step.offset, &instruction, one)?),
+                    _ => return None,
+                };
+                Some(speller.spell(&region.codec, &instruction, operand.as_deref()))
+            });
+            let text = text.unwrap_or_default();
+            let name =
+                if text.is_empty() { step.decoded.map_or("", |instruction| instruction.mnemonic()) } else { text };
+            if selection.takes_text(name) && (is_code || is_stated(item.offset)) {
+                case.push(item, text);
+            }
+        }
+    }
+    case
+}
+
+fn file_offset(region: &Region, step: &Step) -> usize {
+    (region.file_offset + (step.offset - region.offset)) as usize
+}

@@ -1,0 +1,185 @@
+//! `comparison.tsv`: a row for every selected instruction, with the artifact's bytes and each witness's.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::io::{self, BufWriter, Write};
+
+use gfxasm_isa::{Target, Wave};
+
+use crate::case::{Case, Item, Relocation, is_one_instruction, is_plain_symbol};
+use crate::compare::{self, Outcome, Outcomes, Testimony};
+use crate::encoding::{Encoding, address_order, word_order};
+use crate::report::{Agreement, Role, Witness};
+use crate::sheet::{Sheet, mode_name};
+
+const COLUMNS: [&str; 12] = [
+    "address",
+    "offset",
+    "function",
+    "mode",
+    "source",
+    "meant",
+    "text",
+    "symbolic",
+    "relocation",
+    "bytes",
+    "words",
+    "result",
+];
+/// The columns of each witness: its result, bytes, words and note.
+const WITNESS_COLUMNS: usize = 4;
+
+impl Agreement {
+    /// The word that files use for it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Agreement::Rejected => "rejected",
+            Agreement::Differs => "differs",
+            Agreement::UnusedBits => "unused-bits",
+            Agreement::Unknown => "unknown",
+            Agreement::Identical => "identical",
+        }
+    }
+}
+
+pub(crate) fn write(case: &Case, sheets: &[Sheet], testimonies: &[Testimony], out: impl Write) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, out);
+    write!(out, "{}", COLUMNS.join("\t"))?;
+    for Testimony { name, .. } in testimonies {
+        write!(out, "\t{name}\t{name} bytes\t{name} words\t{name} note")?;
+    }
+    let mut places: Vec<_> =
+        sheets.iter().map(|sheet| (&sheet.stem, sheet.members.iter().zip(&sheet.lines).peekable())).collect();
+    let mut function = 0;
+    for (index, item) in case.items.iter().enumerate() {
+        // C++ names run to kilobytes, so each is written where it starts.
+        let is_new = std::mem::replace(&mut function, item.function) != item.function;
+        let name = if is_new || function == 0 { &case.functions[function as usize] } else { "^" };
+        write!(out, "\n{:#x}\t{:#x}\t{name}\t{}\t", item.address, item.offset, mode_name(item))?;
+        for (stem, rest) in &mut places {
+            rest.next_if(|(member, _)| **member == index).map_or(Ok(()), |(_, line)| write!(out, "{stem}.s:{line}"))?;
+        }
+        match item.meant_line {
+            0 => write!(out, "\t\t{}\t", case.text(item))?,
+            line => write!(out, "\t{line}\t{}\t", case.text(item))?,
+        }
+        if !item.hole.is_empty() {
+            write!(out, "{:?}", item.hole)?;
+        }
+        out.write_all(b"\t")?;
+        if let Some(Relocation { kind, symbol, addend }) = item.relocation.as_deref() {
+            write!(out, "{kind} {symbol} {addend}")?;
+        }
+        let both_orders = |bytes| format!("{}\t{}", address_order(bytes), word_order(bytes));
+        let original = both_orders(case.bytes(item));
+        write!(out, "\t{original}\t{}", compare::agreement(testimonies, index, item).name())?;
+        for testimony in testimonies {
+            match (testimony.on(index, item), testimony.outcomes.get(&index)) {
+                (None, _) => out.write_all(b"\t\t\t\t")?,
+                (_, None) => write!(out, "\tidentical\t{original}\t")?,
+                (_, Some(Outcome { agreement, bytes, note })) => {
+                    write!(
+                        out,
+                        "\t{}\t{}\t{note}",
+                        agreement.name(),
+                        bytes.as_deref().map_or("\t".into(), both_orders)
+                    )?;
+                }
+            }
+        }
+    }
+    writeln!(out).and_then(|()| out.flush())
+}
+
+/// What a replay needs of the file.
+pub(crate) struct Table<'a> {
+    pub case: Case<'a>,
+    pub sheets: Vec<Sheet>,
+    /// Those of gfxasm and the listing. An oracle's is rebuilt from its own answers.
+    pub testimonies: Vec<Testimony>,
+}
+
+/// `image` supplies the bytes, so that the comparison is again with the artifact itself.
+pub(crate) fn read<'a>(
+    text: &str,
+    target: Target,
+    image: &'a [u8],
+    witnesses: &[Witness],
+) -> Result<Table<'a>, String> {
+    let mut lines = text.lines();
+    let header: Vec<_> = lines.next().unwrap_or_default().split('\t').collect();
+    if !header.starts_with(&COLUMNS) {
+        return Err("line 1 does not name the columns".into());
+    }
+    let mut table =
+        Table { case: Case::new(target, Cow::Borrowed(image)), sheets: Vec::new(), testimonies: Vec::new() };
+    let mut columns = HashMap::new();
+    for witness in witnesses.iter().filter(|witness| witness.role != Role::Llvm) {
+        let column = (COLUMNS.len()..header.len()).step_by(WITNESS_COLUMNS).find(|&at| header[at] == witness.name);
+        columns.insert(witness.name.clone(), column.ok_or("line 1 lacks a witness")?);
+        table.testimonies.push(Testimony { name: witness.name.clone(), role: witness.role, outcomes: Outcomes::new() });
+    }
+    for (number, line) in (2..).zip(lines) {
+        let cells: Vec<_> = line.split('\t').collect();
+        table
+            .add(&cells, &columns)
+            .ok_or_else(|| format!("line {number} does not describe an instruction of the artifact"))?;
+    }
+    Ok(table)
+}
+
+impl Table<'_> {
+    fn add(&mut self, cells: &[&str], columns: &HashMap<String, usize>) -> Option<()> {
+        let &[address, offset, function, mode, source, meant, text, symbolic, relocation, _, words, ..] = cells else {
+            return None;
+        };
+        let hex = |cell: &str| u64::from_str_radix(cell.strip_prefix("0x")?, 16).ok();
+        let (case, words) = (&mut self.case, Encoding::parse_words(words)?);
+        if !matches!(function, "" | "^") {
+            case.functions.push(function.replace(char::is_control, "?"));
+        }
+        let function = if function.is_empty() { 0 } else { case.functions.len() as u32 - 1 };
+        let wave = if mode.starts_with("wave32") { Wave::W32 } else { Wave::W64 };
+        let mut item = Item::new(hex(address)?, hex(offset)?.try_into().ok()?, words.len() as u8, wave, function);
+        item.halves = !mode.ends_with("no-halves");
+        item.meant_line = if meant.is_empty() { 0 } else { meant.parse().ok()? };
+        if let Some((start, end)) = symbolic.split_once("..") {
+            item.hole = start.parse().ok()?..end.parse().ok()?;
+        }
+        if let [kind, symbol, addend] = relocation.split(' ').collect::<Vec<_>>()[..] {
+            let symbol = is_plain_symbol(symbol.as_bytes()).then(|| symbol.to_owned())?;
+            item.relocation =
+                Some(Box::new(Relocation { kind: kind.parse().ok()?, symbol, addend: addend.parse().ok()? }));
+        }
+        let is_in_the_artifact = case.image.get(item.offset..)?.starts_with(&words) && words.get(item.hole()).is_some();
+        if !is_in_the_artifact || !(text.is_empty() || is_one_instruction(text)) || text.is_empty() != source.is_empty()
+        {
+            return None;
+        }
+        let index = case.items.len();
+        if let Some((stem, line)) = source.split_once(".s:") {
+            if !self.sheets.iter().any(|sheet| sheet.stem == stem) {
+                let configuration = case.configuration(&item);
+                self.sheets.push(Sheet { stem: stem.into(), configuration, members: Vec::new(), lines: Vec::new() });
+            }
+            let sheet = self.sheets.iter_mut().find(|sheet| sheet.stem == stem)?;
+            sheet.members.push(index);
+            sheet.lines.push(line.parse().ok()?);
+        } else if !source.is_empty() {
+            return None;
+        }
+        for testimony in &mut self.testimonies {
+            let &[result, _, words, note] = cells.get(columns[&testimony.name]..)?.first_chunk()?;
+            let note = note.replace(char::is_control, "?");
+            let outcome = match result {
+                "" | "identical" => continue,
+                "rejected" => Outcome::noted(Agreement::Rejected, note),
+                "unknown" => Outcome::noted(Agreement::Unknown, note),
+                _ => Outcome::of(case, &item, Encoding::parse_words(words)?),
+            };
+            testimony.outcomes.insert(index, outcome);
+        }
+        case.push(item, text);
+        Some(())
+    }
+}
