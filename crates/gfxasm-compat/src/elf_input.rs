@@ -113,17 +113,12 @@ pub(crate) fn lookup<N: PartialEq, T: Copy>(table: &[(N, T)], number: N) -> Opti
     table.iter().find(|entry| entry.0 == number).map(|entry| entry.1)
 }
 
-pub(crate) fn relocation_name(kind: u32) -> String {
-    Names::RELOCATIONS.name(kind).map_or("Unknown".to_owned(), |name| format!("R_AMDGPU_{name}"))
+pub(crate) fn relocation_name(kind: u32) -> &'static str {
+    gfxasm_object::relocation::name(kind).unwrap_or("Unknown")
 }
 
 pub(crate) fn dynamic_tag_name(tag: u64) -> String {
     Names::DYNAMIC_TAGS.name(tag).map_or(format!("<unknown:>{tag:#x}"), str::to_owned)
-}
-
-/// Whether the value of a dynamic entry is an offset in the string table.
-pub(crate) fn is_string_tag(tag: u64) -> bool {
-    matches!(tag, 1 | 14 | 15 | 29)
 }
 
 /// Groups of four bytes in hexadecimal with blanks between them, and the same bytes as text.

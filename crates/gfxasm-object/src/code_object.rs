@@ -10,7 +10,6 @@ use crate::elf::{self, Elf, Note, Relocation, Section, Symbol, consts};
 
 const OS_ABI_HSA: u8 = 64;
 const NT_AMD_HSA_ISA_VERSION: u32 = 3;
-const NT_AMDGPU_METADATA: u32 = 32;
 const DESCRIPTOR_SIZE: u64 = 64;
 /// The `amd_kernel_code_t` that starts a kernel of version 2.
 const KERNEL_CODE_SIZE: u64 = 256;
@@ -158,19 +157,36 @@ impl<'a> CodeObject<'a> {
         }
     }
 
-    /// The relocations that apply to a section, in order, with offsets from its start, each with its symbol.
+    /// The relocations that a linker or loader has yet to apply to a section, each with its symbol.
+    ///
+    /// They are in order, with offsets from the section's start.
     pub fn relocations_of(&self, section: &Section) -> Result<Vec<(Relocation, Option<&Symbol<'a>>)>, ReadError> {
+        let applies = |table: &&Section| match self.is_relocatable() {
+            true => table.info as usize == section.index,
+            false => table.is_loaded() && section.is_loaded(),
+        };
+        self.relocations_from(self.sections().iter().filter(applies), section)
+    }
+
+    /// As `relocations_of`, from these tables.
+    pub fn relocations_from<'t>(
+        &self,
+        tables: impl Iterator<Item = &'t Section<'a>>,
+        section: &Section,
+    ) -> Result<Vec<(Relocation, Option<&Symbol<'a>>)>, ReadError>
+    where
+        'a: 't,
+    {
         let mut found = Vec::new();
         let base = if self.is_relocatable() { 0 } else { section.address };
-        for table in self.sections() {
-            let by_address = !self.is_relocatable() && table.is_loaded() && section.is_loaded();
-            if by_address || table.info as usize == section.index {
-                for mut relocation in self.relocations_in(table)? {
-                    relocation.offset = relocation.offset.wrapping_sub(base);
-                    if relocation.offset < section.size {
-                        let symbol = self.symbols_for(table).get(relocation.symbol);
-                        found.push((relocation, symbol.filter(|_| relocation.symbol != 0)));
-                    }
+        for table in tables {
+            for mut relocation in self.relocations_in(table)? {
+                relocation.offset = relocation.offset.wrapping_sub(base);
+                if relocation.offset < section.size {
+                    found.push((
+                        relocation,
+                        self.symbols_for(table).get(relocation.symbol).filter(|_| relocation.symbol != 0),
+                    ));
                 }
             }
         }
@@ -186,8 +202,7 @@ impl<'a> CodeObject<'a> {
 
     /// The MessagePack of each metadata note. A file linked from several objects has one for each.
     pub fn metadata_notes(&self) -> impl Iterator<Item = &'a [u8]> {
-        let notes = self.notes().flatten();
-        notes.filter(|note| note.owner == b"AMDGPU" && note.kind == NT_AMDGPU_METADATA).map(|note| note.data)
+        self.notes().flatten().filter(Note::is_metadata).map(|note| note.data)
     }
 
     /// The kernels, in the order of their descriptors.

@@ -6,6 +6,7 @@ pub mod descriptor;
 pub mod elf;
 mod error;
 pub mod file;
+pub mod layout;
 pub mod metadata;
 mod name;
 pub mod relocation;

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use gfxasm_isa::{Feature, Processor};
+use gfxasm_isa::{Feature, Processor, Wave};
+use gfxasm_object::descriptor::{has_architected_scratch, vgpr_granule};
 
 /// One register or group of flags in the descriptor, being printed.
 struct Fields<'a> {
@@ -87,11 +88,6 @@ pub fn directives(
     Ok(text + ".end_amdhsa_kernel\n")
 }
 
-/// Whether the hardware sets up scratch, so that no SGPRs are spent on it.
-fn has_own_scratch(processor: Processor) -> bool {
-    processor.has(Feature::Gfx940) || processor.has(Feature::Gfx11)
-}
-
 fn resources_3(mut fields: Fields, processor: Processor, is_wave32: bool) -> Result<(), String> {
     if processor.has(Feature::Gfx90a) {
         fields.line("accum_offset", (fields.get(5, 0) + 1) * 4);
@@ -139,13 +135,13 @@ fn resources_3(mut fields: Fields, processor: Processor, is_wave32: bool) -> Res
 
 fn resources_1(mut fields: Fields, processor: Processor, is_wave32: bool) -> Result<(), String> {
     let has = |feature| processor.has(feature);
-    let granule = if has(Feature::Gfx90a) || is_wave32 { 8 } else { 4 } << u32::from(has(Feature::Gfx1250));
+    let granule = vgpr_granule(processor, if is_wave32 { Wave::W32 } else { Wave::W64 });
     fields.line("next_free_vgpr", (fields.get(5, 0) + 1) * granule);
     if has(Feature::Gfx10) {
         fields.reserved("GRANULATED_WAVEFRONT_SGPR_COUNT", 9, 6, "on gfx10+")?;
     }
     fields.line("reserve_vcc", 0);
-    if !has_own_scratch(processor) {
+    if !has_architected_scratch(processor) {
         fields.line("reserve_flat_scratch", 0);
     }
     fields.line("reserve_xnack_mask", has(Feature::Gfx1250).into());
@@ -189,7 +185,7 @@ fn resources_1(mut fields: Fields, processor: Processor, is_wave32: bool) -> Res
 
 fn resources_2(mut fields: Fields, processor: Processor) -> Result<(), String> {
     fields.print(
-        if has_own_scratch(processor) {
+        if has_architected_scratch(processor) {
             "enable_private_segment"
         } else {
             "system_sgpr_private_segment_wavefront_offset"
@@ -212,11 +208,11 @@ fn resources_2(mut fields: Fields, processor: Processor) -> Result<(), String> {
 }
 
 fn properties(mut fields: Fields, processor: Processor, version: Option<u8>) -> Result<(), String> {
-    if !has_own_scratch(processor) {
+    if !has_architected_scratch(processor) {
         fields.print("user_sgpr_private_segment_buffer", 0, 0);
     }
     fields.print_flags("user_sgpr_", "dispatch_ptr queue_ptr kernarg_segment_ptr dispatch_id", 1);
-    if !has_own_scratch(processor) {
+    if !has_architected_scratch(processor) {
         fields.print("user_sgpr_flat_scratch_init", 5, 5);
     }
     fields.print("user_sgpr_private_segment_size", 6, 6);

@@ -74,15 +74,9 @@ pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -
 type Relocated<'a> = (Relocation, Option<&'a Symbol<'a>>);
 
 fn static_relocations<'a>(input: &'a Input, section: &Section) -> Result<Vec<Relocated<'a>>, Stop> {
-    let has_table = |table: &Section| {
-        matches!(table.kind, consts::SHT_REL | consts::SHT_RELA)
-            && table.info as usize == section.index
-            && !table.is_loaded()
-    };
-    if !input.object.sections().iter().any(has_table) {
-        return Ok(Vec::new());
-    }
-    input.object.relocations_of(section).map_err(|cause| input.error(cause))
+    let tables =
+        input.object.sections().iter().filter(|table| table.info as usize == section.index && !table.is_loaded());
+    input.object.relocations_from(tables, section).map_err(|cause| input.error(cause))
 }
 
 /// The branch targets that have no plain label, found in one pass that ignores symbols.

@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 
 use gfxasm_analysis::text::Output;
-use gfxasm_object::elf::{Names, Relocation, Section, Symbol, consts};
+use gfxasm_object::elf::{Names, Relocation, Section, Symbol, consts, is_string_tag};
 
 use super::Options;
 use crate::Stop;
-use crate::elf_input::{Input, dynamic_tag_name, hex_and_text, is_string_tag, relocation_name};
+use crate::elf_input::{Input, dynamic_tag_name, hex_and_text, relocation_name};
 
 pub fn private_headers(input: &Input, out: &mut Output) -> io::Result<()> {
     writeln!(out, "\nProgram Header:")?;

@@ -242,10 +242,7 @@ fn relocations(dump: &mut Dump) -> Result<(), Stop> {
             };
             let numbers = format!("{:016x}  {:08x}{:08x}", relocation.offset, relocation.symbol, relocation.kind);
             let value = symbol.map_or(String::new(), |symbol| format!("{:016x}", symbol.value));
-            row(
-                dump,
-                &[(0, &numbers), (35, &relocation_name(relocation.kind)), (58, &value), (69, &(name + &addend))],
-            )?;
+            row(dump, &[(0, &numbers), (35, relocation_name(relocation.kind)), (58, &value), (69, &(name + &addend))])?;
         }
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! What a note says, in LLVM's words.
 
 use gfxasm_object::elf::{self, Note, Section};
+use gfxasm_object::metadata::Value;
 
 use super::Dump;
 use crate::elf_input::{for_terminal, lookup};
@@ -71,6 +72,9 @@ pub fn describe(note: &Note) -> Option<(&'static str, Vec<u8>)> {
     Some((title, for_terminal(text.into()).into_owned()))
 }
 
-fn metadata(_data: &[u8]) -> Option<Vec<u8>> {
-    None
+fn metadata(data: &[u8]) -> Option<Vec<u8>> {
+    let mut value =
+        Value::from_message_pack(data).ok().filter(|value| matches!(value, Value::Map(_) | Value::Array(_)))?;
+    value.sort_keys();
+    Some(value.to_yaml())
 }

@@ -1,9 +1,9 @@
 //! How the two layouts name a value. A pair is llvm-readobj's name, then llvm-readelf's.
 
 use gfxasm_isa::Processor;
-use gfxasm_object::elf::Header;
+use gfxasm_object::elf::{Header, is_string_tag};
 
-use crate::elf_input::{Input, is_string_tag, lookup};
+use crate::elf_input::{Input, lookup};
 
 pub type Table<N> = &'static [(N, (&'static str, &'static str))];
 

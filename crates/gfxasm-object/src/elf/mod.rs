@@ -150,6 +150,18 @@ pub struct Note<'a> {
     pub offset: usize,
 }
 
+impl Note<'_> {
+    /// Whether the payload is the linker's digest of the file.
+    pub fn is_build_id(&self) -> bool {
+        self.owner == b"GNU" && self.kind == consts::NT_GNU_BUILD_ID
+    }
+
+    /// Whether the payload is the MessagePack that describes the kernels.
+    pub fn is_metadata(&self) -> bool {
+        self.owner == b"AMDGPU" && self.kind == 32
+    }
+}
+
 /// A parsed ELF file of any machine.
 #[derive(Clone, Debug)]
 pub struct Elf<'a> {
@@ -345,6 +357,11 @@ pub fn notes(data: &[u8], align: usize) -> impl Iterator<Item = Result<Note<'_>,
 pub fn dynamic_entries(section: &Section) -> Vec<(u64, u64)> {
     let words = section.data.as_chunks().0.as_chunks().0;
     words.iter().map(|&[tag, value]| (u64::from_le_bytes(tag), u64::from_le_bytes(value))).collect()
+}
+
+/// Whether the value of a dynamic entry is an offset in the string table.
+pub fn is_string_tag(tag: u64) -> bool {
+    matches!(u32::try_from(tag), Ok(consts::DT_NEEDED | consts::DT_SONAME | consts::DT_RPATH | consts::DT_RUNPATH))
 }
 
 /// The text at `offset` in a string table.

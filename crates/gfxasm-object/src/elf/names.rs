@@ -16,14 +16,6 @@ impl Names {
         self.0.iter().find(|entry| entry.1.as_bytes().eq_ignore_ascii_case(name)).map(|entry| entry.0)
     }
 
-    /// `R_AMDGPU_*`.
-    #[rustfmt::skip]
-    pub const RELOCATIONS: Names = Names(&[
-        (0, "NONE"), (1, "ABS32_LO"), (2, "ABS32_HI"), (3, "ABS64"), (4, "REL32"), (5, "REL64"), (6, "ABS32"),
-        (7, "GOTPCREL"), (8, "GOTPCREL32_LO"), (9, "GOTPCREL32_HI"), (10, "REL32_LO"), (11, "REL32_HI"),
-        (13, "RELATIVE64"), (14, "REL16"),
-    ]);
-
     /// `SHT_*`.
     #[rustfmt::skip]
     pub const SECTIONS: Names = Names(&[
