@@ -4,6 +4,8 @@ mod bundler;
 mod elf_input;
 #[allow(dead_code)]
 mod flags;
+mod mc;
+mod mc_bytes;
 mod objcopy;
 mod objdump;
 mod readobj;
@@ -30,7 +32,8 @@ pub struct Tool {
     run: fn(&Arguments) -> Result<(), Stop>,
 }
 
-static TOOLS: &[&Tool] = &[&objdump::TOOL, &readobj::READOBJ, &readobj::READELF, &objcopy::TOOL, &bundler::TOOL];
+static TOOLS: &[&Tool] =
+    &[&mc::TOOL, &objdump::TOOL, &readobj::READOBJ, &readobj::READELF, &objcopy::TOOL, &bundler::TOOL];
 
 /// Why a stand-in ends early.
 #[derive(Debug)]

@@ -93,6 +93,8 @@ pub enum Home {
     Lds,
     /// In this section. The value is an offset.
     Section(usize),
+    /// In the group of this section, which it names and does nothing else for.
+    Group(usize),
 }
 
 /// One symbol of an [`Object`].
@@ -328,6 +330,7 @@ impl Object {
                     Home::Absolute => (SHN_ABS, 0),
                     Home::Common => (SHN_COMMON, 0),
                     Home::Lds => (SHN_AMDGPU_LDS, 0),
+                    Home::Group(index) => (sections[index] as u16 - 1, 0),
                     Home::Section(index) if sections[index] < SHN_LORESERVE.into() => (sections[index] as u16, 0),
                     Home::Section(index) => (SHN_XINDEX, sections[index]),
                 };

@@ -1,5 +1,6 @@
 //! The strict commands, one a file. Each has `Arguments` and `run(Arguments) -> Outcome`.
 
+mod asm;
 mod extract;
 mod oracle;
 mod replace;
@@ -11,6 +12,8 @@ use crate::failure::Outcome;
 /// A variant's doc comment is its line in `--help`.
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Assemble sources and link them into a code object
+    Asm(Box<asm::Arguments>),
     /// Write out the code objects that a container holds
     Extract(extract::Arguments),
     /// Put an edited code object back into its bundle or host library
@@ -26,6 +29,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Outcome {
         match self {
+            Command::Asm(arguments) => asm::run(*arguments),
             Command::Extract(arguments) => extract::run(arguments),
             Command::Replace(arguments) => replace::run(arguments),
             Command::Verify(arguments) => verify::run(*arguments),

@@ -1,0 +1,355 @@
+//! The assembler's state, and the loop over statements.
+
+use std::sync::Arc;
+
+use gfxasm_isa::Codec;
+use gfxasm_object::Escaped;
+use hashbrown::{HashMap, HashSet};
+
+use crate::cursor::Cursor;
+use crate::diagnostic::{Fault, Outcome};
+use crate::directives::{Conditions, Kernels, Macros, Notes, RawRelocation};
+use crate::evaluate::Evaluator;
+use crate::expression::Operation;
+use crate::options::Manner;
+use crate::reader::{Kind, Line, next_line};
+use crate::sections::{Fixup, OpenSection, Part, Position, SectionKey};
+use crate::source::{Buffer, Location, Origin};
+use crate::symbols::{Definition, SymbolId, Symbols};
+use crate::target::{RegisterCounts, Waves};
+use crate::{Diagnostic, Options, Severity, Source, SourceInstruction, Triple};
+
+const MAX_DIAGNOSTICS: usize = 100_000;
+
+/// A buffer that is being read.
+pub(crate) struct Frame {
+    pub buffer: Arc<Buffer>,
+    pub at: usize,
+    /// How often `.rept` reads it again.
+    pub repeats: u64,
+    /// How many conditionals were open at its start.
+    pub conditions: usize,
+    pub macro_depth: usize,
+    pub include_depth: usize,
+}
+
+pub(crate) struct Assembler<'a> {
+    pub options: &'a Options,
+    pub strict: bool,
+    pub triple: Triple,
+    pub codec: Option<Codec>,
+    pub code_object_version: u8,
+    pub waves: Waves,
+    pub register_counts: RegisterCounts,
+
+    /// What is being read now, and what it interrupted.
+    pub frame: Frame,
+    pub outer_frames: Vec<Frame>,
+    /// Where the statement starts in the frame's buffer.
+    pub statement_start: usize,
+    /// Set when the frame changes, so that the loop over lines need not compare them.
+    pub interrupted: bool,
+    pub stopped: bool,
+    pub conditions: Conditions,
+    pub macros: Macros,
+
+    pub symbols: Symbols,
+    pub operations: Vec<Operation>,
+    pub evaluator: Evaluator,
+    pub named_a_symbol: bool,
+
+    pub sections: Vec<OpenSection>,
+    pub section_keys: HashMap<SectionKey, usize>,
+    pub parts: Vec<Part>,
+    pub part: usize,
+    pub previous_part: Option<usize>,
+    pub pushed_parts: Vec<(usize, Option<usize>)>,
+    pub fixups: Vec<Fixup>,
+    pub raw_relocations: Vec<RawRelocation>,
+    pub address_significant: Option<Vec<SymbolId>>,
+    pub is_laid_out: bool,
+    pub kernels: Kernels,
+    pub notes: Notes,
+
+    pub diagnostics: Vec<Diagnostic>,
+    reported: HashSet<(Arc<str>, usize, String)>,
+    pub output: Vec<u8>,
+    pub instructions: Vec<(Position, SourceInstruction)>,
+}
+
+impl<'a> Assembler<'a> {
+    pub fn new(options: &'a Options, waves: Waves) -> Assembler<'a> {
+        let buffer = Buffer::new(Origin::File { source: Source::new("", Vec::new()), included_at: None });
+        Assembler {
+            options,
+            strict: options.is_strict(),
+            triple: options.triple.clone(),
+            codec: None,
+            code_object_version: options.code_object_version,
+            waves,
+            register_counts: RegisterCounts::default(),
+            frame: Frame { buffer, at: 0, repeats: 0, conditions: 0, macro_depth: 0, include_depth: 0 },
+            outer_frames: Vec::new(),
+            statement_start: 0,
+            interrupted: false,
+            stopped: false,
+            conditions: Conditions::default(),
+            macros: Macros::default(),
+            symbols: Symbols::default(),
+            operations: Vec::new(),
+            evaluator: Evaluator::default(),
+            named_a_symbol: false,
+            sections: Vec::new(),
+            section_keys: HashMap::new(),
+            parts: Vec::new(),
+            part: 0,
+            previous_part: None,
+            pushed_parts: Vec::new(),
+            fixups: Vec::new(),
+            raw_relocations: Vec::new(),
+            address_significant: None,
+            is_laid_out: false,
+            kernels: Kernels::default(),
+            notes: Notes::default(),
+            diagnostics: Vec::new(),
+            reported: HashSet::new(),
+            output: Vec::new(),
+            instructions: Vec::new(),
+        }
+    }
+
+    /// Reads a whole source.
+    pub fn read(&mut self, source: &Source) {
+        self.frame.buffer = Buffer::new(Origin::File { source: source.clone(), included_at: None });
+        if let Some(zero) = source.text().iter().take(64).position(|&byte| byte == 0) {
+            let hint = "it is binary, or UTF-16 without a byte order mark".to_owned();
+            return self.error(Fault::at(zero, "this file is not source text").hint(hint));
+        }
+        let text = self.plain_section(".text");
+        self.sections[text].header.align = 4;
+        match self.options.manner {
+            Manner::Llvm(codec) => self.set_codec(codec),
+            Manner::Strict(Some(target)) => {
+                self.set_target(target).unwrap_or_else(|fault| self.error_nowhere(fault.0.message))
+            }
+            Manner::Strict(None) => {}
+        }
+        self.list_preamble();
+        for (name, value) in &self.options.definitions {
+            let id = self.predefine(name, *value);
+            self.symbols.declare(id);
+            self.list_assignment(id, false);
+        }
+        let mut scratch = Vec::new();
+        while !self.stopped {
+            self.read_frame(&mut scratch);
+        }
+    }
+
+    /// Reads until the frame changes.
+    fn read_frame(&mut self, scratch: &mut Vec<u8>) {
+        let buffer = self.frame.buffer.clone();
+        let text = buffer.text();
+        self.interrupted = false;
+        while !self.interrupted {
+            let Some(line) = next_line(&buffer, text, self.frame.at, self.strict, scratch) else {
+                if self.frame.repeats == 0 {
+                    return self.end_frame();
+                }
+                (self.frame.at, self.frame.repeats) = (0, self.frame.repeats - 1);
+                continue;
+            };
+            (self.statement_start, self.frame.at) = (line.range.start, line.next);
+            let outcome = match line.kind {
+                Kind::InPlace => self.statement(&text[line.range]),
+                Kind::Cleaned => self.statement(scratch),
+                Kind::Hash => {
+                    line_marker(&buffer, &line);
+                    continue;
+                }
+                Kind::OpenComment => Err(Fault::at(0, "unterminated comment")),
+            };
+            if let Err(fault) = outcome {
+                self.error(fault);
+            }
+        }
+    }
+
+    pub fn push_frame(&mut self, origin: Origin, repeats: u64) {
+        let is_file = matches!(origin, Origin::File { .. });
+        let frame = Frame {
+            buffer: Buffer::new(origin),
+            at: 0,
+            repeats,
+            conditions: self.conditions.depth(),
+            macro_depth: self.frame.macro_depth + usize::from(!is_file),
+            include_depth: self.frame.include_depth + usize::from(is_file),
+        };
+        self.outer_frames.push(std::mem::replace(&mut self.frame, frame));
+        self.interrupted = true;
+    }
+
+    pub fn end_frame(&mut self) {
+        self.interrupted = true;
+        match self.outer_frames.pop() {
+            Some(outer) => self.frame = outer,
+            None => {
+                self.check_conditionals_closed();
+                self.check_kernel_closed();
+                self.stopped = true;
+            }
+        }
+    }
+
+    #[inline]
+    fn statement(&mut self, text: &[u8]) -> Outcome {
+        let mut cursor = Cursor::new(text);
+        if self.conditions.is_skipping() {
+            return self.skipped_statement(&mut cursor);
+        }
+        loop {
+            let start = cursor.start();
+            let Some(name) = cursor.name() else {
+                match cursor.peek() {
+                    None | Some(b'#') => return Ok(()),
+                    _ => self.numbered_label(&mut cursor)?,
+                }
+                continue;
+            };
+            match *cursor.rest() {
+                [b':', ..] => {
+                    cursor.at += 1;
+                    self.label(name, start).unwrap_or_else(|fault| self.error(fault));
+                    continue;
+                }
+                [b'=', b'=', ..] => {}
+                [b'=', ..] => {
+                    cursor.at += 1;
+                    return self.assign(name, start, &mut cursor, true, false);
+                }
+                _ => {}
+            }
+            return if let Some(definition) = self.macros.find(name) {
+                self.call_macro(&definition, start, &mut cursor)
+            } else if name.starts_with(b".") || self.kernels.is_open() {
+                self.directive(name, start, &mut cursor)
+            } else {
+                self.instruction(&text[start..], start)
+            };
+        }
+    }
+
+    fn label(&mut self, name: &[u8], at: usize) -> Outcome {
+        if matches!(name, b"" | b".") || memchr::memchr(0, name).is_some() {
+            return Err(Fault::at(at, "invalid name for a label"));
+        }
+        let mut id = self.symbols.named(name);
+        if self.symbols[id].is_redefinable {
+            id = self.symbols.renewed(id);
+            self.symbols[id].is_redefinable = false;
+        } else if self.symbols[id].is_defined() {
+            let message = format!("symbol '{}' is already defined", Escaped(name));
+            return Err(Fault::over(at..at + name.len(), message).earlier(self.symbols[id].location.clone()));
+        }
+        self.place_label(id, at);
+        if !self.symbols[id].is_temporary {
+            self.enter_function(name);
+        }
+        Ok(())
+    }
+
+    fn numbered_label(&mut self, cursor: &mut Cursor) -> Outcome {
+        let start = cursor.start();
+        let number = cursor.integer().ok().and_then(|number| u64::try_from(number).ok()).filter(|_| cursor.eat(b':'));
+        let Some(number) = number else {
+            self.abandon_kernel();
+            return Err(Fault::at(start, "unexpected token at start of statement"));
+        };
+        let awaited = self.symbols.numbered.get(&number).and_then(|labels| labels.next);
+        let id = awaited.unwrap_or_else(|| self.symbols.temporary());
+        self.symbols.numbered.insert(number, crate::symbols::Numbered { last: Some(id), next: None });
+        self.place_label(id, start);
+        Ok(())
+    }
+
+    /// A new temporary label at the current position.
+    pub fn label_here(&mut self) -> SymbolId {
+        let id = self.symbols.temporary();
+        self.place_label(id, 0);
+        id
+    }
+
+    pub fn place_label(&mut self, id: SymbolId, at: usize) {
+        self.define(id, Definition::Label(self.position()), at);
+        self.list_label(id);
+    }
+
+    pub fn define(&mut self, id: SymbolId, definition: Definition, at: usize) {
+        let location = self.location(at);
+        let symbol = self.symbols.declare(id);
+        (symbol.definition, symbol.location) = (definition, Some(location));
+        if symbol.is_referenced {
+            self.evaluator.forget();
+        }
+    }
+
+    /// The byte at this offset of the current statement.
+    pub fn location(&self, at: usize) -> Location {
+        Location { buffer: self.frame.buffer.clone(), offset: self.statement_start + at }
+    }
+
+    /// Stops reading: after this fault the rest would only repeat it, or never end.
+    pub fn fatal(&mut self, fault: Fault) -> Fault {
+        (self.stopped, self.interrupted) = (true, true);
+        fault
+    }
+
+    pub fn error(&mut self, fault: Fault) {
+        self.error_at(&self.location(0), fault);
+    }
+
+    pub fn warning(&mut self, fault: Fault) {
+        self.report(Severity::Warning, &self.location(0), fault);
+    }
+
+    pub fn error_at(&mut self, location: &Location, fault: Fault) {
+        self.report(Severity::Error, location, fault);
+    }
+
+    pub fn error_nowhere(&mut self, message: String) {
+        self.diagnostics.push(Diagnostic::new(Severity::Error, message, None));
+    }
+
+    /// Reports what LLVM lets pass: an error in the strict manner, unless the rule is allowed, and else a warning.
+    pub fn breach(&mut self, rule: &'static str, location: &Location, mut fault: Fault) {
+        fault.0.rule = Some(rule);
+        let refused = self.strict && !self.options.allows(rule);
+        self.report(if refused { Severity::Error } else { Severity::Warning }, location, fault);
+    }
+
+    pub fn report(&mut self, severity: Severity, location: &Location, fault: Fault) {
+        // A faulty line in a macro is one fault, however often it is expanded.
+        if self.strict && location.is_expanded() {
+            let (file, line) = location.file_and_line();
+            if !self.reported.insert((file, line, fault.0.message.clone())) {
+                return;
+            }
+        }
+        if self.diagnostics.len() < MAX_DIAGNOSTICS {
+            self.diagnostics.push(Diagnostic::at(severity, location, fault));
+        } else if severity == Severity::Error && self.diagnostics.len() == MAX_DIAGNOSTICS {
+            let fault = self.fatal(fault);
+            self.diagnostics.push(Diagnostic::at(severity, location, fault));
+            self.error_nowhere(format!("stopping after {MAX_DIAGNOSTICS} diagnostics"));
+        }
+    }
+}
+
+/// Notes a preprocessor's `# 12 "name"`. Any other line that starts with `#` is a comment.
+fn line_marker(buffer: &Buffer, line: &Line) {
+    let mut cursor = Cursor::new(&buffer.text()[line.range.start + 1..line.range.end]);
+    if let (Ok(number), Some(file)) = (cursor.integer(), cursor.quoted()) {
+        let newline = if buffer.text()[line.next..].starts_with(b"\r\n") { 2 } else { 1 };
+        buffer.mark_line(line.next + newline, number as usize, file);
+    }
+}

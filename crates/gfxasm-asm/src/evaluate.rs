@@ -1,0 +1,246 @@
+//! The values of expressions that name symbols. Nothing here recurses, so chains of assignments can be any length.
+
+use gfxasm_object::Escaped;
+use hashbrown::HashMap;
+
+use crate::assembler::Assembler;
+use crate::expression::{Expression, Operand, Operation, Specifier};
+use crate::functions::{Binary, Unary};
+use crate::sections::Position;
+use crate::symbols::{Definition, SymbolId};
+
+/// A symbol that stands for an address.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Term {
+    pub symbol: SymbolId,
+    /// The label that `symbol` was assigned from, or `symbol` itself.
+    pub base: SymbolId,
+    pub position: Option<Position>,
+}
+
+/// `plus - minus + constant`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Value {
+    pub plus: Option<Term>,
+    pub minus: Option<Term>,
+    pub constant: i64,
+    pub specifier: Option<Specifier>,
+    /// A distance between labels went into it.
+    pub uses_layout: bool,
+}
+
+impl Value {
+    fn of(constant: i64) -> Value {
+        Value { constant, ..Value::default() }
+    }
+
+    pub fn number(&self) -> Option<i64> {
+        (self.plus.is_none() && self.minus.is_none()).then_some(self.constant)
+    }
+
+    fn negated(self) -> Value {
+        Value { plus: self.minus, minus: self.plus, constant: self.constant.wrapping_neg(), ..self }
+    }
+}
+
+/// Why an expression has no value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Unknown {
+    /// It does more with addresses than a relocation can.
+    NotRelocatable,
+    DivisionByZero,
+    Cycle(SymbolId),
+}
+
+/// Space that evaluations share.
+#[derive(Default)]
+pub(crate) struct Evaluator {
+    values: Vec<Value>,
+    /// The operations that are left of each open variable.
+    frames: Vec<(Expression, Option<(SymbolId, Option<Specifier>)>)>,
+    /// The variables' values, with the epoch in which they held. An open variable has a cycle for its value.
+    known: HashMap<SymbolId, (u64, Result<Value, Unknown>)>,
+    epoch: u64,
+}
+
+impl Evaluator {
+    /// Call when a symbol that expressions refer to is defined, or when labels move.
+    pub fn forget(&mut self) {
+        self.epoch += 1;
+    }
+}
+
+impl Assembler<'_> {
+    pub fn evaluate(&mut self, expression: Expression) -> Result<Value, Unknown> {
+        if let [Operation::Symbol(id, specifier)] = *self.operations_of(expression)
+            && !matches!(self.symbols[id].definition, Definition::Variable(_))
+        {
+            return Ok(self.specified(id, specifier, self.plain_symbol(id)));
+        }
+        let mut evaluator = std::mem::take(&mut self.evaluator);
+        evaluator.values.clear();
+        evaluator.frames.push((expression, None));
+        let result = self.run_operations(&mut evaluator);
+        for (id, _) in evaluator.frames.drain(..).filter_map(|frame| frame.1) {
+            evaluator.known.insert(id, (evaluator.epoch, result));
+        }
+        self.evaluator = evaluator;
+        result
+    }
+
+    pub fn number_now(&mut self, expression: Expression) -> Option<i64> {
+        self.evaluate(expression).ok()?.number()
+    }
+
+    pub fn operand_now(&mut self, operand: Operand) -> Option<i64> {
+        match operand {
+            Operand::Number(number) => Some(number),
+            Operand::Later(expression) => self.number_now(expression),
+        }
+    }
+
+    /// A hint for an expression that should have been a number.
+    pub fn why_no_number(&mut self, expression: Expression) -> Option<String> {
+        let shown = |this: &Self, id| Escaped(this.symbols.name(id)).to_string();
+        match self.evaluate(expression) {
+            Err(Unknown::DivisionByZero) => return Some("it divides by zero".to_owned()),
+            Err(Unknown::Cycle(id)) => return Some(format!("'{}' is defined in terms of itself", shown(self, id))),
+            _ => {}
+        }
+        let (mut open, mut seen) = (vec![expression], hashbrown::HashSet::new());
+        while let Some(expression) = open.pop() {
+            for operation in self.operations_of(expression) {
+                let &Operation::Symbol(id, _) = operation else { continue };
+                match self.symbols[id].definition {
+                    Definition::Undefined if self.is_laid_out => {
+                        return Some(format!("'{}' is never defined", shown(self, id)));
+                    }
+                    Definition::Undefined => {
+                        return Some(format!("'{}' is not defined at this point", shown(self, id)));
+                    }
+                    Definition::Variable(inner) if seen.insert(id) => open.push(inner),
+                    _ => {}
+                }
+            }
+        }
+        None
+    }
+
+    fn run_operations(&self, evaluator: &mut Evaluator) -> Result<Value, Unknown> {
+        let Evaluator { values, frames, known, epoch } = evaluator;
+        let pop = |values: &mut Vec<Value>| values.pop().unwrap_or_default();
+        while let Some((left, variable)) = frames.last_mut() {
+            if left.start == left.end {
+                if let Some((id, specifier)) = *variable {
+                    let value = self.through_variable(id, pop(values));
+                    known.insert(id, (*epoch, Ok(value)));
+                    values.push(self.specified(id, specifier, value));
+                }
+                frames.pop();
+                continue;
+            }
+            left.start += 1;
+            let value = match self.operations[left.start as usize - 1] {
+                Operation::Number(number) => Value::of(number),
+                Operation::Symbol(id, specifier) => match (self.symbols[id].definition, known.get(&id)) {
+                    (Definition::Variable(_), Some((when, value))) if when == epoch => {
+                        self.specified(id, specifier, (*value)?)
+                    }
+                    (Definition::Variable(expression), _) => {
+                        known.insert(id, (*epoch, Err(Unknown::Cycle(id))));
+                        frames.push((expression, Some((id, specifier))));
+                        continue;
+                    }
+                    _ => self.specified(id, specifier, self.plain_symbol(id)),
+                },
+                Operation::Unary(operator) => match (operator, pop(values)) {
+                    (_, value @ Value { plus: None, minus: None, .. }) => {
+                        Value { constant: operator.apply(value.constant), ..value }
+                    }
+                    (Unary::Plus, value) => value,
+                    (Unary::Minus, value @ Value { minus: Some(_), specifier: None, .. }) => value.negated(),
+                    _ => return Err(Unknown::NotRelocatable),
+                },
+                Operation::Binary(operator) => {
+                    let right = pop(values);
+                    self.combined(operator, pop(values), right)?
+                }
+                Operation::Call(function, count) => {
+                    let arguments = values.split_off(values.len() - count as usize);
+                    let numbers: Option<Vec<i64>> = arguments.iter().map(Value::number).collect();
+                    let result = function.apply(&numbers.ok_or(Unknown::NotRelocatable)?, self.processor());
+                    let uses_layout = arguments.iter().any(|argument| argument.uses_layout);
+                    Value { uses_layout, ..Value::of(result.ok_or(Unknown::DivisionByZero)?) }
+                }
+            };
+            values.push(value);
+        }
+        Ok(pop(values))
+    }
+
+    fn plain_symbol(&self, id: SymbolId) -> Value {
+        let position = match self.symbols[id].definition {
+            Definition::Constant(number) => return Value::of(number),
+            Definition::Label(position) => Some(position),
+            _ => None,
+        };
+        Value { plus: Some(Term { symbol: id, base: id, position }), ..Value::default() }
+    }
+
+    /// A variable that points into a section is an address in its own right, with its own binding.
+    fn through_variable(&self, id: SymbolId, value: Value) -> Value {
+        match value {
+            Value { plus: Some(Term { position: Some(position), base, .. }), minus: None, specifier: None, .. }
+                if !self.symbols[id].is_weak_alias =>
+            {
+                let position =
+                    Some(Position { offset: position.offset.wrapping_add(value.constant as u64), ..position });
+                Value { plus: Some(Term { symbol: id, base, position }), constant: 0, ..value }
+            }
+            _ => value,
+        }
+    }
+
+    /// With a specifier, even a number stays a symbol, for the relocation to name.
+    fn specified(&self, id: SymbolId, specifier: Option<Specifier>, value: Value) -> Value {
+        match specifier {
+            None => value,
+            Some(_) if value.number().is_none() => Value { specifier, ..value },
+            Some(_) => {
+                Value { plus: Some(Term { symbol: id, base: id, position: None }), specifier, ..Value::default() }
+            }
+        }
+    }
+
+    fn combined(&self, operator: Binary, left: Value, right: Value) -> Result<Value, Unknown> {
+        let uses_layout = left.uses_layout || right.uses_layout;
+        if let (Some(left), Some(right)) = (left.number(), right.number()) {
+            return Ok(Value { uses_layout, ..Value::of(operator.apply(left, right).ok_or(Unknown::DivisionByZero)?) });
+        }
+        let right = match operator {
+            Binary::Add => right,
+            Binary::Subtract if right.specifier.is_none() => right.negated(),
+            _ => return Err(Unknown::NotRelocatable),
+        };
+        let constant = left.constant.wrapping_add(right.constant);
+        let mut sum =
+            Value { constant, specifier: left.specifier.or(right.specifier), uses_layout, ..Value::default() };
+        let (mut added, mut subtracted) = ([left.plus, right.plus], [left.minus, right.minus]);
+        for plus in added.iter_mut().filter(|_| sum.specifier.is_none()) {
+            for minus in &mut subtracted {
+                let distance = plus.zip(*minus).and_then(|(plus, minus)| match plus.position.zip(minus.position) {
+                    Some((to, from)) => self.distance(from, to),
+                    None => (plus.symbol == minus.symbol).then_some(0),
+                });
+                if let Some(distance) = distance {
+                    (*plus, *minus) = (None, None);
+                    (sum.constant, sum.uses_layout) = (sum.constant.wrapping_add(distance), true);
+                }
+            }
+        }
+        match (added, subtracted) {
+            ([Some(_), Some(_)], _) | (_, [Some(_), Some(_)]) => Err(Unknown::NotRelocatable),
+            ([a, b], [c, d]) => Ok(Value { plus: a.or(b), minus: c.or(d), ..sum }),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Instruction statements: the codec reads them, and asks here for their expressions.
+
+use gfxasm_isa::{Codec, Expressions, FixupKind, ParseError, Parsed, Value};
+
+use crate::SourceInstruction;
+use crate::assembler::Assembler;
+use crate::cursor::Cursor;
+use crate::diagnostic::{Fault, Outcome};
+use crate::expression::{Expression, Operand};
+use crate::sections::{Field, GapKind, Position};
+
+/// The expressions of one instruction.
+struct Operands<'a, 'b> {
+    assembler: &'a mut Assembler<'b>,
+    /// Where the instruction starts in its statement.
+    start: usize,
+    /// Those that are no numbers: where each starts, whether it is primary, where it ends, and the expression.
+    later: Vec<(usize, bool, usize, Expression)>,
+}
+
+impl Expressions for Operands<'_, '_> {
+    fn evaluate(&mut self, text: &[u8], start: usize, primary: bool) -> Result<(Value, usize), ParseError> {
+        // Reading `.` a second time would make a second label.
+        if let Some(index) = self.later.iter().position(|read| (read.0, read.1) == (start, primary)) {
+            return Ok((Value::Symbolic(index as u32), self.later[index].2));
+        }
+        let mut cursor = Cursor { text, at: start };
+        self.assembler.statement_start += self.start;
+        let operand = self.assembler.operand(&mut cursor, primary);
+        self.assembler.statement_start -= self.start;
+        match operand {
+            Ok(Operand::Number(number)) => Ok((Value::Absolute(number), cursor.at)),
+            Ok(Operand::Later(expression)) => {
+                self.later.push((start, primary, cursor.at, expression));
+                Ok((Value::Symbolic(self.later.len() as u32 - 1), cursor.at))
+            }
+            Err(fault) => Err(ParseError::new(fault.0.span, fault.0.message)),
+        }
+    }
+}
+
+impl Assembler<'_> {
+    /// `text` starts at offset `start` of the statement.
+    #[inline]
+    pub fn instruction(&mut self, text: &[u8], start: usize) -> Outcome {
+        let codec = self.codec(start)?;
+        self.named_a_symbol = false;
+        let mut operands = Operands { assembler: self, start, later: Vec::new() };
+        let outcome = codec.parse(text, &mut operands);
+        let later = operands.later;
+        let parsed = match &outcome {
+            Ok(parsed) => parsed,
+            Err(error) => return Err(self.explain(error, start, &later)),
+        };
+        let mut used = [0; 3];
+        codec.registers(&parsed.instruction, &mut |range| {
+            used[range.file as usize] = (range.first + range.count).max(used[range.file as usize]);
+        });
+        if used.iter().zip(self.register_counts.0).any(|(&used, known)| used > known) {
+            self.count_registers(used, start)?;
+        }
+        for warning in &parsed.warnings {
+            self.warning(Fault::from_instruction(warning, start));
+        }
+        let symbolic = parsed.fixup.map(|fixup| later[fixup.expression as usize].3);
+        if self.options.listing.is_some() {
+            self.list_parsed(&codec, parsed, symbolic);
+        }
+        let position = self.position();
+        if self.options.record_instructions {
+            self.record(&codec, parsed, text, position);
+        }
+        let out = self.out();
+        for word in parsed.instruction.words() {
+            out.extend_from_slice(&word.to_le_bytes());
+        }
+        if let Some((fixup, value)) = parsed.fixup.zip(symbolic) {
+            let field = match fixup.kind {
+                FixupKind::Branch => Field::Branch,
+                FixupKind::Literal64 => Field::Literal { size: 8 },
+                _ => Field::Literal { size: 4 },
+            };
+            let position = Position { offset: position.offset + u64::from(fixup.offset), ..position };
+            self.add_fixup(position, field, value, start + fixup.at);
+            let mishandles_0x3f = matches!(self.processor().version(), (10, 1, _));
+            if field == Field::Branch && mishandles_0x3f && parsed.instruction.format_name() == "SOPP" {
+                self.add_gap(GapKind::AfterBranch { target: value }, start);
+            }
+        }
+        Ok(())
+    }
+
+    /// Where the operand at fault should have been a number, says which symbol kept it from being one.
+    #[cold]
+    fn explain(&mut self, error: &ParseError, start: usize, later: &[(usize, bool, usize, Expression)]) -> Fault {
+        let fault = Fault::from_instruction(error, start);
+        let span = error.span();
+        let culprit = later.iter().find(|read| read.0 <= span.end && span.start < read.2);
+        match culprit.and_then(|read| self.why_no_number(read.3)) {
+            Some(hint) if error.hint().is_none() => fault.hint(hint),
+            _ => fault,
+        }
+    }
+
+    fn record(&mut self, codec: &Codec, parsed: &Parsed, text: &[u8], position: Position) {
+        let (file, line) = self.location(0).outermost_call().file_and_line();
+        let instruction = SourceInstruction {
+            section: self.section_of(position),
+            offset: 0,
+            size: parsed.instruction.size(),
+            file,
+            line,
+            text: String::from_utf8_lossy(text).into_owned(),
+            uses_symbols: self.named_a_symbol,
+            target: codec.target(),
+        };
+        self.instructions.push((position, instruction));
+    }
+}

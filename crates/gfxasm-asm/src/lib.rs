@@ -1,0 +1,95 @@
+//! The assembly language of AMD GPUs, as llvm-mc reads it: expressions, macros, directives and layout.
+//!
+//! [`assemble`] turns one [`Source`] into a relocatable object.
+
+mod assembler;
+mod cursor;
+mod diagnostic;
+mod directives;
+mod evaluate;
+mod expression;
+mod finish;
+mod functions;
+mod instruction;
+mod layout;
+mod listing;
+mod options;
+mod reader;
+mod sections;
+mod source;
+mod symbols;
+mod target;
+
+use gfxasm_isa::Target;
+use gfxasm_object::write::Object;
+
+pub use diagnostic::{Diagnostic, Place, Severity};
+pub use listing::list_instruction;
+pub use options::{Listing, Options, System, Triple, parse_definition};
+pub use source::Source;
+
+/// What one source gave.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Assembly {
+    /// The object. There is none after an error, or when a listing was asked for.
+    pub object: Option<Object>,
+    /// The target, unless neither the options nor the source named one.
+    pub target: Option<Target>,
+    /// Errors and warnings, in the order in which they were found.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Each instruction, if [`Options::record_instructions`] is set.
+    pub instructions: Vec<SourceInstruction>,
+    /// The text that [`Options::listing`] asks for, and what `.print` printed.
+    pub output: Vec<u8>,
+    origins: finish::Origins,
+}
+
+/// One instruction statement, and where its bytes are.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SourceInstruction {
+    /// An index in the object's sections.
+    pub section: usize,
+    /// Bytes from the section's start.
+    pub offset: u64,
+    /// In bytes.
+    pub size: usize,
+    /// The file that holds it, or the outermost macro call that produced it.
+    pub file: std::sync::Arc<str>,
+    /// The line there, counted from 1.
+    pub line: usize,
+    /// The text after macro expansion, without label or comment.
+    pub text: String,
+    /// Whether the text names a symbol, so that it cannot be assembled alone.
+    pub uses_symbols: bool,
+    /// The target with the wave size that held at this line.
+    pub target: Target,
+}
+
+impl Assembly {
+    /// Whether any diagnostic is an error.
+    pub fn failed(&self) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+}
+
+/// Assembles one source.
+///
+/// ```no_run
+/// use gfxasm_asm::{Options, Source, assemble};
+///
+/// let source = Source::new("end.s", b"s_endpgm".to_vec());
+/// let assembly = assemble(&source, &Options::strict(Some("gfx942".parse()?)));
+/// assert_eq!(assembly.object.unwrap().sections[0].data, [0x00, 0x00, 0x81, 0xbf]);
+/// # Ok::<(), gfxasm_isa::TargetError>(())
+/// ```
+pub fn assemble(source: &Source, options: &Options) -> Assembly {
+    let mut first = assembler::Assembler::new(options, target::Waves::default());
+    first.read(source);
+    // A descriptor states its kernel's wave size only after the code, so a surprise there takes a second pass.
+    let Some(waves) = first.waves_to_retry_with() else { return first.finish() };
+    let mut second = assembler::Assembler::new(options, waves);
+    second.read(source);
+    second.finish()
+}

@@ -1,0 +1,149 @@
+//! `gfxasm asm`.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use gfxasm_asm::{Diagnostic, Options, Severity, Source, parse_definition};
+use gfxasm_isa::{Codec, DecodeError, Filler, Target};
+use gfxasm_object::file;
+
+use crate::arguments::TargetArguments;
+use crate::failure::{Exit, Failure, Outcome};
+use crate::files;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Sources and relocatable objects; - is standard input
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// The output file; - is standard output. Defaults to the first input's name with another extension
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// What to write
+    #[arg(long, value_enum, default_value = "hsaco")]
+    emit: Emit,
+    #[command(flatten)]
+    target: TargetArguments,
+    /// A folder for .include and .incbin
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// Define a symbol
+    #[arg(short = 'D', long = "defsym", value_name = "NAME=VALUE", value_parser = parse_definition)]
+    definitions: Vec<(String, i64)>,
+    /// The code object version, unless the source states one
+    #[arg(long, value_name = "N", default_value_t = 6, value_parser = clap::value_parser!(u8).range(4..=6))]
+    code_object_version: u8,
+    /// Describe the source's lines in DWARF
+    #[arg(short = 'g')]
+    debug_lines: bool,
+    /// Turn the strict error with this name into a warning
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    allow: Vec<String>,
+    /// What unused VOP3 sources hold on gfx10 and later: zero as in LLVM 22, or inline (0x80) as in LLVM 23
+    #[arg(long, value_name = "zero|inline", value_parser = parse_filler)]
+    filler: Option<Filler>,
+    /// Under .altmacro, replace only names after a backslash, as LLVM 14 did
+    #[arg(long)]
+    old_altmacro: bool,
+    /// How many statements macros and repetitions may produce
+    #[arg(long, value_name = "N", default_value_t = 50_000_000)]
+    max_statements: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Emit {
+    /// A code object that ROCm can load
+    Hsaco,
+    /// A relocatable object
+    Obj,
+    /// The bytes of .text
+    Bin,
+    /// Those bytes as 32-bit words, an instruction a line
+    Hex,
+}
+
+fn parse_filler(text: &str) -> Result<Filler, &'static str> {
+    match text {
+        "zero" => Ok(Filler::Zero),
+        "inline" => Ok(Filler::Inline),
+        _ => Err("expected zero or inline"),
+    }
+}
+
+impl Arguments {
+    fn options(&self) -> Outcome<Options> {
+        let mut options = Options::strict(self.target.given()?);
+        if let Some(unknown) = self.allow.iter().find(|name| !options.allow(name)) {
+            return Err(Failure::usage(format_args!("no strict error is called '{}'", unknown.escape_debug())));
+        }
+        options.wave = self.target.wave;
+        options.filler = self.filler;
+        options.include_folders.clone_from(&self.include);
+        options.definitions.clone_from(&self.definitions);
+        options.code_object_version = self.code_object_version;
+        options.debug_lines = self.debug_lines;
+        options.old_altmacro = self.old_altmacro;
+        options.statement_limit = self.max_statements;
+        Ok(options)
+    }
+
+    fn output(&self) -> Outcome<PathBuf> {
+        let stem = self.inputs[0].file_name().filter(|name| *name != "-").map_or(Path::new("a"), Path::new);
+        let path = self.output.clone().unwrap_or_else(|| match self.emit {
+            Emit::Hsaco => stem.with_extension("hsaco"),
+            Emit::Obj => stem.with_extension("o"),
+            Emit::Bin => stem.with_extension("bin"),
+            Emit::Hex => "-".into(),
+        });
+        let real = path.canonicalize().ok().filter(|real| real.is_file() && !file::is_standard_stream(&path));
+        match real.is_some() && self.inputs.iter().any(|input| input.canonicalize().ok() == real) {
+            true => Err(Failure::in_file(&path, "this is an input too; name another output with -o")),
+            false => Ok(path),
+        }
+    }
+}
+
+pub fn run(arguments: Arguments) -> Outcome {
+    let (options, output) = (arguments.options()?, arguments.output()?);
+    let path = &arguments.inputs[0];
+    let assembly = gfxasm_asm::assemble(&Source::from_file(path, files::read(path)?), &options);
+    report(&assembly.diagnostics)?;
+    let (Some(object), Some(target)) = (assembly.object, assembly.target) else {
+        return Err(Failure::reported(Exit::No));
+    };
+    let bytes = match arguments.emit {
+        Emit::Hsaco => return Err(Failure::usage("linking is not written yet")),
+        Emit::Obj => object.to_bytes(),
+        Emit::Bin => object.sections[0].data.clone(),
+        Emit::Hex => words(&object.sections[0].data, target).into_bytes(),
+    };
+    files::write(&output, &bytes)
+}
+
+/// Prints diagnostics, and fails if any is an error.
+fn report(diagnostics: &[Diagnostic]) -> Outcome {
+    let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let text: String = diagnostics.iter().map(|diagnostic| diagnostic.render(colour)).collect();
+    let _ = io::stderr().write_all(text.as_bytes());
+    let failed = diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error);
+    if failed { Err(Failure::reported(Exit::No)) } else { Ok(()) }
+}
+
+/// Upper-case words, an instruction a line. Bytes that fill no word stand alone.
+fn words(mut code: &[u8], target: Target) -> String {
+    let (codec, mut text) = (Codec::strict(target), String::new());
+    while !code.is_empty() {
+        let size = match codec.decode(code) {
+            Ok(instruction) => instruction.size(),
+            Err(DecodeError::Unknown { size }) => size,
+            Err(_) => 4,
+        };
+        let (line, rest) = code.split_at(size.min(code.len()));
+        let (whole, bytes) = line.as_chunks();
+        let whole = whole.iter().map(|word| format!("{:08X}", u32::from_le_bytes(*word)));
+        text += &whole.chain(bytes.iter().map(|byte| format!("{byte:02X}"))).collect::<Vec<_>>().join(" ");
+        text.push('\n');
+        code = rest;
+    }
+    text
+}
