@@ -42,7 +42,7 @@ impl<'a> Entry<'a> {
         let symbol = &object.symbols[index];
         let (section, index) = match symbol.home {
             Home::Section(section) => (placed[section], SHN_UNDEF),
-            Home::Undefined => (None, SHN_UNDEF),
+            Home::Undefined | Home::Group(_) => (None, SHN_UNDEF),
             Home::Absolute => (None, SHN_ABS),
             Home::Common => (None, SHN_COMMON),
             Home::Lds => (None, SHN_AMDGPU_LDS),
