@@ -2,10 +2,13 @@
 
 mod control;
 mod high_registers;
+pub mod lift;
+pub mod listing;
 pub mod loose;
 mod pattern;
 mod program;
 mod references;
+mod source;
 pub mod text;
 
 pub use control::Control;

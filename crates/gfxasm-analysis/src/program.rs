@@ -2,7 +2,7 @@
 
 use gfxasm_isa::{Codec, DecodeError, Feature, Filler, Instruction, Target, Wave};
 use gfxasm_object::elf::{Relocation, Section, Symbol, consts};
-use gfxasm_object::{CodeObject, Function, ReadError};
+use gfxasm_object::{CodeObject, Function, ReadError, relocation};
 
 use crate::Control;
 
@@ -14,7 +14,7 @@ const FILLER_SAMPLE: usize = 20_000;
 /// A section's index and an offset in it.
 pub type Place = (usize, u64);
 
-/// A relocation whose offset counts from the start of its section, with its symbol.
+/// A relocation whose offset counts from the start of its section, with its symbol. It always has an addend.
 pub type Relocated<'a> = (Relocation, Option<Symbol<'a>>);
 
 /// A code object with its instructions found.
@@ -179,7 +179,15 @@ impl<'a> Program<'a> {
         let mut relocations = Vec::new();
         for section in object.sections() {
             let found = object.relocations_of(section)?;
-            relocations.push(found.into_iter().map(|(relocation, symbol)| (relocation, symbol.copied())).collect());
+            relocations.push(
+                found
+                    .into_iter()
+                    .map(|(mut entry, symbol)| {
+                        entry.addend.get_or_insert_with(|| relocation::stored(entry.kind, section.data, entry.offset));
+                        (entry, symbol.copied())
+                    })
+                    .collect(),
+            );
         }
         let mut program = Program { object, codec: Codec::strict(target), regions: Vec::new(), relocations };
         let mut claims = program.claims(&functions, wave.is_none());

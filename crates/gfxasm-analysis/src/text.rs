@@ -22,6 +22,12 @@ impl<'a> Output<'a> {
     #[inline]
     pub fn end_line(&mut self) -> io::Result<()> {
         self.text.push(b'\n');
+        self.flush_if_full()
+    }
+
+    /// Writes the buffer out if it is full.
+    #[inline]
+    pub fn flush_if_full(&mut self) -> io::Result<()> {
         if self.text.len() >= FLUSH_AT { self.flush() } else { Ok(()) }
     }
 

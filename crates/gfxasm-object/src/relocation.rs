@@ -40,7 +40,7 @@ pub fn size(kind: u32) -> Option<usize> {
 }
 
 /// The addend that a `SHT_REL` entry keeps in the section's bytes.
-pub(crate) fn stored(kind: u32, data: &[u8], offset: u64) -> i64 {
+pub fn stored(kind: u32, data: &[u8], offset: u64) -> i64 {
     let field = usize::try_from(offset).ok().and_then(|offset| data.get(offset..)).unwrap_or_default();
     match size(kind) {
         Some(8) => field.first_chunk().map_or(0, |bytes| i64::from_le_bytes(*bytes)),

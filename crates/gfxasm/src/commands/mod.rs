@@ -1,6 +1,7 @@
 //! The strict commands, one a file. Each has `Arguments` and `run(Arguments) -> Outcome`.
 
 mod asm;
+mod disasm;
 mod extract;
 mod oracle;
 mod replace;
@@ -14,6 +15,8 @@ use crate::failure::Outcome;
 pub enum Command {
     /// Assemble sources and link them into a code object
     Asm(Box<asm::Arguments>),
+    /// List the instructions of a code object, or of loose bytes
+    Disasm(disasm::Arguments),
     /// Write out the code objects that a container holds
     Extract(extract::Arguments),
     /// Put an edited code object back into its bundle or host library
@@ -30,6 +33,7 @@ impl Command {
     pub fn run(self) -> Outcome {
         match self {
             Command::Asm(arguments) => asm::run(*arguments),
+            Command::Disasm(arguments) => disasm::run(arguments),
             Command::Extract(arguments) => extract::run(arguments),
             Command::Replace(arguments) => replace::run(arguments),
             Command::Verify(arguments) => verify::run(*arguments),

@@ -1,0 +1,227 @@
+//! Lifted instructions, with labels in place of distances.
+
+use std::io::{self, Write};
+
+use gfxasm_isa::{Codec, Instruction, IntegersOnly};
+use gfxasm_object::relocation;
+
+use super::plan::{Link, Referent};
+use super::writer::Writer;
+use crate::high_registers::{self, HighBits};
+use crate::program::NOP;
+use crate::source;
+use crate::{Control, Form, Reference, Region, Step};
+
+/// `@rel32@lo` and its kin, for a relocation that can stand in a literal of this size.
+fn specifier(kind: u32, size: u8) -> Option<&'static str> {
+    Some(match (kind, size) {
+        (relocation::ABS32_LO, 4) => "@abs32@lo",
+        (relocation::ABS32_HI, 4) => "@abs32@hi",
+        (relocation::REL32_LO, 4) => "@rel32@lo",
+        (relocation::REL32_HI, 4) => "@rel32@hi",
+        (relocation::GOTPCREL, 4) => "@gotpcrel",
+        (relocation::GOTPCREL32_LO, 4) => "@gotpcrel32@lo",
+        (relocation::GOTPCREL32_HI, 4) => "@gotpcrel32@hi",
+        (relocation::ABS64, 8) => "@abs64",
+        (relocation::REL64, 8) => "@rel64",
+        _ => return None,
+    })
+}
+
+/// `+4`, `-4` or nothing.
+fn signed(number: i64) -> String {
+    if number == 0 { String::new() } else { format!("{number:+}") }
+}
+
+impl Writer<'_, '_> {
+    /// `symbol+addend`, with a specifier after the symbol.
+    pub fn link_text(&self, link: &Link, specifier: &str) -> String {
+        match link.referent {
+            Referent::Symbol(index) => {
+                format!("{}{specifier}{}", self.plan.labels.names.spelt(index), signed(link.addend))
+            }
+            Referent::Label(place) => format!("{}{specifier}{}", self.plan.labels.name(place), signed(link.addend)),
+            Referent::Nothing => link.addend.to_string(),
+        }
+    }
+
+    /// A relocation counts from its field and a sum from its `s_getpc`. Stating the gap lets lines be added between them.
+    fn gap(&self, section: usize, base: u64) -> String {
+        format!("+(.+4-{})", self.plan.labels.name((section, base)))
+    }
+
+    /// The expression for a reference's field. `None` where it has to stay a number.
+    fn operand(&self, region: &Region, instruction: &Instruction, reference: &Reference) -> Option<String> {
+        let place = self.plan.target_of(region, reference)?;
+        let target = self.plan.labels.name(place);
+        if reference.form == Form::Branch {
+            return source::takes_label(instruction, region.codec.target().processor()).then_some(target);
+        }
+        let (base, gap) =
+            (self.plan.labels.name((region.section, reference.base)), self.gap(region.section, reference.base));
+        let is_wide = instruction.literal()?.size == 8;
+        // A difference of labels that are both behind is a number at once, and might become an inline constant.
+        let literal =
+            |difference: String| match (place.1 <= reference.site && reference.base <= reference.site, is_wide) {
+                (true, false) => format!("lit({difference})"),
+                _ => difference,
+            };
+        let is_near = place.0 == region.section;
+        Some(match reference.form {
+            Form::Low { bias } if !is_near => {
+                format!("{target}{}{gap}{}", if is_wide { "@rel64" } else { "@rel32@lo" }, signed(-bias))
+            }
+            Form::High if !is_near => format!("{target}@rel32@hi{gap}"),
+            Form::Low { bias } => literal(format!("({target}-{base}){}", signed(-bias))),
+            Form::High => literal(format!("({target}-{base})>>32")),
+            Form::NegatedLow => literal(format!("({base}-{target})")),
+            Form::NegatedHigh => literal(format!("({base}-{target})>>32")),
+            _ => return None,
+        })
+    }
+
+    /// Writes the step's relocations as `.reloc`, but for one that its operand can state, which is given.
+    fn relocated_operand(&mut self, section: usize, step: &Step) -> io::Result<Option<String>> {
+        let mut operand = None;
+        for (&(_, offset), links) in self.plan.links.range((section, step.offset)..(section, step.end())) {
+            for link in links {
+                let ahead = offset - step.offset;
+                let literal = step
+                    .decoded
+                    .ok()
+                    .and_then(|instruction| instruction.literal())
+                    .filter(|literal| u64::from(literal.offset) == ahead);
+                let is_named = operand.is_none() && !matches!(link.referent, Referent::Nothing);
+                let gap = link.base.map_or(String::new(), |base| self.gap(section, base));
+                match literal.and_then(|literal| specifier(link.kind, literal.size)).filter(|_| is_named) {
+                    Some(specifier) => operand = Some(self.link_text(link, specifier) + &gap),
+                    None => self.raw_relocation(link, ahead, &gap)?,
+                }
+            }
+        }
+        Ok(operand)
+    }
+
+    pub fn raw_relocation(&mut self, link: &Link, ahead: u64, gap: &str) -> io::Result<()> {
+        let name = relocation::name(link.kind)
+            .ok_or_else(|| io::Error::other(format!("relocation type {} is not known", link.kind)))?;
+        writeln!(self.out, "\t.reloc .{}, {name}, {}{gap}", signed(ahead as i64), self.link_text(link, ""))
+    }
+
+    pub fn code(&mut self, index: usize) -> io::Result<()> {
+        let (plan, region) = (self.plan, &self.plan.program.regions()[index]);
+        let (section, references) = (region.section, &plan.references[index]);
+        let high_bits = high_registers::follow(region, references);
+        let has_links = plan.links.range((section, region.offset)..(section, region.end())).next().is_some();
+        let mut found = references.found.iter().peekable();
+        let (mut next_mark, mut resume, mut is_reached) = (region.offset, 0, true);
+        for (number, step) in region.steps().enumerate() {
+            if step.offset < resume {
+                continue;
+            }
+            if next_mark < step.end() {
+                self.marks(section, step.offset, step.end())?;
+                next_mark = self.next_mark(section, step.end());
+            }
+            if !is_reached
+                && step.bytes == NOP.to_le_bytes()
+                && self.is_left_to_alignment(section, step.offset, next_mark)
+            {
+                resume = next_mark;
+                continue;
+            }
+            let reference = found.next_if(|reference| reference.site == step.offset);
+            let mut operand = if has_links { self.relocated_operand(section, &step)? } else { None };
+            let Ok(instruction) = &step.decoded else {
+                self.out.put("\t");
+                source::put_undecoded(self.out, &step)?;
+                self.out.end_line()?;
+                continue;
+            };
+            if let Some(reference) = reference.filter(|_| operand.is_none()) {
+                operand = self.operand(region, instruction, reference);
+                if operand.is_none() {
+                    self.keep_distance(region, reference)?;
+                }
+            }
+            let codec = high_bits.get(number).map_or(region.codec, |bits: &HighBits| bits.apply(region.codec));
+            self.instruction(&step, instruction, &codec, operand.as_deref())?;
+            is_reached = Control::of(instruction).continues();
+        }
+        Ok(())
+    }
+
+    /// Whether the bytes up to a mark are what its own alignment puts there.
+    fn is_left_to_alignment(&self, section: usize, start: u64, mark: u64) -> bool {
+        let align = self.plan.labels.marks.get(&(section, mark)).map_or(0, |mark| mark.align);
+        let bytes = self.plan.program.object().sections()[section].data.get(start as usize..mark as usize);
+        mark - start < 1 << align && bytes.is_some_and(|bytes| bytes.chunks(4).all(|word| word == NOP.to_le_bytes()))
+    }
+
+    /// For an instruction whose field cannot follow its target.
+    fn keep_distance(&mut self, region: &Region, reference: &Reference) -> io::Result<()> {
+        let Some(place) = self.plan.target_of(region, reference) else { return Ok(()) };
+        let (from, offset) = match reference.form {
+            Form::Branch => (".".to_owned(), reference.site),
+            _ => (self.plan.labels.name((region.section, reference.base)), reference.base),
+        };
+        let address = region.address + (reference.site - region.offset);
+        self.warnings.push(format!(
+            "the instruction at {address:#x} cannot follow its target, so the code between them must keep its size"
+        ));
+        self.keep(&format!("{}-{from}", self.plan.labels.name(place)), place.1.wrapping_sub(offset) as i64)
+    }
+
+    fn instruction(
+        &mut self,
+        step: &Step,
+        instruction: &Instruction,
+        codec: &Codec,
+        operand: Option<&str>,
+    ) -> io::Result<()> {
+        self.out.put("\t");
+        let start = self.out.text.len();
+        if let Some(llvm) = &self.portable {
+            Codec::new(codec.target(), llvm.dialect()).print(instruction, &mut self.out.text);
+            let reread = llvm.parse(&self.out.text[start..], &mut IntegersOnly);
+            self.out.text.truncate(start);
+            if !reread.is_ok_and(|parsed| parsed.instruction.words() == instruction.words()) {
+                return self.as_words(step, instruction, codec, operand);
+            }
+        }
+        let codec = self.portable.as_ref().unwrap_or(codec);
+        match operand {
+            Some(operand) => codec.print_with_symbol(instruction, operand.as_bytes(), &mut self.out.text),
+            None => codec.print(instruction, &mut self.out.text),
+        };
+        self.out.end_line()
+    }
+
+    /// An instruction that llvm-mc would not give back, with its text in a comment.
+    fn as_words(
+        &mut self,
+        step: &Step,
+        instruction: &Instruction,
+        codec: &Codec,
+        operand: Option<&str>,
+    ) -> io::Result<()> {
+        let word = instruction.words()[0];
+        match (operand, instruction.literal()) {
+            (Some(target), _) if instruction.branch_distance().is_some() => {
+                write!(self.out.text, ".long {:#x} | (({target}-.-4)/4 & 0xffff)", word & !0xffff)?
+            }
+            (Some(value), Some(literal)) if literal.offset == 4 => {
+                let value = value.strip_prefix("lit").unwrap_or(value).replace("(.+4-", "(.-");
+                write!(
+                    self.out.text,
+                    ".long {word:#010x}\n\t{} {value}",
+                    if literal.size == 8 { ".quad" } else { ".long" }
+                )?;
+            }
+            _ => source::put_undecoded(self.out, step)?,
+        }
+        self.out.put(" // ");
+        Codec::strict(codec.target()).print(instruction, &mut self.out.text);
+        self.out.end_line()
+    }
+}

@@ -1,0 +1,344 @@
+//! Lifted source, section by section. A kernel's descriptor follows its code, as in compiler output.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+use gfxasm_isa::{Codec, Feature, Wave};
+use gfxasm_object::elf::{self, Note, Section, consts};
+use gfxasm_object::metadata::Value;
+use gfxasm_object::relocation;
+
+use super::plan::{Described, Plan, Referent};
+use super::sections;
+use crate::program::NOP;
+use crate::source::{self, data, descriptor};
+use crate::text::Output;
+use crate::{Content, Region};
+
+pub struct Writer<'a, 'o> {
+    pub plan: &'a Plan<'a>,
+    pub out: &'a mut Output<'o>,
+    /// llvm-mc's codec, if the source is for llvm-mc.
+    pub portable: Option<Codec>,
+    pub warnings: Vec<String>,
+    /// By section: the line that selects it.
+    directives: Vec<String>,
+    /// By section: how far it has been written, once it has been begun.
+    written: Vec<Option<u64>>,
+    current: Option<usize>,
+    /// The place whose alignment has been written with the padding before it.
+    aligned: Option<(usize, u64)>,
+    wave: Wave,
+}
+
+impl<'a, 'o> Writer<'a, 'o> {
+    pub fn new(plan: &'a Plan<'a>, out: &'a mut Output<'o>, portable: Option<Codec>) -> Writer<'a, 'o> {
+        let (directives, written) = (sections::directives(plan), vec![None; plan.is_source.len()]);
+        Writer {
+            plan,
+            out,
+            portable,
+            warnings: Vec::new(),
+            directives,
+            written,
+            current: None,
+            aligned: None,
+            wave: Wave::W32,
+        }
+    }
+
+    fn section(&self, index: usize) -> &'a Section<'a> {
+        &self.plan.program.object().sections()[index]
+    }
+
+    /// Writes the sections, and then the symbols that are in none.
+    pub fn all(&mut self) -> io::Result<()> {
+        let (plan, object) = (self.plan, self.plan.program.object());
+        let mut counts = HashMap::new();
+        object.sections().iter().for_each(|section| *counts.entry(section.name).or_insert(0) += 1);
+        // Sections of one name are told apart by the order in which they are begun.
+        let can_follow = |described: &&Described| {
+            let home = self.section(described.kernel.descriptor_place.0);
+            !home.is_code() && counts[home.name] == 1
+        };
+        let by_entry: HashMap<_, _> =
+            plan.descriptors.values().filter(can_follow).map(|d| (d.kernel.entry, d.kernel)).collect();
+        let mut regions =
+            plan.program.regions().iter().enumerate().filter(|(_, region)| plan.is_source[region.section]).peekable();
+        let mut order: Vec<_> = object.sections().iter().filter(|section| plan.is_source[section.index]).collect();
+        order.sort_by_key(|section| (!section.is_code(), !section.is_loaded(), section.kind == consts::SHT_NOTE));
+        for section in order {
+            if !section.is_code() {
+                self.data_up_to(section.index, section.size)?;
+            }
+            while let Some((index, region)) = regions.next_if(|(_, region)| region.section == section.index) {
+                self.region(index, region)?;
+                let Some(kernel) = by_entry.get(&Some((region.section, region.offset))).filter(|_| region.is_kernel)
+                else {
+                    continue;
+                };
+                let (home, start) = kernel.descriptor_place;
+                if plan
+                    .descriptors
+                    .range((home, self.written[home].unwrap_or(0))..)
+                    .next()
+                    .is_some_and(|next| *next.0 == (home, start))
+                {
+                    self.data_up_to(home, start + kernel.descriptor.len() as u64)?;
+                }
+            }
+            if self.written[section.index].is_none() || plan.labels.marks.contains_key(&(section.index, section.size)) {
+                self.finish_section(section)?;
+            }
+        }
+        sections::put_homeless_symbols(self.out, &plan.labels.names)
+    }
+
+    fn finish_section(&mut self, section: &Section) -> io::Result<()> {
+        let mark = self.plan.labels.marks.get(&(section.index, section.size));
+        if self.written[section.index].is_none()
+            || mark.is_some_and(|mark| !mark.starts.is_empty() || mark.is_target || mark.is_pinned)
+        {
+            self.select(section.index)?;
+        }
+        self.marks(section.index, section.size, section.size + 1)
+    }
+
+    fn select(&mut self, index: usize) -> io::Result<()> {
+        if self.current.replace(index) != Some(index) {
+            writeln!(self.out, "\n{}", self.directives[index])?;
+        }
+        if self.written[index].is_none() {
+            let own = self.section(index).align.max(1).ilog2().min(31);
+            let align = own.max(self.plan.labels.marks.get(&(index, 0)).map_or(0, |mark| mark.align));
+            (self.written[index], self.aligned) = (Some(0), Some((index, 0)));
+            if align > 0 {
+                writeln!(self.out, ".p2align {align}")?;
+            }
+        }
+        Ok(())
+    }
+
+    fn region(&mut self, index: usize, region: &Region) -> io::Result<()> {
+        match region.content {
+            Content::Code => {
+                self.select(region.section)?;
+                let target = region.codec.target();
+                if self.portable.is_none() && target.processor().has(Feature::Wave32) && self.wave != target.wave() {
+                    self.wave = target.wave();
+                    writeln!(self.out, ".gfxasm_wave {}", self.wave.lanes())?;
+                }
+                self.code(index)?;
+            }
+            Content::Padding
+                if self
+                    .plan
+                    .links
+                    .range((region.section, region.offset)..(region.section, region.end()))
+                    .next()
+                    .is_none() =>
+            {
+                self.select(region.section)?;
+                self.padding(region)?;
+            }
+            _ => return self.data_up_to(region.section, region.end()),
+        }
+        self.reach(region.section, region.offset, region.end())
+    }
+
+    /// Notes that a piece has been written, and gives their sizes to the symbols that end with it.
+    fn reach(&mut self, section: usize, start: u64, end: u64) -> io::Result<()> {
+        self.written[section] = Some(end);
+        if start < end { self.sizes(section, end, 0) } else { Ok(()) }
+    }
+
+    /// Writes the sizes of the symbols that end at `offset`, which is `ahead` bytes from here.
+    fn sizes(&mut self, section: usize, offset: u64, ahead: u64) -> io::Result<()> {
+        let (object, labels) = (self.plan.program.object(), &self.plan.labels);
+        for &index in labels.marks.get(&(section, offset)).iter().flat_map(|mark| &mark.ends) {
+            let (symbol, name) = (&labels.names.symbols[index], labels.names.spelt(index));
+            let start = object.place(symbol).map_or(0, |(_, start)| start);
+            match symbol.size.wrapping_sub(offset - start).wrapping_add(ahead) {
+                0 => writeln!(self.out, ".size {name}, .-{name}")?,
+                more => writeln!(self.out, ".size {name}, .-{name}+{more}")?,
+            }
+        }
+        Ok(())
+    }
+
+    /// The offset of the first mark from `from` on, or else the section's size.
+    pub fn next_mark(&self, section: usize, from: u64) -> u64 {
+        let next = self.plan.labels.marks.range((section, from)..(section + 1, 0)).next();
+        next.map_or(self.section(section).size, |(place, _)| place.1)
+    }
+
+    /// Writes what stands from `start` up to `end`, before a line that gives all those bytes.
+    pub fn marks(&mut self, section: usize, start: u64, end: u64) -> io::Result<()> {
+        let labels = &self.plan.labels;
+        for (&place, mark) in labels.marks.range((section, start)..(section, end)) {
+            let ahead = place.1 - start;
+            if self.written[section] != Some(place.1) {
+                self.sizes(section, place.1, ahead)?;
+            }
+            if mark.align > 0 && ahead == 0 && self.aligned != Some(place) {
+                writeln!(self.out, ".p2align {}", mark.align)?;
+            }
+            for &index in &mark.starts {
+                let symbol = &labels.names.symbols[index];
+                if symbol.kind != consts::STT_NOTYPE || symbol.binding != consts::STB_LOCAL {
+                    self.out.end_line()?;
+                }
+                labels.put_comment(self.out, index)?;
+                sections::put_attributes(self.out, &labels.names, index)?;
+                labels.put_symbol(self.out, index, ahead)?;
+            }
+            labels.put_label(self.out, place, mark, ahead)?;
+            if mark.is_pinned && place.1 > 0 {
+                self.keep(&format!(".-{}", labels.name((section, 0))), start as i64)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes it an error for a distance to change.
+    pub fn keep(&mut self, distance: &str, value: i64) -> io::Result<()> {
+        writeln!(self.out, "{}.gfxasm_keep {distance}, {value}", if self.portable.is_some() { "// " } else { "" })
+    }
+
+    /// Writes padding, the last of it as an alignment where it ends at one.
+    fn padding(&mut self, region: &Region) -> io::Result<()> {
+        let (section, mut at) = (self.section(region.section), region.offset);
+        while at < region.end() {
+            self.marks(section.index, at, at + 1)?;
+            let end = self.next_mark(section.index, at + 1).min(region.end());
+            let bytes = &section.data[at as usize..end as usize];
+            let words = if at.is_multiple_of(4) && end.is_multiple_of(4) { bytes.as_chunks::<4>().0 } else { &[] };
+            let run = 4 * words.iter().rev().take_while(|word| Some(*word) == words.last()).count() as u64;
+            let needed = self.plan.labels.marks.get(&(section.index, end)).map_or(0, |mark| mark.align);
+            let likely = (run + 1).next_power_of_two();
+            let is_likely = end < section.size && end.is_multiple_of(likely) && likely <= section.align;
+            let align = if needed > 0 || !is_likely { needed } else { likely.ilog2() };
+            let left = (run % (1 << align)) as usize;
+            data::put_padding(self.out, &bytes[..bytes.len() - left], at)?;
+            if let Some(word) = words.last().filter(|_| left > 0) {
+                match u32::from_le_bytes(*word) {
+                    NOP => writeln!(self.out, ".p2align {align}")?,
+                    word => writeln!(self.out, ".p2alignl {align}, {word:#x}")?,
+                }
+                self.aligned = Some((section.index, end));
+            }
+            at = end;
+        }
+        Ok(())
+    }
+
+    /// Writes a section's data from where it was left.
+    fn data_up_to(&mut self, index: usize, end: u64) -> io::Result<()> {
+        let (plan, section) = (self.plan, self.section(index));
+        let is_first_notes = section.kind == consts::SHT_NOTE
+            && plan.program.object().section_named(b".note").is_some_and(|own| own.index == index);
+        let notes: Vec<_> = if is_first_notes {
+            elf::notes(section.data, 4).flatten().filter(Note::is_metadata).collect()
+        } else {
+            Vec::new()
+        };
+        while let Some(at) = Some(self.written[index].unwrap_or(0)).filter(|&at| at < end) {
+            self.select(index)?;
+            let note = notes.get(notes.partition_point(|note| (note.offset as u64) < at));
+            let described =
+                plan.descriptors.range((index, at)..(index, end)).next().map(|(place, described)| (place.1, described));
+            let fits = |described: &Described| at + described.kernel.descriptor.len() as u64 <= end;
+            let next =
+                if let Some((_, described)) = described.filter(|&(start, described)| start == at && fits(described)) {
+                    self.descriptor(described)?
+                } else if let Some(next) = note
+                    .filter(|note| note.offset as u64 == at)
+                    .map(|note| self.metadata(index, note))
+                    .transpose()?
+                    .flatten()
+                {
+                    next.min(end)
+                } else {
+                    let later_note = notes.iter().map(|note| note.offset as u64).find(|&start| start > at);
+                    self.plain_data(
+                        section,
+                        at,
+                        [Some(end), later_note, described.map(|d| d.0).filter(|&start| start > at)]
+                            .into_iter()
+                            .flatten()
+                            .min()
+                            .unwrap_or(end),
+                    )?
+                };
+            self.reach(index, at, next)?;
+        }
+        Ok(())
+    }
+
+    /// Writes bytes up to the next thing that needs a line, and says where that is.
+    fn plain_data(&mut self, section: &Section, at: u64, limit: u64) -> io::Result<u64> {
+        let (plan, index) = (self.plan, section.index);
+        let next_link = plan.links.range((index, at + 1)..(index + 1, 0)).next().map_or(u64::MAX, |(place, _)| place.1);
+        let links = plan.links.get(&(index, at)).map_or(&[][..], Vec::as_slice);
+        if let [link] = links
+            && matches!(link.kind, relocation::ABS64 | relocation::RELATIVE64)
+            && !matches!(link.referent, Referent::Nothing)
+            && at + 8 <= limit.min(next_link)
+        {
+            self.marks(index, at, at + 8)?;
+            writeln!(self.out, "\t.quad {}", self.link_text(link, ""))?;
+            return Ok(at + 8);
+        }
+        self.marks(index, at, at + 1)?;
+        links.iter().try_for_each(|link| self.raw_relocation(link, 0, ""))?;
+        let end = self.next_mark(index, at + 1).min(next_link).min(limit);
+        let align = plan.labels.marks.get(&(index, end)).map_or(0, |mark| mark.align);
+        let has_owner = plan.labels.marks.get(&(index, end)).is_some_and(|mark| !mark.ends.is_empty());
+        match section.data.get(at as usize..end as usize) {
+            None => writeln!(self.out, "\t.zero {}", end - at)?,
+            Some(bytes)
+                if !section.is_code() && !has_owner && end - at < 1 << align && bytes.iter().all(|&byte| byte == 0) => {
+            }
+            Some(bytes) => data::put_bytes(self.out, bytes, at)?,
+        }
+        Ok(end)
+    }
+
+    fn descriptor(&mut self, described: &Described) -> io::Result<u64> {
+        let (kernel, labels) = (&described.kernel, &self.plan.labels);
+        let (section, start) = kernel.descriptor_place;
+        let end = start + kernel.descriptor.len() as u64;
+        self.marks(section, start, end)?;
+        match described.function.zip(descriptor::of(kernel)) {
+            Some((function, bytes)) => {
+                descriptor::put_block(self.out, &labels.names.spelt(function), &bytes, self.plan.program.target())?
+            }
+            None => {
+                let entry = kernel
+                    .entry
+                    .map(|entry| format!("{}-{}", labels.name(entry), labels.name(kernel.descriptor_place)));
+                descriptor::put_fields(self.out, kernel, entry.as_deref())?;
+            }
+        }
+        Ok(end)
+    }
+
+    /// Writes a metadata note as YAML and says where it ends, unless an assembler would not take that.
+    fn metadata(&mut self, section: usize, note: &Note) -> io::Result<Option<u64>> {
+        let is_hsa = source::writable_version(self.plan.program.object()).is_some();
+        let value = Value::from_message_pack(note.data).ok().filter(|value| is_hsa && value.hsa_problems().is_empty());
+        let Some((yaml, is_sorted)) = value.and_then(|value| sections::faithful_yaml(&value)) else {
+            self.warnings.push(format!(
+                "the metadata at offset {:#x} of .note is not valid HSA metadata, so it is kept as bytes",
+                note.offset
+            ));
+            return Ok(None);
+        };
+        let (start, end) = (note.offset as u64, (note.offset + 20 + note.data.len()).next_multiple_of(4) as u64);
+        self.marks(section, start, end)?;
+        writeln!(self.out, ".amdgpu_metadata{}", if is_sorted || self.portable.is_some() { "" } else { " unsorted" })?;
+        self.out.put(yaml);
+        writeln!(self.out, ".end_amdgpu_metadata")?;
+        Ok(Some(end))
+    }
+}

@@ -1,0 +1,109 @@
+//! A listing as JSON, written as it goes so that a large one needs little memory.
+
+use std::io::{self, Write};
+
+use gfxasm_isa::Codec;
+use gfxasm_object::{Kernel, relocation};
+use serde_json::{Map, Value, json};
+
+use super::{Listing, for_each_step};
+use crate::source::{self, descriptor};
+use crate::text::{Output, demangle, hex_word};
+use crate::{Content, References, Region};
+
+/// Writes an object's members, and opens an array as its last.
+fn open(out: &mut Output, members: &Value, array: &str) -> io::Result<()> {
+    write!(out, "{},\"{array}\":[", members.to_string().strip_suffix('}').unwrap_or_default())
+}
+
+fn text(name: &[u8]) -> String {
+    String::from_utf8_lossy(name).into_owned()
+}
+
+/// Writes the elements of `instructions`, and closes the array and its object.
+fn instructions(
+    out: &mut Output,
+    region: &Region,
+    references: &References,
+    listing: Option<&Listing>,
+) -> io::Result<()> {
+    let (mut separator, mut sink) = ("\n", io::sink());
+    let mut line = Output::new(&mut sink);
+    for_each_step(region, references, |step, codec, reference, is_mixed| {
+        line.text.clear();
+        match &step.decoded {
+            Ok(instruction) => drop(codec.print(instruction, &mut line.text)),
+            Err(_) => source::put_undecoded(&mut line, step)?,
+        }
+        write!(out, "{}{{\"address\":{},\"bytes\":\"", std::mem::replace(&mut separator, ",\n"), step.address)?;
+        step.bytes.iter().for_each(|&byte| out.put(&hex_word(byte.into()).map(|digit| digit | 0x20)[6..]));
+        out.put("\",\"mnemonic\":");
+        serde_json::to_writer(&mut out.text, &step.decoded.ok().map(|instruction| instruction.mnemonic()))?;
+        out.put(",\"text\":");
+        serde_json::to_writer(&mut out.text, &String::from_utf8_lossy(&line.text))?;
+        reference.map_or(Ok(()), |reference| write!(out, ",\"target\":{}", reference.target))?;
+        if is_mixed {
+            out.put(",\"high_vgpr_bits_unknown\":true");
+        }
+        if let Some((listing, entry)) = listing
+            .and_then(|own| Some((own, own.program.relocations_in(region.section, step.offset, step.end()).first()?)))
+        {
+            write!(
+                out,
+                ",\"relocation\":{}",
+                json!({"type": relocation::name(entry.0.kind), "value": listing.relocation_target(entry)})
+            )?;
+        }
+        write!(out, "}}")?;
+        out.flush_if_full()
+    })?;
+    write!(out, "]}}")
+}
+
+/// As [`super::loose`], as one JSON object.
+pub fn loose_json(bytes: &[u8], codec: Codec, sink: &mut dyn Write) -> io::Result<()> {
+    let (region, out) = (Region::loose(bytes, codec), &mut Output::new(sink));
+    open(out, &json!({"target": codec.target().to_string(), "wave": codec.target().wave().lanes()}), "instructions")?;
+    instructions(out, &region, &region.references(), None)?;
+    out.end_line().and_then(|()| out.flush())
+}
+
+fn descriptor_members(kernel: &Kernel, region: &Region) -> Option<Map<String, Value>> {
+    let directives = descriptor::of(kernel)?.directives(region.codec.target()).0.into_iter();
+    Some(
+        directives
+            .map(|(directive, value)| (directive.name().trim_start_matches(".amdhsa_").to_owned(), value.into()))
+            .collect(),
+    )
+}
+
+impl Listing<'_> {
+    /// Writes the functions as one JSON object, which starts with the number that its container gives the file.
+    pub fn write_json(&self, index: usize, sink: &mut dyn Write) -> io::Result<()> {
+        let (program, out) = (self.program, &mut Output::new(sink));
+        let object = program.object();
+        open(
+            out,
+            &json!({"index": index, "target": program.target().to_string(), "code_object_version": object.version()}),
+            "functions",
+        )?;
+        for (number, region) in self.regions.iter().filter(|region| region.content == Content::Code).enumerate() {
+            let kernel = self.kernels.get(&(region.section, region.offset));
+            let members = json!({
+                "name": region.function.map(text),
+                "demangled": region.function.and_then(demangle),
+                "kernel": region.is_kernel,
+                "wave": region.codec.target().wave().lanes(),
+                "section": text(object.sections()[region.section].name),
+                "address": region.address,
+                "size": region.bytes.len(),
+                "descriptor": kernel.and_then(|kernel| descriptor_members(kernel, region)),
+            });
+            out.put(if number == 0 { "\n" } else { ",\n" });
+            open(out, &members, "instructions")?;
+            instructions(out, region, &program.references(region), Some(self))?;
+        }
+        out.put("]}");
+        out.flush()
+    }
+}

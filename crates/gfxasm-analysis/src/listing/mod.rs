@@ -1,0 +1,277 @@
+//! Disassembly for people, with addresses and bytes beside each instruction.
+
+mod json;
+
+use std::collections::{BTreeSet, HashMap};
+use std::io::{self, Write};
+
+use gfxasm_isa::{Codec, Feature, Wave};
+use gfxasm_object::elf::consts;
+use gfxasm_object::{Escaped, Kernel, relocation};
+
+use crate::high_registers::{self, HighBits};
+use crate::source::labels::Labels;
+use crate::source::{self, data, descriptor, names};
+use crate::text::Output;
+use crate::{Content, Form, Pattern, Place, Program, Reference, Region, Relocated, Step};
+pub use json::loose_json;
+
+/// Which functions to list.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Filter<'a> {
+    /// Only those with a name that fits.
+    pub name: Option<&'a Pattern>,
+    /// Only those that run with this wave size.
+    pub wave: Option<Wave>,
+}
+
+/// The chosen parts of a program, ready to be written.
+pub struct Listing<'a> {
+    program: &'a Program<'a>,
+    regions: Vec<&'a Region<'a>>,
+    labels: Labels<'a>,
+    /// By their entries.
+    kernels: HashMap<Place, Kernel<'a>>,
+    /// The symbols that an address can be told from, in order.
+    landmarks: Vec<(Place, usize)>,
+}
+
+/// Calls `visit` for each step, with the codec that shows it rightly, its reference, and whether its high bits are unknown.
+fn for_each_step(
+    region: &Region,
+    references: &crate::References,
+    mut visit: impl FnMut(&Step, &Codec, Option<&Reference>, bool) -> io::Result<()>,
+) -> io::Result<()> {
+    let high_bits = high_registers::follow(region, references);
+    let mut found = references.found.iter().peekable();
+    region.steps().enumerate().try_for_each(|(index, step)| {
+        let bits = high_bits.get(index).copied().unwrap_or(HighBits::Known(0));
+        let reference = found.next_if(|reference| reference.site == step.offset);
+        visit(&step, &bits.apply(region.codec), reference, bits == HighBits::Mixed)
+    })
+}
+
+/// One line, without its end. `label` stands for a branch's offset.
+fn put_step(out: &mut Output, step: &Step, codec: &Codec, label: Option<&str>, is_mixed: bool) -> io::Result<()> {
+    let start = out.text.len();
+    out.put("\t");
+    match (&step.decoded, label) {
+        (Ok(instruction), Some(label)) => drop(codec.print_with_symbol(instruction, label.as_bytes(), &mut out.text)),
+        (Ok(instruction), None) => drop(codec.print(instruction, &mut out.text)),
+        (Err(_), _) => source::put_undecoded(out, step)?,
+    }
+    out.put(" ");
+    out.put_encoding(start, step.address, step.bytes);
+    match step.decoded {
+        Err(error) => write!(out.text, " <{error}>"),
+        Ok(instruction) if is_mixed && !instruction.mnemonic().starts_with("s_") => {
+            write!(out.text, " <high VGPR bits differ by path>")
+        }
+        Ok(_) => Ok(()),
+    }
+}
+
+fn is_labelled(step: &Step, codec: &Codec, reference: &Reference) -> bool {
+    reference.form == Form::Branch
+        && step.decoded.is_ok_and(|instruction| source::takes_label(&instruction, codec.target().processor()))
+}
+
+/// Lists bytes that come with no file. Assembling the listing gives them back.
+pub fn loose(bytes: &[u8], codec: Codec, sink: &mut dyn Write) -> io::Result<()> {
+    let (region, mut out) = (Region::loose(bytes, codec), Output::new(sink));
+    let references = region.references();
+    let wanted: BTreeSet<u64> =
+        references.found.iter().filter(|found| found.form == Form::Branch).map(|found| found.target).collect();
+    let targets: BTreeSet<u64> =
+        region.steps().map(|step| step.offset).filter(|offset| wanted.contains(offset)).collect();
+    for_each_step(&region, &references, |step, codec, reference, is_mixed| {
+        if targets.contains(&step.offset) {
+            writeln!(out, ".L{:x}:", step.offset)?;
+        }
+        let target = reference.filter(|found| is_labelled(step, codec, found) && targets.contains(&found.target));
+        put_step(&mut out, step, codec, target.map(|found| format!(".L{:x}", found.target)).as_deref(), is_mixed)?;
+        out.end_line()
+    })?;
+    out.flush()
+}
+
+impl<'a> Listing<'a> {
+    /// Chooses the regions. With a name to look for, padding and data are left out.
+    pub fn new(program: &'a Program<'a>, filter: Filter) -> Listing<'a> {
+        let is_chosen = |region: &&Region| {
+            filter.name.is_none_or(|pattern| region.function.is_some_and(|name| pattern.matches_symbol(name)))
+                && filter.wave.is_none_or(|wave| region.codec.target().wave() == wave)
+        };
+        let regions: Vec<_> = program.regions().iter().filter(is_chosen).collect();
+        let labels = Labels::new(program.object());
+        let starts =
+            labels.marks.iter().flat_map(|(&place, mark)| mark.starts.iter().map(move |&index| (place, index)));
+        let landmarks = starts.collect();
+        let kernels =
+            program.object().kernels().into_iter().filter_map(|kernel| Some((kernel.entry?, kernel))).collect();
+        Listing { program, regions, labels, kernels, landmarks }
+    }
+
+    /// The place of a branch's target, if it is in the same section.
+    fn branch_target(&self, region: &Region, reference: &Reference) -> Option<Place> {
+        let section = &self.program.object().sections()[region.section];
+        let offset = reference.target.checked_sub(section.address).filter(|&offset| offset < section.size)?;
+        (reference.form == Form::Branch).then_some((region.section, offset))
+    }
+
+    /// `symbol+0x10`, from the nearest symbol before an address.
+    fn describe(&self, from: usize, address: u64) -> String {
+        let Some(place) = self.program.locate(from, address) else { return format!("{address:#x}") };
+        let nearest = self.landmarks[..self.landmarks.partition_point(|landmark| landmark.0 <= place)].last();
+        let (name, offset) = match nearest.filter(|landmark| landmark.0.0 == place.0) {
+            Some(&((_, start), index)) => (self.labels.names.symbols[index].name, place.1 - start),
+            None => (self.program.object().sections()[place.0].name, place.1),
+        };
+        with_offset(name, offset as i64)
+    }
+
+    fn relocation_target(&self, (relocation, symbol): &Relocated) -> String {
+        let name =
+            symbol.map_or(&[][..], |symbol| match symbol.section.filter(|_| symbol.kind == consts::STT_SECTION) {
+                Some(section) => self.program.object().sections()[section].name,
+                None => symbol.name,
+            });
+        with_offset(name, relocation.addend.unwrap_or(0))
+    }
+
+    /// Writes the listing as text.
+    pub fn write(mut self, sink: &mut dyn Write) -> io::Result<()> {
+        let (program, out) = (self.program, &mut Output::new(sink));
+        let references = |region: &Region| {
+            if region.content == Content::Code { program.references(region) } else { Default::default() }
+        };
+        let references: Vec<_> = self.regions.iter().map(|region| references(region)).collect();
+        for (region, references) in self.regions.iter().zip(&references) {
+            for reference in &references.found {
+                if let Some(place) = self.branch_target(region, reference) {
+                    self.labels.at(place).is_target = true;
+                }
+            }
+        }
+        writeln!(out, ".amdgcn_target \"{}\"", source::target_id(program))?;
+        match program.object().version() {
+            Some(version @ ..4) => writeln!(out, "// code object version {version}")?,
+            Some(version) => writeln!(out, ".amdhsa_code_object_version {version}")?,
+            None => {}
+        }
+        source::put_filler(out, program.codec())?;
+        let (mut section, mut wave) = (None, Wave::W32);
+        for (region, references) in self.regions.iter().zip(&references) {
+            if section.replace(region.section) != Some(region.section) {
+                writeln!(out, "\n// section {}", Escaped(program.object().sections()[region.section].name))?;
+            }
+            let target = region.codec.target();
+            if region.content == Content::Code
+                && target.processor().has(Feature::Wave32)
+                && std::mem::replace(&mut wave, target.wave()) != wave
+            {
+                writeln!(out, "\n.gfxasm_wave {}", wave.lanes())?;
+            }
+            if region.content == Content::Code { self.code(out, region, references)? } else { self.other(out, region)? }
+        }
+        out.flush()
+    }
+
+    /// Defines the symbols and labels from `start` up to `end`, where no line ends between them.
+    fn marks(&self, out: &mut Output, section: usize, start: u64, end: u64) -> io::Result<()> {
+        for (&place, mark) in self.labels.marks.range((section, start)..(section, end)) {
+            for &index in &mark.starts {
+                if self.labels.names.symbols[index].kind != consts::STT_NOTYPE {
+                    out.end_line()?;
+                }
+                self.labels.put_comment(out, index)?;
+                self.labels.put_symbol(out, index, place.1 - start)?;
+            }
+            self.labels.put_label(out, place, mark, place.1 - start)?;
+        }
+        Ok(())
+    }
+
+    fn next_mark(&self, region: &Region, from: u64) -> u64 {
+        let next = self.labels.marks.range((region.section, from)..).next().map(|(place, _)| *place);
+        next.filter(|place| place.0 == region.section).map_or(region.end(), |place| place.1.min(region.end()))
+    }
+
+    fn code(&self, out: &mut Output, region: &Region, references: &crate::References) -> io::Result<()> {
+        let kernel = self.kernels.get(&(region.section, region.offset)).filter(|_| region.is_kernel);
+        let mut next_mark = self.next_mark(region, region.offset);
+        if let Some(kernel) = kernel.filter(|kernel| next_mark != region.offset && descriptor::of(kernel).is_some()) {
+            writeln!(out, "\n// {}", Escaped(kernel.name))?;
+        }
+        let mut relocations =
+            self.program.relocations_in(region.section, region.offset, region.end()).iter().peekable();
+        for_each_step(region, references, |step, codec, reference, is_mixed| {
+            if next_mark < step.end() {
+                self.marks(out, region.section, step.offset, step.end())?;
+                next_mark = self.next_mark(region, step.end());
+            }
+            let place = reference
+                .filter(|found| is_labelled(step, codec, found))
+                .and_then(|found| self.branch_target(region, found));
+            put_step(out, step, codec, place.map(|place| self.labels.name(place)).as_deref(), is_mixed)?;
+            if let Some(reference) =
+                reference.filter(|found| place.is_none() && !matches!(found.form, Form::High | Form::NegatedHigh))
+            {
+                write!(out.text, " <{}>", self.describe(region.section, reference.target))?;
+            }
+            while let Some(entry) = relocations.next_if(|entry| entry.0.offset < step.end()) {
+                write!(
+                    out.text,
+                    " <{} {}>",
+                    relocation::name(entry.0.kind).unwrap_or("relocation"),
+                    self.relocation_target(entry)
+                )?;
+            }
+            out.end_line()
+        })?;
+        if let Some((kernel, bytes)) = kernel.and_then(|kernel| Some((kernel, descriptor::of(kernel)?))) {
+            let name = if names::is_spellable(kernel.name) {
+                names::spelt(kernel.name)
+            } else {
+                format!("\"{}\"", Escaped(kernel.name))
+            };
+            out.end_line()?;
+            descriptor::put_block(out, &name, &bytes, region.codec.target())?;
+        }
+        Ok(())
+    }
+
+    /// Padding, data, or the header of a version 2 kernel.
+    fn other(&self, out: &mut Output, region: &Region) -> io::Result<()> {
+        let is_header = |kernel: &&Kernel| {
+            kernel.descriptor_place == (region.section, region.offset) && kernel.descriptor == region.bytes
+        };
+        if let Some(kernel) = (region.content == Content::Data).then(|| self.kernels.values().find(is_header)).flatten()
+        {
+            self.marks(out, region.section, region.offset, region.end())?;
+            return descriptor::put_fields(out, kernel, None);
+        }
+        let mut at = region.offset;
+        while at < region.end() {
+            self.marks(out, region.section, at, at + 1)?;
+            let part = region.part(at, self.next_mark(region, at + 1), region.content);
+            let is_padding = region.content == Content::Padding;
+            writeln!(out, "\t// {:012X}: {}", part.address, if is_padding { "padding" } else { "data" })?;
+            if is_padding {
+                data::put_padding(out, part.bytes, at)?
+            } else {
+                data::put_bytes(out, part.bytes, at)?
+            }
+            at = part.end();
+        }
+        Ok(())
+    }
+}
+
+fn with_offset(name: &[u8], offset: i64) -> String {
+    match offset {
+        0 => Escaped(name).to_string(),
+        _ => format!("{}{}{:#x}", Escaped(name), if offset < 0 { '-' } else { '+' }, offset.unsigned_abs()),
+    }
+}

@@ -1,0 +1,106 @@
+//! The places in a file that lines refer to.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use gfxasm_object::elf::consts;
+use gfxasm_object::{CodeObject, Escaped};
+
+use super::names::Names;
+use crate::Place;
+use crate::text::{Output, demangle};
+
+/// What stands at one place.
+#[derive(Clone, Debug, Default)]
+pub struct Mark {
+    /// The symbols that start here.
+    pub starts: Vec<usize>,
+    /// The symbols that end here.
+    pub ends: Vec<usize>,
+    /// Whether something refers to the place.
+    pub is_target: bool,
+    /// The power of two that the place must stay a multiple of.
+    pub align: u32,
+    /// Whether the place must not move.
+    pub is_pinned: bool,
+}
+
+pub struct Labels<'a> {
+    pub names: Names<'a>,
+    pub marks: BTreeMap<Place, Mark>,
+    /// Each section's address, in a linked file.
+    addresses: Option<Vec<u64>>,
+}
+
+impl<'a> Labels<'a> {
+    /// Marks where the symbols start.
+    pub fn new(object: &CodeObject<'a>) -> Labels<'a> {
+        let addresses =
+            (!object.is_relocatable()).then(|| object.sections().iter().map(|section| section.address).collect());
+        let mut labels = Labels { names: Names::new(object), marks: BTreeMap::new(), addresses };
+        for (index, symbol) in
+            labels.names.symbols.iter().enumerate().filter(|(index, _)| labels.names.name(*index).is_some())
+        {
+            if let Some((section, offset)) = object.place(symbol) {
+                labels.marks.entry((section.index, offset)).or_default().starts.push(index);
+            }
+        }
+        labels
+    }
+
+    pub fn at(&mut self, place: Place) -> &mut Mark {
+        self.marks.entry(place).or_default()
+    }
+
+    /// A symbol of the file that can serve as the place's label: one that no linker would redirect.
+    fn own_label(&self, mark: &Mark) -> Option<usize> {
+        mark.starts.iter().copied().find(|&index| {
+            let symbol = &self.names.symbols[index];
+            // A short word could be read as an operand's modifier.
+            let is_distinct = symbol.name.iter().any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
+            symbol.binding == consts::STB_LOCAL && is_distinct
+        })
+    }
+
+    /// The label of a place that is a target.
+    pub fn name(&self, place: Place) -> String {
+        match (self.marks.get(&place).and_then(|mark| self.own_label(mark)), &self.addresses) {
+            (Some(index), _) => self.names.spelt(index),
+            // The end of one section can be the start of the next, and sections that are not loaded have no address.
+            (None, Some(addresses))
+                if addresses[place.0] != 0 && !addresses[place.0 + 1..].contains(&(addresses[place.0] + place.1)) =>
+            {
+                format!(".L{:x}", addresses[place.0] + place.1)
+            }
+            (None, _) => format!(".L{}_{:x}", place.0, place.1),
+        }
+    }
+
+    /// Defines a symbol `ahead` bytes from here.
+    pub fn put_symbol(&self, out: &mut Output, index: usize, ahead: u64) -> io::Result<()> {
+        put_definition(out, &self.names.spelt(index), ahead)
+    }
+
+    /// The comment that goes above a symbol whose name in source is not the one to read.
+    pub fn put_comment(&self, out: &mut Output, index: usize) -> io::Result<()> {
+        let raw = self.names.symbols[index].name;
+        match demangle(raw) {
+            Some(readable) => writeln!(out, "// {}", Escaped(readable.as_bytes())),
+            None if self.names.name(index) != Some(raw) => writeln!(out, "// {}", Escaped(raw)),
+            None => Ok(()),
+        }
+    }
+
+    /// Defines the place's own label, if it needs one.
+    pub fn put_label(&self, out: &mut Output, place: Place, mark: &Mark, ahead: u64) -> io::Result<()> {
+        if mark.is_target && self.own_label(mark).is_none() {
+            put_definition(out, &self.name(place), ahead)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+pub fn put_definition(out: &mut Output, name: &str, ahead: u64) -> io::Result<()> {
+    if ahead == 0 { writeln!(out, "{name}:") } else { writeln!(out, ".set {name}, .+{ahead}") }
+}

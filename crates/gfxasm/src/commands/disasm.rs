@@ -1,0 +1,109 @@
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use gfxasm_analysis::Region;
+use gfxasm_analysis::listing::{self, Filter, Listing};
+use gfxasm_analysis::loose::{self, Order};
+use gfxasm_isa::{Codec, DecodeError};
+
+use crate::failure::{Exit, Failure, Outcome, to_stderr, warn};
+use crate::files;
+use crate::input::{Input, Selection};
+
+#[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("input").required(true)))]
+pub struct Arguments {
+    /// A code object, a file that holds some, or assembly source
+    #[arg(group = "input")]
+    file: Option<PathBuf>,
+    /// Bytes or words as text, such as `7E0CDD04` or `[0x04,0xdd,0x0c,0x7e]`; `-` reads them from standard input
+    #[arg(long, value_name = "BYTES", group = "input", num_args = 1.., conflicts_with_all = ["kernel", "index"])]
+    hex: Vec<String>,
+    /// A file of machine code with no header
+    #[arg(long, value_name = "FILE", group = "input", conflicts_with_all = ["kernel", "index"])]
+    raw: Option<PathBuf>,
+    /// How --hex reads a long run of digits: as `bytes` in address order, as 32-bit `words`, or as one `number`
+    #[arg(long, value_parser = parse_order, conflicts_with_all = ["file", "raw"])]
+    order: Option<Order>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+fn parse_order(text: &str) -> Result<Order, &'static str> {
+    match text {
+        "bytes" => Ok(Order::Bytes),
+        "words" => Ok(Order::Words),
+        "number" => Ok(Order::Number),
+        _ => Err("the orders are bytes, words and number"),
+    }
+}
+
+pub fn run(arguments: Arguments) -> Outcome {
+    if let Some(path) = &arguments.file {
+        return list_file(path, &arguments);
+    }
+    let codec = Codec::strict(arguments.selection.target.required()?);
+    match (&arguments.raw, &arguments.hex[..]) {
+        (Some(path), _) => list_loose(path, &files::read(path)?, codec, arguments.json),
+        (None, [dash]) if dash == "-" => {
+            let path = Path::new(dash);
+            list_hex(path, &encoding_rs::UTF_8.decode(&files::read(path)?).0, codec, &arguments)
+        }
+        (None, words) => list_hex(Path::new("--hex"), &words.join(" "), codec, &arguments),
+    }
+}
+
+fn list_hex(path: &Path, text: &str, codec: Codec, arguments: &Arguments) -> Outcome {
+    let bytes = loose::parse(text, arguments.order).map_err(|error| {
+        to_stderr(format_args!("{}:{error}", files::shown(path)));
+        Failure::reported(Exit::BadInput)
+    })?;
+    list_loose(path, &bytes, codec, arguments.json)
+}
+
+fn list_loose(path: &Path, bytes: &[u8], codec: Codec, json: bool) -> Outcome {
+    let out = &mut io::stdout().lock();
+    if json {
+        listing::loose_json(bytes, codec, out)?
+    } else {
+        listing::loose(bytes, codec, out)?
+    }
+    if let Some(last) = Region::loose(bytes, codec).steps().last()
+        && let Err(DecodeError::Truncated { needed }) = last.decoded
+    {
+        let (offset, present) = (last.offset, last.bytes.len());
+        warn(
+            path,
+            format_args!(
+                "the instruction at offset {offset:#x} needs {needed} bytes, and the input ends after {present}"
+            ),
+        );
+    }
+    Ok(())
+}
+
+fn list_file(path: &Path, Arguments { selection, json, .. }: &Arguments) -> Outcome {
+    let (out, mut count) = (&mut io::stdout().lock(), 0);
+    let outcome = Input::read(path)?.for_each(selection, |found| {
+        let program = found.program(selection)?;
+        let mut filter = Filter::default();
+        (filter.name, filter.wave) = (selection.kernel.as_ref(), selection.target.wave);
+        let listing = Listing::new(&program, filter);
+        count += 1;
+        if *json {
+            write!(out, "{}", if count == 1 { "{\"objects\":[\n" } else { ",\n" })?;
+            return Ok(listing.write_json(found.index, out)?);
+        }
+        if found.in_container {
+            writeln!(out, "{}// {}", if count == 1 { "" } else { "\n" }, found.describe())?;
+        }
+        Ok(listing.write(out)?)
+    });
+    if *json && count > 0 {
+        writeln!(out, "\n]}}")?;
+    }
+    outcome
+}
