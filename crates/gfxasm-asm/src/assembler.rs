@@ -70,6 +70,7 @@ pub(crate) struct Assembler<'a> {
     pub is_laid_out: bool,
     pub kernels: Kernels,
     pub notes: Notes,
+    pub lifted: crate::directives::Lifted,
 
     pub diagnostics: Vec<Diagnostic>,
     reported: HashSet<(Arc<str>, usize, String)>,
@@ -111,6 +112,7 @@ impl<'a> Assembler<'a> {
             is_laid_out: false,
             kernels: Kernels::default(),
             notes: Notes::default(),
+            lifted: Default::default(),
             diagnostics: Vec::new(),
             reported: HashSet::new(),
             output: Vec::new(),

@@ -41,6 +41,7 @@ impl Assembler<'_> {
             self.check_numbered_labels();
             self.finish_notes();
             if self.options.listing.is_none() && self.lay_out() {
+                self.check_kept();
                 object = Some(self.object(&mut origins));
             }
         }
@@ -54,6 +55,7 @@ impl Assembler<'_> {
             diagnostics: self.diagnostics,
             output: self.output,
             origins,
+            layout: self.lifted.layout,
         }
     }
 

@@ -24,6 +24,7 @@ use gfxasm_isa::Target;
 use gfxasm_object::write::Object;
 
 pub use diagnostic::{Diagnostic, Place, Severity};
+pub use directives::LAYOUT_VERSION;
 pub use listing::list_instruction;
 pub use options::{Listing, Options, System, Triple, parse_definition};
 pub use source::Source;
@@ -43,6 +44,7 @@ pub struct Assembly {
     /// The text that [`Options::listing`] asks for, and what `.print` printed.
     pub output: Vec<u8>,
     origins: finish::Origins,
+    layout: Option<(gfxasm_object::layout::Layout, Place)>,
 }
 
 /// One instruction statement, and where its bytes are.

@@ -15,6 +15,15 @@ pub fn write(path: &Path, bytes: &[u8]) -> Outcome {
     file::write(path, bytes).map_err(|error| Failure::io(path, error))
 }
 
+/// Fails if writing `output` would destroy `input`.
+pub fn refuse_overwriting(input: &Path, output: &Path) -> Outcome {
+    let real = output.canonicalize().ok().filter(|real| real.is_file() && !file::is_standard_stream(output));
+    match real.is_some() && input.canonicalize().ok() == real {
+        true => Err(Failure::in_file(output, "this is an input too; name another output with -o")),
+        false => Ok(()),
+    }
+}
+
 /// An input's path as diagnostics give it.
 pub fn shown(path: &Path) -> Escaped<'_> {
     Escaped(if file::is_standard_stream(path) { b"<stdin>" } else { path.as_os_str().as_encoded_bytes() })

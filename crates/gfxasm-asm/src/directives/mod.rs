@@ -4,6 +4,7 @@ mod conditional;
 mod data;
 mod kernel;
 mod kernel_code;
+mod lifted;
 mod macros;
 mod notes;
 mod section;
@@ -13,6 +14,8 @@ mod symbol;
 pub(crate) use conditional::Conditions;
 pub(crate) use data::{RawRelocation, fits};
 pub(crate) use kernel::Kernels;
+pub use lifted::LAYOUT_VERSION;
+pub(crate) use lifted::Lifted;
 pub(crate) use macros::Macros;
 pub(crate) use notes::Notes;
 pub(crate) use section::implied_header;
@@ -114,6 +117,8 @@ impl Assembler<'_> {
             b".amd_amdgpu_isa" if !self.is_hsa() => self.isa_note(c),
             b".amd_kernel_code_t" if !self.is_hsa() => return self.kernel_code(at, c),
             b".amdgpu_hsa_kernel" if !self.is_hsa() => self.mark_kernel(c),
+            b".gfxasm_layout" if self.strict => return self.layout_block(at, c),
+            b".gfxasm_keep" if self.strict => self.keep(at, c),
             b".gfxasm_wave" if self.strict => self.choose_wave(c),
             b".gfxasm_filler" if self.strict => self.choose_filler(c),
             _ if conditional::is_conditional(name) => return self.conditional(name, at, c),

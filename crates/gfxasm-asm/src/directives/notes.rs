@@ -29,7 +29,7 @@ pub(crate) struct Notes {
 
 /// The lines of a block that is not assembly, without comments.
 pub(super) struct RawBlock {
-    text: String,
+    pub text: String,
     /// Where each line starts in the buffer, and last where the closing directive does.
     starts: Vec<usize>,
 }
@@ -63,7 +63,7 @@ impl Assembler<'_> {
     }
 
     /// Where a YAML error is reported: LLVM has no better place than the block's end.
-    fn place_in_block(&self, block: &RawBlock, (line, column): (usize, usize)) -> Location {
+    pub(super) fn place_in_block(&self, block: &RawBlock, (line, column): (usize, usize)) -> Location {
         let last = block.starts.len() - 1;
         let offset = match self.strict && line < last {
             true => (block.starts[line] + column).min(block.starts[line + 1] - 1),

@@ -3,6 +3,7 @@
 mod asm;
 mod disasm;
 mod extract;
+mod lift;
 mod oracle;
 mod replace;
 mod replay;
@@ -17,6 +18,8 @@ pub enum Command {
     Asm(Box<asm::Arguments>),
     /// List the instructions of a code object, or of loose bytes
     Disasm(disasm::Arguments),
+    /// Turn a code object into source that can be edited, and that rebuilds it exactly
+    Lift(lift::Arguments),
     /// Write out the code objects that a container holds
     Extract(extract::Arguments),
     /// Put an edited code object back into its bundle or host library
@@ -34,6 +37,7 @@ impl Command {
         match self {
             Command::Asm(arguments) => asm::run(*arguments),
             Command::Disasm(arguments) => disasm::run(arguments),
+            Command::Lift(arguments) => lift::run(arguments),
             Command::Extract(arguments) => extract::run(arguments),
             Command::Replace(arguments) => replace::run(arguments),
             Command::Verify(arguments) => verify::run(*arguments),

@@ -1,0 +1,92 @@
+//! The directives that let lifted source rebuild another producer's file.
+
+use gfxasm_object::Escaped;
+use gfxasm_object::layout::Layout;
+
+use crate::assembler::Assembler;
+use crate::cursor::Cursor;
+use crate::diagnostic::{Fault, Outcome};
+use crate::expression::Operand;
+use crate::source::Location;
+use crate::{Assembly, Diagnostic, Place, Severity};
+
+/// The version of the `.gfxasm_layout` block that this release writes. Every earlier one stays readable.
+pub const LAYOUT_VERSION: i64 = 1;
+
+#[derive(Default)]
+pub(crate) struct Lifted {
+    pub layout: Option<(Layout, Place)>,
+    /// Each `.gfxasm_keep`: a distance, and the value that it must have.
+    kept: Vec<(Operand, i64, Location)>,
+}
+
+impl Assembler<'_> {
+    pub(super) fn layout_block(&mut self, at: usize, cursor: &mut Cursor) -> Outcome {
+        let place = self.location(at).place(".gfxasm_layout".len());
+        let block = self.raw_block(at, ".end_gfxasm_layout")?;
+        let version_at = cursor.start();
+        if self.absolute(cursor)? != LAYOUT_VERSION {
+            return Err(Fault::at(version_at, format!("this release reads layouts of version {LAYOUT_VERSION}")));
+        }
+        cursor.end()?;
+        match Layout::parse(&block.text) {
+            Ok(_) if self.lifted.layout.is_some() => return Err(Fault::at(at, "a source has only one layout")),
+            Ok(layout) => self.lifted.layout = Some((layout, place)),
+            Err(error) => {
+                let before = &block.text[..error.span.start];
+                let column = before.len() - before.rfind('\n').map_or(0, |end| end + 1);
+                let location = self.place_in_block(&block, (before.matches('\n').count(), column));
+                self.error_at(&location, Fault::at(0, error.message));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn keep(&mut self, at: usize, cursor: &mut Cursor) -> Outcome {
+        let distance = self.expression(cursor)?;
+        cursor.comma()?;
+        let wanted = self.absolute(cursor)?;
+        self.lifted.kept.push((distance, wanted, self.location(at)));
+        Ok(())
+    }
+
+    /// One edit moves everything after it, so only the first broken `.gfxasm_keep` is reported.
+    pub fn check_kept(&mut self) {
+        for (distance, wanted, location) in std::mem::take(&mut self.lifted.kept) {
+            let fault = match self.operand_now(distance) {
+                Some(found) if found == wanted => continue,
+                Some(found) => {
+                    let moved = found.wrapping_sub(wanted);
+                    Fault::at(0, format!("code has moved by {moved} bytes, and an address that cannot follow it may depend on this place"))
+                        .hint("keep the size of the code before it, or correct that address and delete the .gfxasm_keep lines".to_owned())
+                }
+                None => Fault::at(0, "expected a distance within one section"),
+            };
+            return self.error_at(&location, fault);
+        }
+    }
+}
+
+impl Assembly {
+    /// The source's `.gfxasm_layout` block, if it has one.
+    pub fn layout(&self) -> Option<&Layout> {
+        self.layout.as_ref().map(|(layout, _)| layout)
+    }
+
+    /// The file that the source's layout describes. Errors and warnings are added to [`Assembly::diagnostics`].
+    pub fn write_with_layout(&mut self) -> Option<Vec<u8>> {
+        let (layout, place) = self.layout.as_ref()?;
+        let mut say =
+            |severity, message: String| self.diagnostics.push(Diagnostic::new(severity, message, Some(place.clone())));
+        let written =
+            layout.write(self.object.as_ref()?).map_err(|error| say(Severity::Error, error.to_string())).ok()?;
+        if !written.dropped.is_empty() {
+            let names: Vec<_> = written.dropped.iter().map(|name| Escaped(name).to_string()).collect();
+            say(
+                Severity::Warning,
+                format!("the code has changed or moved, so these sections are left out: {}", names.join(", ")),
+            );
+        }
+        Some(written.bytes)
+    }
+}

@@ -1,0 +1,36 @@
+use std::path::PathBuf;
+
+use gfxasm_analysis::lift;
+
+use crate::failure::{Failure, Outcome, warn};
+use crate::files;
+use crate::input::{Input, Selection};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A code object, or a file that holds some, of which the options must choose one
+    file: PathBuf,
+    /// The source file; - is standard output
+    #[arg(short, long, value_name = "OUT.s", default_value = "-")]
+    output: PathBuf,
+    /// Write only what llvm-mc 22 accepts. The code is the same, but the file around it is not
+    #[arg(long)]
+    portable: bool,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+pub fn run(Arguments { file, output, portable, selection }: Arguments) -> Outcome {
+    files::refuse_overwriting(&file, &output)?;
+    Input::read(&file)?.with_only(
+        &selection,
+        |_| (),
+        |found| {
+            let program = found.program(&selection)?;
+            let lifted = if portable { lift::portable(&program) } else { lift::exact(&program) };
+            let lifted = lifted.map_err(|error| Failure::in_file(&file, error))?;
+            lifted.warnings.iter().for_each(|warning| warn(&file, warning));
+            files::write(&output, &lifted.source)
+        },
+    )
+}
