@@ -23,6 +23,10 @@ impl Error {
         Error::File(format!("{place}: error: {cause}"))
     }
 
+    pub(crate) fn no_target(name: &str) -> Error {
+        Error::file(name, "this input does not name its processor: give one, as in --target gfx942")
+    }
+
     pub(crate) fn io(path: &Path, error: &io::Error) -> Error {
         Error::file(shown(path), describe(error))
     }

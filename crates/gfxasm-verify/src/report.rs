@@ -38,6 +38,9 @@ pub struct Report {
     pub oracles: Vec<Identity>,
     /// The code objects in the artifact that hold a selected instruction.
     pub objects: Vec<ObjectReport>,
+    /// The assembler's warnings, rendered, if the artifact is source. They are not a part of the JSON.
+    #[serde(skip)]
+    pub source_warnings: String,
 }
 
 /// The answer.

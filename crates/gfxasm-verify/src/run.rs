@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use gfxasm_analysis::Program;
-use gfxasm_isa::{Target, Wave};
+use gfxasm_analysis::{Program, listing as disassembly};
+use gfxasm_asm::Options;
+use gfxasm_isa::{Codec, Target, Wave};
 use gfxasm_object::CodeObject;
 use gfxasm_object::container::{self, Embedded};
 
@@ -15,6 +16,7 @@ use crate::meant::{Meant, Statement};
 use crate::packet::Workspace;
 use crate::provenance::{Claims, Offer};
 use crate::report::{Counts, Expectation, Report, Verdict};
+use crate::source::Assembled;
 use crate::{Error, Oracle, Search, Selection, counted, evidence, expect, input, source, subject, table};
 
 const LIMIT_OF_THE_CLAIM: &str = "Semantics, numerics, scheduling and speed: identical bytes prove only target \
@@ -37,6 +39,10 @@ pub struct Request {
     pub selection: Selection,
     /// Assembly text or a listing that must be found in the selection, in its order.
     pub expect: Option<PathBuf>,
+    /// Where source looks for the files that it includes.
+    pub include_folders: Vec<PathBuf>,
+    /// Symbols that are defined before the first line of source.
+    pub definitions: Vec<(String, i64)>,
     /// The oracles.
     pub search: Search,
     /// Lets differences pass that are only in bits which the instruction does not use.
@@ -53,15 +59,20 @@ impl Request {
         Request { artifact: artifact.into(), ..Request::default() }
     }
 
+    fn assembler_options(&self, target: Option<Target>, wave: Option<Wave>) -> Options {
+        let mut options = Options::strict(target);
+        (options.include_folders, options.definitions) = (self.include_folders.clone(), self.definitions.clone());
+        options.wave = wave;
+        options
+    }
+
     /// The target of text that may name one itself.
     fn target_of_text(&self, name: &str, stated: Option<Target>) -> Result<Target, Error> {
         let target = match (stated, self.target) {
             (Some(stated), Some(given)) if !container::fits(stated, given) => {
                 return Err(Error::file(name, format_args!("it is written for {stated}, and not for {given}")));
             }
-            (stated, given) => given.or(stated).ok_or_else(|| {
-                Error::file(name, "this input does not name its processor: give one, as in --target gfx942")
-            })?,
+            (stated, given) => given.or(stated).ok_or_else(|| Error::no_target(name))?,
         };
         self.wave.map_or(Ok(target), |wave| target.with_wave(wave)).map_err(|error| Error::Usage(error.to_string()))
     }
@@ -91,6 +102,7 @@ pub fn verify(request: &Request) -> Result<Report, Error> {
         provenance,
         oracles: oracles.iter().map(|oracle| oracle.identity().clone()).collect(),
         objects: Vec::new(),
+        source_warnings: String::new(),
     };
     let expected = expected.as_ref().map(|(path, bytes)| (*path, &**bytes));
     let mut run = Run { request, workspace, oracles, claims, expected, report, unstated: (0, BTreeSet::new()) };
@@ -132,7 +144,7 @@ impl Run<'_> {
             return self.judge(
                 name.into(),
                 "",
-                subject::case_of(&program, selection, |_| false),
+                subject::case_of(&program, selection, |_| None),
                 Meant::default(),
                 Some(&program),
             );
@@ -155,7 +167,7 @@ impl Run<'_> {
                 let label = format!("object {index} at offset {offset:#x}");
                 let program = Program::new(object, None, None);
                 let program = program.map_err(|error| Error::file(name, format_args!("{label}: {error}")))?;
-                let case = subject::case_of(&program, selection, |_| false);
+                let case = subject::case_of(&program, selection, |_| None);
                 self.judge(label, &format!("object-{index}/"), case, Meant::default(), Some(&program))?;
             }
         }
@@ -179,17 +191,22 @@ impl Run<'_> {
 
     fn source(&mut self, name: &str, bytes: &[u8]) -> Result<(), Error> {
         let request = self.request;
-        let assembled = source::assemble(&request.artifact, bytes, request.target, request.wave)?;
-        let program =
-            CodeObject::parse(&assembled.object).and_then(|o| Program::new(o, Some(assembled.target), request.wave));
+        let options = request.assembler_options(request.target, request.wave);
+        let Assembled { object, target, statements, places, warnings } =
+            source::assemble(&request.artifact, bytes, options)?;
+        self.report.source_warnings += &warnings;
+        let program = CodeObject::parse(&object).and_then(|object| Program::new(object, Some(target), request.wave));
         let program = program.map_err(|error| Error::file(name, error))?;
-        let is_stated = |offset| assembled.offsets.binary_search(&offset).is_ok();
-        let (mut case, mut meant) = (subject::case_of(&program, &request.selection, is_stated), Meant::default());
+        let statement_at = |offset| places.binary_search_by_key(&offset, |place| place.0).ok();
+        let mut case =
+            subject::case_of(&program, &request.selection, |offset| statement_at(offset).map(|at| places[at].1));
+        let mut meant = Meant::default();
         for index in 0..case.items.len() {
-            if let Ok(statement) = assembled.offsets.binary_search(&case.items[index].offset) {
-                meant.pair(&mut case, index, &assembled.statements[statement], None);
+            if let Some(statement) = statement_at(case.items[index].offset) {
+                meant.pair(&mut case, index, &statements[statement], None);
             }
         }
+        drop(statements);
         self.judge(name.into(), "", case, meant, Some(&program))
     }
 
@@ -202,7 +219,11 @@ impl Run<'_> {
                 let target = request.target_of_text(&name, listing.target)?;
                 listing.statements(target)
             }
-            None => source::assemble(path, bytes, Some(target), Some(target.wave()))?.statements,
+            None => {
+                let mut options = self.request.assembler_options(Some(target), Some(target.wave()));
+                options.allow("undefined-symbol");
+                source::assemble(path, bytes, options)?.statements
+            }
         };
         if statements.is_empty() { Err(Error::file(name, "it holds no instruction to expect")) } else { Ok(statements) }
     }
@@ -248,6 +269,10 @@ impl Run<'_> {
         let comparison = format!("{folder}comparison.tsv");
         if self.workspace.is_kept() {
             self.workspace.write(&comparison, |out| table::write(&case, &sheets, &panel.testimonies, out))?;
+            self.workspace.write(&format!("{folder}disassembly.txt"), |out| match program {
+                Some(program) => disassembly::Listing::new(program, disassembly::Filter::default()).write(out),
+                None => disassembly::loose(&case.image, Codec::strict(case.target), out),
+            })?;
             if let Some(program) = program {
                 self.workspace.write(&format!("{folder}headers.txt"), |out| {
                     crate::abi::write_reading(program.object(), case.target, out)

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use gfxasm_analysis::{Content, Form, Program, Reference, Region, Relocated, Step};
-use gfxasm_isa::{Codec, Dialect, Instruction, Spelling};
+use gfxasm_isa::{Codec, Dialect, Instruction, Spelling, Wave};
 use gfxasm_object::{Escaped, relocation};
 
 use crate::Selection;
@@ -112,14 +112,18 @@ fn label_difference(item: &mut Item, step: &Step, instruction: &Instruction, ref
     Some(operand)
 }
 
-/// Gathers the selected instructions. `is_stated` tells by its file offset that a word is an instruction of the
-/// source, even where it looks like padding.
-pub(crate) fn case_of<'a>(program: &Program<'a>, selection: &Selection, is_stated: impl Fn(usize) -> bool) -> Case<'a> {
+/// Gathers the selected instructions. Where source states an instruction at a file offset, `stated` gives the wave
+/// size that it was read with, and it counts even if it looks like padding.
+pub(crate) fn case_of<'a>(
+    program: &Program<'a>,
+    selection: &Selection,
+    stated: impl Fn(usize) -> Option<Wave>,
+) -> Case<'a> {
     let mut case = Case::new(program.target(), Cow::Borrowed(program.object().bytes()));
     let mut speller = Speller::default();
     for region in program.regions().iter().filter(|region| selection.takes_region(region)) {
         let is_code = region.content == Content::Code;
-        if !is_code && !(0..region.bytes.len()).step_by(4).any(|at| is_stated(region.file_offset as usize + at)) {
+        if !is_code && (0..region.bytes.len()).all(|at| stated(region.file_offset as usize + at).is_none()) {
             continue;
         }
         let function = region.function.map_or(0, |name| {
@@ -128,22 +132,24 @@ pub(crate) fn case_of<'a>(program: &Program<'a>, selection: &Selection, is_state
         });
         let references = program.references(region);
         for step in region.steps().filter(|step| selection.takes_step(step)) {
-            let size = step.bytes.len().min(Encoding::LONGEST) as u8;
-            let mut item =
-                Item::new(step.address, file_offset(region, &step), size, region.codec.target().wave(), function);
-            let text = step.decoded.ok().and_then(|instruction| {
+            let (offset, size) = (file_offset(region, &step), step.bytes.len().min(Encoding::LONGEST) as u8);
+            let Some(wave) = stated(offset).or(is_code.then(|| region.codec.target().wave())) else { continue };
+            let mut item = Item::new(step.address, offset, size, wave, function);
+            let is_usual = wave == region.codec.target().wave();
+            let codec = if is_usual { region.codec } else { case.codec(&item) };
+            let decoded = if is_usual { step.decoded } else { codec.decode(step.bytes) };
+            let text = decoded.ok().and_then(|instruction| {
                 let operand = match program.relocations_in(region.section, step.offset, step.end()) {
                     [] => branch_label(&mut item, &instruction)
                         .or_else(|| label_difference(&mut item, &step, &instruction, references.at(step.offset)?)),
                     [one] => Some(speller.relocate(&mut item, one.0.offset - step.offset, &instruction, one)?),
                     _ => return None,
                 };
-                Some(speller.spell(&region.codec, &instruction, operand.as_deref()))
+                Some(speller.spell(&codec, &instruction, operand.as_deref()))
             });
             let text = text.unwrap_or_default();
-            let name =
-                if text.is_empty() { step.decoded.map_or("", |instruction| instruction.mnemonic()) } else { text };
-            if selection.takes_text(name) && (is_code || is_stated(item.offset)) {
+            let name = if text.is_empty() { decoded.map_or("", |instruction| instruction.mnemonic()) } else { text };
+            if selection.takes_text(name) {
                 case.push(item, text);
             }
         }

@@ -41,6 +41,12 @@ pub struct Arguments {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Where source looks for the files that it includes
+    #[arg(short = 'I', value_name = "DIR")]
+    include_folders: Vec<PathBuf>,
+    /// Define a symbol before the first line of source
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = gfxasm_asm::parse_definition)]
+    definitions: Vec<(String, i64)>,
 
     /// Only the functions with this name; * and ? are wildcards
     #[arg(long, value_name = "PATTERN", help_heading = "Selection")]
@@ -108,6 +114,7 @@ pub fn run(arguments: Arguments) -> Outcome {
     let mut request = Request::new(arguments.file);
     (request.target, request.wave) = (arguments.target.given()?, arguments.target.wave);
     (request.expect, request.packet, request.index) = (arguments.expect, arguments.packet, arguments.index);
+    (request.include_folders, request.definitions) = (arguments.include_folders, arguments.definitions);
     request.search = arguments.oracles.search();
     request.allow_unused_bits = arguments.allow.contains(&Allowance::UnusedBits);
 
@@ -124,6 +131,9 @@ pub fn run(arguments: Arguments) -> Outcome {
     offer.timing = claim(arguments.timing, arguments.timing_log);
 
     let report = gfxasm_verify::verify(&request)?;
+    if !report.source_warnings.is_empty() {
+        to_stderr(report.source_warnings.trim_end());
+    }
     let outcome = deliver(&report, arguments.json, report.verdict);
     if let Some(packet) = request.packet.filter(|_| !arguments.json) {
         to_stderr(format_args!("The packet is in {}", shown(&packet)));
