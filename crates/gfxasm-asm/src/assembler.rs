@@ -70,6 +70,7 @@ pub(crate) struct Assembler<'a> {
     pub is_laid_out: bool,
     pub kernels: Kernels,
     pub notes: Notes,
+    pub dwarf: crate::dwarf::Dwarf,
     pub lifted: crate::directives::Lifted,
 
     pub diagnostics: Vec<Diagnostic>,
@@ -112,6 +113,7 @@ impl<'a> Assembler<'a> {
             is_laid_out: false,
             kernels: Kernels::default(),
             notes: Notes::default(),
+            dwarf: Default::default(),
             lifted: Default::default(),
             diagnostics: Vec::new(),
             reported: HashSet::new(),
@@ -256,6 +258,9 @@ impl<'a> Assembler<'a> {
         self.place_label(id, at);
         if !self.symbols[id].is_temporary {
             self.enter_function(name);
+            if self.options.debug_lines {
+                self.note_own_label(id);
+            }
         }
         Ok(())
     }

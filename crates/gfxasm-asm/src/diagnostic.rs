@@ -202,3 +202,11 @@ impl Fault {
         fault.hint(error.hint().map(str::to_owned))
     }
 }
+
+/// A hint that names the candidate which `word` most likely meant.
+pub(crate) fn suggestion<'a>(word: &[u8], candidates: impl Iterator<Item = &'a [u8]>) -> Option<String> {
+    let limit = (word.len() / 4).clamp(1, 3);
+    let near = candidates.filter(|candidate| candidate.len().abs_diff(word.len()) <= limit && word.len() <= CONTEXT);
+    let scored = near.map(|candidate| (strsim::generic_damerau_levenshtein(word, candidate), candidate));
+    scored.filter(|score| score.0 <= limit).min().map(|(_, name)| format!("did you mean '{}'?", Escaped(name)))
+}

@@ -39,6 +39,7 @@ impl Assembler<'_> {
         let mut object = None;
         if !was_cut_short {
             self.check_numbered_labels();
+            self.check_frame_closed();
             self.finish_notes();
             if self.options.listing.is_none() && self.lay_out() {
                 self.check_kept();
@@ -76,6 +77,7 @@ impl Assembler<'_> {
     }
 
     fn object(&mut self, origins: &mut Origins) -> Object {
+        self.write_dwarf().unwrap_or_else(|fault| self.error_nowhere(fault.0.message));
         self.join_parts();
         self.finish_kernels();
         let mut pending = Vec::new();
@@ -224,7 +226,10 @@ impl Assembler<'_> {
         let Some(term) = value.plus else { return Ok((None, value.constant)) };
         if let Some(position) = term.position.filter(|_| self.is_local(term.symbol)) {
             let section = &self.sections[self.section_of(position)];
-            if section.header.flags & u64::from(SHF_MERGE) == 0 || value.constant == 0 {
+            // LLVM would ask for the table entry of the section, which holds another address.
+            let needs_entry =
+                self.strict && value.specifier.is_some_and(|specifier| specifier.name().starts_with("got"));
+            if (section.header.flags & u64::from(SHF_MERGE) == 0 || value.constant == 0) && !needs_entry {
                 return Ok((Some(section.symbol), value.constant.wrapping_add(self.address(position) as i64)));
             }
         } else if self.symbols[term.symbol].is_temporary && !self.symbols[term.symbol].is_defined() {

@@ -66,6 +66,10 @@ impl Assembler<'_> {
         if self.options.listing.is_some() {
             self.list_parsed(&codec, parsed, symbolic);
         }
+        if self.options.debug_lines {
+            self.note_own_line();
+        }
+        self.place_row();
         let position = self.position();
         if self.options.record_instructions {
             self.record(&codec, parsed, text, position);

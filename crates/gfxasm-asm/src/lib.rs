@@ -1,17 +1,19 @@
 //! The assembly language of AMD GPUs, as llvm-mc reads it: expressions, macros, directives and layout.
 //!
-//! [`assemble`] turns one [`Source`] into a relocatable object.
+//! [`assemble`] turns one [`Source`] into a relocatable object, and a [`Linker`] joins those into a code object.
 
 mod assembler;
 mod cursor;
 mod diagnostic;
 mod directives;
+mod dwarf;
 mod evaluate;
 mod expression;
 mod finish;
 mod functions;
 mod instruction;
 mod layout;
+mod linking;
 mod listing;
 mod options;
 mod reader;
@@ -25,6 +27,7 @@ use gfxasm_object::write::Object;
 
 pub use diagnostic::{Diagnostic, Place, Severity};
 pub use directives::LAYOUT_VERSION;
+pub use linking::Linker;
 pub use listing::list_instruction;
 pub use options::{Listing, Options, System, Triple, parse_definition};
 pub use source::Source;

@@ -230,6 +230,7 @@ impl Assembler<'_> {
 
     pub fn emit(&mut self, bytes: &[u8]) -> Outcome {
         self.check_room(bytes.len() as u64)?;
+        self.place_row();
         self.out().extend_from_slice(bytes);
         Ok(())
     }
@@ -246,6 +247,7 @@ impl Assembler<'_> {
 
     /// Zeros that become the expression's value. `at` is where it stands in the statement.
     pub fn emit_later(&mut self, value: Expression, size: u8, at: usize) {
+        self.place_row();
         self.add_fixup(self.position(), Field::Data { size }, value, at);
         self.out().extend_from_slice(&[0; 8][..size.into()]);
     }

@@ -1,9 +1,11 @@
 //! Stand-ins for LLVM's tools: their flags and output layouts, on AMDGPU input.
 
 mod bundler;
+mod cc;
 mod elf_input;
 #[allow(dead_code)]
 mod flags;
+mod ld;
 mod mc;
 mod mc_bytes;
 mod objcopy;
@@ -32,8 +34,16 @@ pub struct Tool {
     run: fn(&Arguments) -> Result<(), Stop>,
 }
 
-static TOOLS: &[&Tool] =
-    &[&mc::TOOL, &objdump::TOOL, &readobj::READOBJ, &readobj::READELF, &objcopy::TOOL, &bundler::TOOL];
+static TOOLS: &[&Tool] = &[
+    &mc::TOOL,
+    &cc::TOOL,
+    &ld::TOOL,
+    &objdump::TOOL,
+    &readobj::READOBJ,
+    &readobj::READELF,
+    &objcopy::TOOL,
+    &bundler::TOOL,
+];
 
 /// Why a stand-in ends early.
 #[derive(Debug)]

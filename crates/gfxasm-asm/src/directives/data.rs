@@ -38,11 +38,7 @@ fn integer_directive(size: u8) -> &'static str {
 
 impl Assembler<'_> {
     /// Calls `item` for each element of a list between commas, which may be empty.
-    pub(super) fn each(
-        &mut self,
-        cursor: &mut Cursor,
-        mut item: impl FnMut(&mut Self, &mut Cursor) -> Outcome,
-    ) -> Outcome {
+    pub fn each(&mut self, cursor: &mut Cursor, mut item: impl FnMut(&mut Self, &mut Cursor) -> Outcome) -> Outcome {
         while !cursor.is_done() {
             item(self, cursor)?;
             if cursor.is_done() {

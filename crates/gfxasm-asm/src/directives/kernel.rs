@@ -8,7 +8,7 @@ use gfxasm_object::elf::consts::*;
 use crate::Triple;
 use crate::assembler::Assembler;
 use crate::cursor::Cursor;
-use crate::diagnostic::{Fault, Outcome};
+use crate::diagnostic::{Fault, Outcome, suggestion};
 use crate::expression::{Operand, Operation, Specifier};
 use crate::functions::Binary;
 use crate::listing::{list, name_text};
@@ -160,8 +160,10 @@ impl Assembler<'_> {
             kernel.plain_bits.push((Bits { first: first as u16, width: width as u8 }, value as u32));
             return Ok(());
         }
-        let directive =
-            Directive::from_name(name).ok_or_else(|| Fault::over(span.clone(), "unknown .amdhsa_kernel directive"))?;
+        let directive = Directive::from_name(name).ok_or_else(|| {
+            Fault::over(span.clone(), "unknown .amdhsa_kernel directive")
+                .hint(suggestion(name, Directive::all().map(|each| each.name().as_bytes())))
+        })?;
         if let Some(earlier) = kernel.given.iter().find(|given| given.0 == directive) {
             return Err(Fault::over(span, ".amdhsa_ directives cannot be repeated").earlier(Some(earlier.2.clone())));
         }

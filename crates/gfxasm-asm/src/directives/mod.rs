@@ -106,6 +106,9 @@ impl Assembler<'_> {
             b".include" => return self.include(c),
             b".err" | b".error" | b".warning" | b".print" | b".abort" | b".end" => return self.message(name, at, c),
 
+            b".loc" => self.line_directive(c),
+            b".file" => self.file_directive(c),
+            [b'.', b'c', b'f', b'i', b'_', step @ ..] => self.frame_directive(step, at, c),
             b".ident" => return self.identify(c),
             b".version" => self.version_note(c),
             b".amdgcn_target" => return self.declare_target(c),

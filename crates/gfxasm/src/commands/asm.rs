@@ -3,9 +3,10 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use gfxasm_asm::{Diagnostic, Options, Severity, Source, parse_definition};
-use gfxasm_isa::{Codec, DecodeError, Filler, Target};
-use gfxasm_object::file;
+use gfxasm_asm::{Diagnostic, Linker, Options, Severity, Source, parse_definition};
+use gfxasm_isa::{Codec, DecodeError, Filler, Processor, Target};
+use gfxasm_object::link::{BuildId, LinkOptions, Undefined};
+use gfxasm_object::write::Object;
 
 use crate::arguments::TargetArguments;
 use crate::failure::{Exit, Failure, Outcome};
@@ -19,9 +20,9 @@ pub struct Arguments {
     /// The output file; - is standard output. Defaults to the first input's name with another extension
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// What to write
-    #[arg(long, value_enum, default_value = "hsaco")]
-    emit: Emit,
+    /// What to write. The default is hsaco, or for lifted source the kind of file that it came from
+    #[arg(long, value_enum)]
+    emit: Option<Emit>,
     #[command(flatten)]
     target: TargetArguments,
     /// A folder for .include and .incbin
@@ -36,6 +37,9 @@ pub struct Arguments {
     /// Describe the source's lines in DWARF
     #[arg(short = 'g')]
     debug_lines: bool,
+    /// Add a note that identifies the contents
+    #[arg(long)]
+    build_id: bool,
     /// Turn the strict error with this name into a warning
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     allow: Vec<String>,
@@ -87,37 +91,78 @@ impl Arguments {
         Ok(options)
     }
 
-    fn output(&self) -> Outcome<PathBuf> {
+    fn link_options(&self) -> LinkOptions {
+        let mut options = LinkOptions::default();
+        options.binds_relative_references = true;
+        options.build_id = self.build_id.then_some(BuildId::Hash(20));
+        if self.allow.iter().any(|name| name == "undefined-symbol") {
+            options.undefined = Undefined::Warning;
+        }
+        options
+    }
+
+    fn write(&self, emit: Emit, bytes: &[u8]) -> Outcome {
         let stem = self.inputs[0].file_name().filter(|name| *name != "-").map_or(Path::new("a"), Path::new);
-        let path = self.output.clone().unwrap_or_else(|| match self.emit {
+        let path = self.output.clone().unwrap_or_else(|| match emit {
             Emit::Hsaco => stem.with_extension("hsaco"),
             Emit::Obj => stem.with_extension("o"),
             Emit::Bin => stem.with_extension("bin"),
             Emit::Hex => "-".into(),
         });
-        let real = path.canonicalize().ok().filter(|real| real.is_file() && !file::is_standard_stream(&path));
-        match real.is_some() && self.inputs.iter().any(|input| input.canonicalize().ok() == real) {
-            true => Err(Failure::in_file(&path, "this is an input too; name another output with -o")),
-            false => Ok(path),
-        }
+        self.inputs.iter().try_for_each(|input| files::refuse_overwriting(input, &path))?;
+        files::write(&path, bytes)
     }
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
-    let (options, output) = (arguments.options()?, arguments.output()?);
-    let path = &arguments.inputs[0];
-    let assembly = gfxasm_asm::assemble(&Source::from_file(path, files::read(path)?), &options);
-    report(&assembly.diagnostics)?;
-    let (Some(object), Some(target)) = (assembly.object, assembly.target) else {
-        return Err(Failure::reported(Exit::No));
+    let (options, is_alone) = (arguments.options()?, arguments.inputs.len() == 1);
+    if arguments.emit == Some(Emit::Obj) && !is_alone {
+        return Err(Failure::usage("--emit obj takes one input"));
+    }
+    let (mut linker, mut outcome) = (Linker::default(), Ok(()));
+    for path in &arguments.inputs {
+        let contents = files::read(path)?;
+        if contents.starts_with(b"\x7fELF") {
+            linker.add_object(
+                &path.to_string_lossy(),
+                Object::parse(&contents).map_err(|error| Failure::in_file(path, error))?,
+            );
+            continue;
+        }
+        let source = Source::from_file(path, contents);
+        let mut assembly = gfxasm_asm::assemble(&source, &options);
+        // Standard output may be the output file.
+        let _ = io::stderr().write_all(&assembly.output);
+        let lifted = assembly.layout().map(|layout| if layout.is_relocatable() { Emit::Obj } else { Emit::Hsaco });
+        if let Some(emit) = lifted.filter(|&emit| is_alone && arguments.emit.is_none_or(|asked| asked == emit)) {
+            let bytes = assembly.write_with_layout();
+            report(&assembly.diagnostics)?;
+            return arguments.write(emit, &bytes.ok_or(Failure::reported(Exit::No))?);
+        }
+        let reported = report(&assembly.diagnostics);
+        if assembly.target.is_none() {
+            return Err(match reported {
+                Ok(()) => Failure::in_file(path, "it names no processor; give one, as in --target gfx942"),
+                Err(_) => Failure::reported(Exit::BadInput),
+            });
+        }
+        outcome = outcome.and(reported);
+        linker.add_assembly(source.name(), assembly);
+    }
+    outcome?;
+    let emit = arguments.emit.unwrap_or(Emit::Hsaco);
+    let (bytes, diagnostics) = match emit {
+        Emit::Hsaco => linker.link(&arguments.link_options()),
+        Emit::Obj => (linker.objects().first().map(Object::to_bytes), Vec::new()),
+        Emit::Bin | Emit::Hex => linker.code(&arguments.link_options()),
     };
-    let bytes = match arguments.emit {
-        Emit::Hsaco => return Err(Failure::usage("linking is not written yet")),
-        Emit::Obj => object.to_bytes(),
-        Emit::Bin => object.sections[0].data.clone(),
-        Emit::Hex => words(&object.sections[0].data, target).into_bytes(),
-    };
-    files::write(&output, &bytes)
+    report(&diagnostics)?;
+    let bytes = bytes.ok_or(Failure::reported(Exit::No))?;
+    match Processor::from_elf_machine(linker.objects()[0].flags as u8).filter(|_| emit == Emit::Hex) {
+        Some(processor) => arguments.write(emit, words(&bytes, Target::new(processor)).as_bytes()),
+        None if emit == Emit::Hex => Err(Failure::in_file(&arguments.inputs[0], "it names no processor")),
+        None => arguments.write(emit, &bytes),
+    }
 }
 
 /// Prints diagnostics, and fails if any is an error.

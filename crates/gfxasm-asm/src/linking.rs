@@ -1,0 +1,138 @@
+//! Links assembled sources and objects, and puts the linker's errors at their source lines.
+
+use gfxasm_isa::Codec;
+use gfxasm_object::Escaped;
+use gfxasm_object::elf::Elf;
+use gfxasm_object::elf::consts::SHF_EXECINSTR;
+use gfxasm_object::link::{self, LinkOptions, Problem, Site};
+use gfxasm_object::write::{Home, Object};
+
+use crate::diagnostic::Fault;
+use crate::finish::Origins;
+use crate::options::rule;
+use crate::source::Location;
+use crate::{Assembly, Diagnostic, Severity};
+
+/// The inputs of one link.
+#[derive(Debug, Default)]
+pub struct Linker {
+    objects: Vec<Object>,
+    names: Vec<(String, Origins)>,
+}
+
+impl Linker {
+    /// Adds an object that was read from the file `name`.
+    pub fn add_object(&mut self, name: &str, object: Object) {
+        self.objects.push(object);
+        self.names.push((Escaped(name.as_bytes()).to_string(), Origins::default()));
+    }
+
+    /// Adds what a source gave, if that is an object.
+    pub fn add_assembly(&mut self, name: &str, assembly: Assembly) {
+        if let Some(object) = assembly.object {
+            self.objects.push(object);
+            self.names.push((name.to_owned(), assembly.origins));
+        }
+    }
+
+    /// What has been added.
+    pub fn objects(&self) -> &[Object] {
+        &self.objects
+    }
+
+    /// The code object, unless a diagnostic is an error.
+    pub fn link(&self, options: &LinkOptions) -> (Option<Vec<u8>>, Vec<Diagnostic>) {
+        let (file, problems) = link::link(&self.objects, options);
+        (file, problems.iter().map(|problem| self.diagnostic(problem)).collect())
+    }
+
+    /// As [`link`](Self::link), but gives only the bytes of the code sections.
+    pub fn code(&self, options: &LinkOptions) -> (Option<Vec<u8>>, Vec<Diagnostic>) {
+        let sections = self.objects.iter().flat_map(|object| &object.sections);
+        let code: Vec<_> =
+            sections.filter(|section| section.flags & u64::from(SHF_EXECINSTR) != 0 && section.size() > 0).collect();
+        if let [only] = code[..]
+            && only.relocations.is_empty()
+        {
+            return (Some(only.data.clone()), Vec::new());
+        }
+        let (file, diagnostics) = self.link(options);
+        let code = file.and_then(|file| {
+            let (elf, mut code) = (Elf::parse(&file).ok()?, Vec::new());
+            let sections = || elf.sections().iter().filter(|section| section.is_code());
+            let start = sections().next().map_or(0, |first| first.address);
+            for section in sections() {
+                code.resize((section.address - start) as usize, 0);
+                code.extend_from_slice(section.data);
+            }
+            Some(code)
+        });
+        (code, diagnostics)
+    }
+
+    fn location(&self, site: Site) -> Option<&Location> {
+        match site {
+            Site::Symbol { object, symbol } => self.names[object].1.symbols.get(symbol)?.as_ref(),
+            Site::Relocation { object, section, index } => self.names[object].1.relocations.get(section)?.get(index),
+            _ => None,
+        }
+    }
+
+    /// A site in a file that has no source.
+    fn describe(&self, site: Site) -> Option<String> {
+        Some(match site {
+            Site::Object(object) | Site::Symbol { object, .. } => self.names[object].0.clone(),
+            Site::Relocation { object, section, index } => {
+                let section = &self.objects[object].sections[section];
+                format!(
+                    "{}:({}+{:#x})",
+                    self.names[object].0,
+                    Escaped(&section.name),
+                    section.relocations[index].offset
+                )
+            }
+            _ => return None,
+        })
+    }
+
+    fn diagnostic(&self, problem: &Problem) -> Diagnostic {
+        let severity = if problem.is_fatal { Severity::Error } else { Severity::Warning };
+        let earlier = problem.earlier.and_then(|site| self.location(site));
+        let hint = match (&problem.undefined, problem.earlier) {
+            (Some(name), _) => self.nearest(name),
+            (_, Some(site)) if earlier.is_none() => self.describe(site).map(|place| format!("the other is in {place}")),
+            _ => problem.hint.clone(),
+        };
+        let mut diagnostic = match (self.location(problem.site), self.describe(problem.site)) {
+            (Some(location), _) => {
+                Diagnostic::at(severity, location, Fault::at(0, &problem.message).earlier(earlier.cloned()))
+            }
+            (None, Some(place)) => Diagnostic::new(severity, format!("{place}: {}", problem.message), None),
+            (None, None) => Diagnostic::new(severity, &problem.message, None),
+        };
+        diagnostic.hint = diagnostic.hint.or(hint);
+        diagnostic.rule = problem.undefined.as_ref().map(|_| rule::UNDEFINED_SYMBOL);
+        diagnostic
+    }
+
+    /// The register or symbol that an undefined name most likely meant.
+    fn nearest(&self, name: &[u8]) -> Option<String> {
+        let digit = |&byte: &u8| match byte {
+            b'O' | b'o' => b'0',
+            b'l' | b'I' => b'1',
+            other => other,
+        };
+        let (letter, rest) = name.split_first()?;
+        let digits: Vec<u8> = [letter.to_ascii_lowercase()].into_iter().chain(rest.iter().map(digit)).collect();
+        let mut registers = [name.to_ascii_lowercase(), digits, name[..name.len() - 1].to_vec()].into_iter();
+        if let Some(register) = registers.find(|each| each.len() > 1 && Codec::is_register_name(each)) {
+            return Some(format!("did you mean the register {}?", Escaped(&register)));
+        }
+        let symbols =
+            self.objects.iter().flat_map(|object| &object.symbols).filter(|symbol| symbol.home != Home::Undefined);
+        if symbols.clone().any(|symbol| symbol.name == name) {
+            return Some("another file defines it, but does not export it with .globl".to_owned());
+        }
+        crate::diagnostic::suggestion(name, symbols.map(|symbol| &symbol.name[..]))
+    }
+}

@@ -1,0 +1,180 @@
+//! clang, where it only assembles and links.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use gfxasm_asm::{Linker, Options, Source};
+use gfxasm_isa::{Processor, Target};
+use gfxasm_object::CodeObject;
+
+use crate::flags::{self, Arguments, Flag};
+use crate::{Stop, Tool, ld, mc, read_file, write_file};
+
+pub(crate) static TOOL: Tool = Tool {
+    name: "cc",
+    links: &["clang", "clang++", "amdclang", "amdclang++"],
+    summary: "Stand in for clang: assemble and link",
+    usage: "-target TRIPLE -mcpu=ID [OPTIONS] FILE...",
+    flags: &[
+        Flag::value("x", "The language of the files after it: assembler or none"),
+        Flag::value("target", "The target triple, such as amdgcn-amd-amdhsa"),
+        Flag::value("mcpu march", "The target ID, such as gfx90a:xnack-"),
+        Flag::switch("c", "Assemble, but do not link"),
+        Flag::switch("fsyntax-only", "Only look for errors"),
+        Flag::value("o", "The output file"),
+        Flag::value("mcode-object-version", "4, 5 or 6"),
+        Flag::switch("mwavefrontsize64", "Waves of 64 lanes"),
+        Flag::switch("mno-wavefrontsize64", "The processor's own wave size"),
+        Flag::switch("mcumode", "A work-group runs on one compute unit"),
+        Flag::switch("mno-cumode", ""),
+        Flag::switch("mtgsplit", "A work-group's waves may run on several compute units"),
+        Flag::switch("mno-tgsplit", ""),
+        Flag::switch("mxnack", "As xnack+ in the target ID"),
+        Flag::switch("mno-xnack", "As xnack- in the target ID"),
+        Flag::switch("msram-ecc", "As sramecc+ in the target ID"),
+        Flag::switch("mno-sram-ecc", "As sramecc- in the target ID"),
+        Flag::value("I", "A folder for .include"),
+        Flag::prefix("g", "Describe the source's lines in DWARF; -gdwarf-4 chooses the version"),
+        Flag::value("fdebug-compilation-dir", "The working directory that DWARF names"),
+        Flag::prefix("Wa,", "Arguments for the assembler, between commas, such as -defsym,A=1"),
+        Flag::value("Xassembler", "One argument for the assembler"),
+        Flag::value("mllvm", ""),
+        Flag::value("Xclang Xclangas", ""),
+        Flag::prefix("Wl,", "Arguments for the linker, between commas"),
+        Flag::value("Xlinker", "One argument for the linker"),
+        Flag::switch("w", "Print no warnings"),
+        Flag::switch(
+            "fPIC fpic shared nogpulib nogpuinc nostdlib pipe integrated-as fintegrated-as Qunused-arguments",
+            "",
+        ),
+        Flag::value("D", ""),
+        Flag::value("L", ""),
+        Flag::value("rocm-path", ""),
+        Flag::value("fuse-ld", ""),
+        Flag::prefix("O", ""),
+        Flag::prefix("W", ""),
+    ],
+    run,
+};
+
+/// The flags that switch one of LLVM's features on and off. The last of a pair wins.
+const FEATURES: [(&str, &str, &str); 5] = [
+    ("wavefrontsize64", "mwavefrontsize64", "mno-wavefrontsize64"),
+    ("cumode", "mcumode", "mno-cumode"),
+    ("tgsplit", "mtgsplit", "mno-tgsplit"),
+    ("xnack", "mxnack", "mno-xnack"),
+    ("sramecc", "msram-ecc", "mno-sram-ecc"),
+];
+
+/// The words that `-Wa,` and `-Xassembler`, or their kin for the linker, pass on.
+fn forwarded(arguments: &Arguments, list: &str, single: &str) -> Vec<OsString> {
+    let words = arguments.ordered.iter().flat_map(|(flag, value)| match *flag {
+        flag if flag == list => value.to_string_lossy().split(',').map(OsString::from).collect(),
+        flag if flag == single => vec![value.clone()],
+        _ => Vec::new(),
+    });
+    words.collect()
+}
+
+/// The arguments that llvm-mc would be given.
+fn assembler_arguments(arguments: &Arguments) -> Result<Arguments, Stop> {
+    let mut words = vec![OsString::from("-dwarf-version=5")];
+    for (flag, value) in &arguments.ordered {
+        let text = value.to_string_lossy();
+        match (*flag, &*text) {
+            ("g", "0") => words.push("-g=false".into()),
+            ("g", "dwarf-2" | "dwarf-3" | "dwarf-4" | "dwarf-5") => {
+                words.extend(["-g", "-dwarf-version", &text[6..]].map(OsString::from))
+            }
+            ("g", "" | "1" | "2" | "3" | "dwarf" | "gdb" | "lldb" | "line-tables-only") => words.push("-g".into()),
+            ("g", _) => return Err(Stop::Error(format!("unknown argument '-g{}'", text.escape_debug()))),
+            ("mcode-object-version", _) => words.extend(["-amdhsa-code-object-version".into(), value.clone()]),
+            ("I" | "fdebug-compilation-dir", _) => words.extend([format!("-{flag}").into(), value.clone()]),
+            ("w", _) => words.push("-w".into()),
+            ("mllvm", _) => words.push(value.clone()),
+            _ => {}
+        }
+    }
+    let internal = forwarded(arguments, "Wa,", "Xassembler").into_iter().chain(forwarded(arguments, "-", "Xclang"));
+    words.extend(internal.filter(|word| word != "-mllvm").map(|word| match word.to_str() {
+        Some("-target-feature") => "-mattr".into(),
+        Some("--noexecstack") => "-no-exec-stack".into(),
+        _ => word,
+    }));
+    flags::parse(mc::TOOL.flags, words).map_err(Stop::Error)
+}
+
+fn assembler_options(arguments: &Arguments, passed: &Arguments) -> Result<Options, Stop> {
+    let triple = mc::triple(&arguments.text("target").unwrap_or_else(|| "amdgcn-amd-amdhsa".to_owned()))?;
+    let target = match passed.text("mcpu").or(arguments.text("mcpu")) {
+        Some(id) => Target::parse(&id).map_err(|error| Stop::Error(error.to_string()))?,
+        None => Target::new(Processor::unspecified(true)),
+    };
+    let mut attributes = Vec::new();
+    for (feature, on, off) in FEATURES {
+        match arguments.ordered.iter().map(|(flag, _)| *flag).rfind(|flag| [on, off].contains(flag)) {
+            Some(flag) if flag == on => attributes.push(format!("+{feature}")),
+            Some(_) if feature != "wavefrontsize64" => attributes.push(format!("-{feature}")),
+            _ => {}
+        }
+    }
+    attributes.extend(passed.list("mattr"));
+    let (_, mut options) = mc::with_attributes(target, triple, &attributes);
+    mc::apply_assembler_flags(passed, &mut options)?;
+    Ok(options)
+}
+
+/// Each input, with whether `-x` calls it source.
+fn inputs(arguments: &Arguments) -> Result<Vec<(PathBuf, bool)>, Stop> {
+    let (mut inputs, mut is_source) = (Vec::new(), false);
+    for (flag, value) in &arguments.ordered {
+        match (*flag, value.to_str()) {
+            ("", _) => inputs.push((PathBuf::from(value), is_source)),
+            ("x", Some(language @ ("assembler" | "none"))) => is_source = language == "assembler",
+            ("x", _) => return Err(Stop::Error(format!("cannot compile {value:?}; only -x assembler is supported"))),
+            _ => {}
+        }
+    }
+    if inputs.is_empty() { Err(Stop::Error("no input files".to_owned())) } else { Ok(inputs) }
+}
+
+fn run(arguments: &Arguments) -> Result<(), Stop> {
+    let (passed, inputs) = (assembler_arguments(arguments)?, inputs(arguments)?);
+    let options = assembler_options(arguments, &passed)?;
+    let (output, only_objects) = (arguments.value("o").map(Path::new), arguments.has("c"));
+    if only_objects && output.is_some() && inputs.len() > 1 {
+        return Err(Stop::Error("cannot specify -o when generating multiple output files".to_owned()));
+    }
+    let (mut linker, mut failed) = (Linker::default(), false);
+    for (path, is_source) in inputs {
+        let contents = read_file(&path)?;
+        if CodeObject::has_magic(&contents) && !is_source {
+            ld::add_object(&mut linker, &path, &contents)?;
+            continue;
+        } else if !is_source && path.extension().is_none_or(|extension| extension != "s" && extension != "asm") {
+            return Err(Stop::in_file(
+                &path,
+                "this is no object; if it is assembly that needs no preprocessor, give -x assembler",
+            ));
+        }
+        let source = Source::from_file(&path, contents);
+        let assembly = gfxasm_asm::assemble(&source, &options);
+        io::stdout().write_all(&assembly.output)?;
+        failed |= mc::report(&assembly.diagnostics, &passed);
+        match &assembly.object {
+            Some(object) if only_objects && !failed && !arguments.has("fsyntax-only") => {
+                let named = Path::new(path.file_name().unwrap_or_default()).with_extension("o");
+                write_file(output.unwrap_or(&named), &object.to_bytes())?;
+            }
+            _ => linker.add_assembly(source.name(), assembly),
+        }
+    }
+    if failed {
+        return Err(Stop::Reported);
+    } else if only_objects || arguments.has("fsyntax-only") {
+        return Ok(());
+    }
+    let words = ["--no-undefined".into()].into_iter().chain(forwarded(arguments, "Wl,", "Xlinker")).collect();
+    ld::link(linker, &flags::parse(ld::TOOL.flags, words).map_err(Stop::Error)?, output.unwrap_or(Path::new("a.out")))
+}

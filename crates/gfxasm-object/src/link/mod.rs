@@ -1,0 +1,194 @@
+//! Links relocatable objects into a code object that ROCm can load. The layout is that of `ld.lld -shared`.
+
+mod image;
+mod relocate;
+mod resolve;
+mod sections;
+mod tables;
+
+use crate::write::Object;
+
+/// How to link.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct LinkOptions {
+    /// Adds `.note.gnu.build-id`.
+    pub build_id: Option<BuildId>,
+    /// What a reference to a symbol that no object defines leads to.
+    pub undefined: Undefined,
+    /// Lets code count from itself to an exported symbol, which lld refuses since another library could replace it.
+    pub binds_relative_references: bool,
+    /// Binds every reference to a defined symbol now, as `-Bsymbolic` does.
+    pub binds_all_references: bool,
+    /// The name that the file gives itself.
+    pub soname: Option<Vec<u8>>,
+    /// Leaves out the `.debug_*` sections.
+    pub strips_debug: bool,
+    /// Leaves out `.symtab`.
+    pub strips_symbols: bool,
+}
+
+/// What identifies a build.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BuildId {
+    /// So many bytes, at most 32, of the file's SHA-256.
+    Hash(usize),
+    /// These bytes.
+    Given(Vec<u8>),
+}
+
+impl BuildId {
+    /// Reads a value of ld.lld's `--build-id`. The names choose only the length, and `none` gives `Ok(None)`.
+    pub fn parse(style: &str) -> Result<Option<BuildId>, String> {
+        let hex = |digits: &str| {
+            let pairs = (0..digits.len()).step_by(2).map(|at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok());
+            pairs.collect::<Option<Vec<u8>>>().filter(|bytes| !bytes.is_empty())
+        };
+        Ok(Some(match style {
+            "none" => return Ok(None),
+            "" | "sha1" | "tree" => BuildId::Hash(20),
+            "md5" | "uuid" => BuildId::Hash(16),
+            "fast" => BuildId::Hash(8),
+            _ => BuildId::Given(style.strip_prefix("0x").and_then(hex).ok_or_else(|| {
+                format!(
+                    "unknown --build-id style '{}'; use sha1, md5, fast, none or 0x and digits",
+                    style.escape_debug()
+                )
+            })?),
+        }))
+    }
+}
+
+/// What the linker does about an undefined symbol.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Undefined {
+    /// Fails.
+    #[default]
+    Error,
+    /// Leaves it to the loader, with a warning.
+    Warning,
+    /// Leaves it to the loader.
+    Allowed,
+}
+
+/// What a [`Problem`] is about. The numbers are indices into the objects and their tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Site {
+    Output,
+    Object(usize),
+    Symbol { object: usize, symbol: usize },
+    Relocation { object: usize, section: usize, index: usize },
+}
+
+/// One error or warning of a link.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Problem {
+    /// Where.
+    pub site: Site,
+    /// What it conflicts with.
+    pub earlier: Option<Site>,
+    /// The cause.
+    pub message: String,
+    /// What would be right.
+    pub hint: Option<String>,
+    /// The name, if the cause is an undefined symbol.
+    pub undefined: Option<Vec<u8>>,
+    /// Whether there is no output because of it.
+    pub is_fatal: bool,
+}
+
+impl Problem {
+    fn new(site: Site, message: impl Into<String>) -> Problem {
+        Problem { site, earlier: None, message: message.into(), hint: None, undefined: None, is_fatal: true }
+    }
+}
+
+/// The state of one link.
+struct Link<'a> {
+    objects: &'a [Object],
+    options: &'a LinkOptions,
+    problems: Vec<Problem>,
+    /// For each object and section: whether it is left out, and else where it goes.
+    dropped: Vec<Vec<bool>>,
+    placements: Vec<Vec<Option<sections::Placement>>>,
+    symbols: resolve::Symbols<'a>,
+    outputs: Vec<sections::Output>,
+    /// The outputs from this one on have no inputs.
+    first_made: usize,
+    dynamic: relocate::Dynamic,
+}
+
+/// The code object, unless a problem is fatal. The same objects always give the same bytes.
+///
+/// # Panics
+/// If an object has an index that is out of range. None from [`Object::parse`] or the assembler has.
+pub fn link(objects: &[Object], options: &LinkOptions) -> (Option<Vec<u8>>, Vec<Problem>) {
+    let mut link = Link {
+        objects,
+        options,
+        problems: Vec::new(),
+        dropped: Vec::new(),
+        placements: Vec::new(),
+        symbols: resolve::Symbols::default(),
+        outputs: Vec::new(),
+        first_made: 0,
+        dynamic: relocate::Dynamic::default(),
+    };
+    let file = link.run();
+    (file.filter(|_| !link.has_failed()), link.problems)
+}
+
+impl Link<'_> {
+    fn has_failed(&self) -> bool {
+        self.problems.iter().any(|problem| problem.is_fatal)
+    }
+
+    fn run(&mut self) -> Option<Vec<u8>> {
+        let header = self.common_header().map_err(|problem| self.problems.push(problem)).ok()?;
+        self.drop_sections();
+        self.resolve_symbols();
+        self.scan_relocations();
+        self.gather_sections().map_err(|problem| self.problems.push(problem)).ok()?;
+        (!self.has_failed()).then(|| self.write(&header))
+    }
+
+    /// An empty object with the header that suits all inputs. A mode that one leaves open takes another's setting.
+    fn common_header(&self) -> Result<Object, Problem> {
+        let first = self.objects.first().ok_or_else(|| Problem::new(Site::Output, "no input files"))?;
+        let mut header =
+            Object { os_abi: first.os_abi, abi_version: first.abi_version, flags: first.flags, ..Object::default() };
+        for (index, object) in self.objects.iter().enumerate() {
+            let conflict = |what: String| Problem {
+                earlier: Some(Site::Object(0)),
+                ..Problem::new(Site::Object(index), format!("incompatible {what}"))
+            };
+            if object.flags as u8 != header.flags as u8 {
+                let name = |flags: u32| {
+                    gfxasm_isa::Processor::from_elf_machine(flags as u8).map_or("an unknown one", |each| each.name())
+                };
+                return Err(conflict(format!("processor: {} after {}", name(object.flags), name(header.flags))));
+            } else if object.os_abi != header.os_abi {
+                return Err(conflict("operating system".to_owned()));
+            } else if object.abi_version != header.abi_version {
+                let [this, that] = [object, &header].map(|each| u32::from(each.abi_version) + 2);
+                return Err(conflict(format!("code object version: {this} after {that}")));
+            }
+            for (mode, shift) in [("xnack", 8), ("sramecc", 10)] {
+                match (header.flags >> shift & 3, object.flags >> shift & 3) {
+                    (so_far, this) if so_far == this => {}
+                    (1, this @ 2..) if header.abi_version >= 2 => {
+                        header.flags = header.flags & !(3 << shift) | this << shift
+                    }
+                    (2.., 1) if header.abi_version >= 2 => {}
+                    _ => return Err(conflict(format!("{mode} mode"))),
+                }
+            }
+        }
+        Ok(header)
+    }
+}
