@@ -1,13 +1,61 @@
-//! Checks the tables in `tables/` and turns them into static data.
+//! Checks the tables in `tables/` and turns them into static data. docs/tables.md describes their syntax.
 
+#[path = "../src/bits.rs"]
+mod bits;
+mod class;
+mod dispatch;
+mod formats;
+mod forms;
+#[path = "../src/hash.rs"]
+mod hash;
+mod layouts;
+mod llvm;
+mod mnemonics;
+mod names;
+mod output;
 mod processors;
+mod rows;
+mod shapes;
+mod slots;
 mod source;
+mod valu;
 
+use processors::Processors;
 use std::{error::Error, path::PathBuf};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=tables");
     let folder = PathBuf::from(std::env::var("OUT_DIR")?);
-    std::fs::write(folder.join("processors.rs"), processors::Processors::read().emit()?)?;
+    let processors = Processors::read();
+    std::fs::write(folder.join("processors.rs"), processors.emit()?)?;
+    std::fs::write(folder.join("tables.rs"), instruction_tables(&processors))?;
     Ok(())
+}
+
+fn instruction_tables(processors: &Processors) -> String {
+    let (format_table, rows) = (source::read("formats.tbl"), rows::read());
+    let (shapes, tolerance) = (shapes::Shapes::read(), llvm::Tolerance::read());
+    let mut output = output::Output::default();
+    let mut dispatch = dispatch::Dispatch::default();
+    let mut mnemonics = mnemonics::Mnemonics::default();
+    for class in processors.classes() {
+        let formats = formats::Formats::new(class, &format_table);
+        let context = layouts::Context { class, formats: &formats, shapes: &shapes, tolerance: &tolerance };
+        let forms = forms::expand(&context, &rows, &mut output);
+        dispatch.add_class(&formats, &forms, &mut output);
+        mnemonics.add_class(class.index, &forms);
+    }
+    let mut text = String::new();
+    output::emit_enum(&mut text, "Known", layouts::KNOWN_FIELDS.into_iter());
+    text += &format!("const KNOWN_FIELDS: usize = {};\n", layouts::KNOWN_FIELDS.len());
+    names::emit(processors, &mut output.strings, &mut text);
+    mnemonics.emit(&mut output.strings, &mut text);
+    dispatch.emit(&mut text);
+    output.fields.emit(&mut text, "FIELDS", "(Text, Bits)");
+    output.formats.emit(&mut text, "FORMATS", "Format");
+    output.slots.emit(&mut text, "SLOTS", "Slot");
+    output.layouts.emit(&mut text, "LAYOUTS", "Layout");
+    output.forms.emit(&mut text, "FORMS", "Form");
+    output.strings.emit(&mut text);
+    text
 }

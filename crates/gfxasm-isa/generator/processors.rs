@@ -1,7 +1,11 @@
 //! `processors.tbl`: features, and processors as sets of them.
 
+use crate::class::Class;
 use crate::source::{self, Line, camel_case};
 use std::fmt::Write;
+
+/// Features that change no instruction.
+const MODES: [&str; 4] = ["wave32", "wave64", "sramecc", "llvm22"];
 
 pub struct Processor {
     pub name: String,
@@ -10,17 +14,21 @@ pub struct Processor {
     version: Vec<u32>,
     derived_from: Option<usize>,
     pub features: u64,
+    /// Processors of one class have the same instructions.
+    class: usize,
 }
 
 pub struct Processors {
     /// Name and description.
     features: Vec<(String, String)>,
-    pub all: Vec<Processor>,
+    all: Vec<Processor>,
+    /// The first processor of each class.
+    classes: Vec<usize>,
 }
 
 impl Processors {
     pub fn read() -> Self {
-        let mut table = Self { features: Vec::new(), all: Vec::new() };
+        let mut table = Self { features: Vec::new(), all: Vec::new(), classes: Vec::new() };
         for line in source::read("processors.tbl") {
             match line.word(0) {
                 "feature" => table.features.push((line.word(1).into(), line.words[2..].join(" "))),
@@ -28,7 +36,25 @@ impl Processors {
                 other => line.fail(format!("expected `feature` or `processor`, found `{other}`")),
             }
         }
+        table.classify();
         table
+    }
+
+    fn classify(&mut self) {
+        let modes = self.features.iter().enumerate().filter(|(_, (name, _))| MODES.contains(&name.as_str()));
+        let modes: u64 = modes.map(|(index, _)| 1 << index).sum();
+        for index in 0..self.all.len() {
+            let alike = |&other: &usize| (self.all[other].features ^ self.all[index].features) & !modes == 0;
+            self.all[index].class = self.classes.iter().position(alike).unwrap_or_else(|| {
+                self.classes.push(index);
+                self.classes.len() - 1
+            });
+        }
+        assert!(self.classes.len() <= 64, "a set of classes is a u64");
+    }
+
+    pub fn classes(&self) -> impl Iterator<Item = Class<'_>> {
+        self.classes.iter().enumerate().map(|(index, &first)| Class::new(self, index, &self.all[first]))
     }
 
     pub fn feature(&self, line: &Line, name: &str) -> u64 {
@@ -45,6 +71,7 @@ impl Processors {
             version: vec![],
             derived_from: None,
             features: 0,
+            class: 0,
         };
         let mut relative = None;
         for word in &line.words[2..] {
@@ -86,11 +113,11 @@ impl Processors {
             writeln!(out, "(Feature::{}, {name:?}),", camel_case(name))?;
         }
         writeln!(out, "];\nstatic PROCESSORS: [Row; {}] = [", self.all.len())?;
-        for Processor { name, aliases, elf_machine, version, derived_from, features } in &self.all {
+        for Processor { name, aliases, elf_machine, version, derived_from, features, class } in &self.all {
             writeln!(
                 out,
                 "Row {{ name: {name:?}, aliases: {aliases:?}, elf_machine: {elf_machine}, version: {version:?}, \
-                 derived_from: {derived_from:?}, features: {features} }},"
+                 derived_from: {derived_from:?}, features: {features}, class: {class} }},"
             )?;
         }
         Ok(out + "];\n")

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-/// One line of a table, without its comment. A line that ends in `\` continues on the next.
+/// One line of a table, without its comment.
 #[derive(Clone)]
 pub struct Line {
     place: String,
@@ -38,22 +38,42 @@ pub fn try_number(text: &str) -> Option<u32> {
 pub fn read(name: &str) -> Vec<Line> {
     let path = format!("tables/{name}");
     let text = std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}: {error}"));
-    let mut lines: Vec<Line> = Vec::new();
-    let mut continued = false;
-    for (index, raw) in text.lines().enumerate() {
-        let content = raw.split('#').next().unwrap_or_default().trim_end();
-        let words = content.trim_end_matches('\\').split_whitespace().map(String::from);
-        match lines.last_mut() {
-            Some(last) if continued => last.words.extend(words),
-            _ if content.is_empty() => {}
-            _ => {
-                let place = format!("{path}:{}", index + 1);
-                lines.push(Line { place, indented: raw.starts_with(' '), words: words.collect() });
-            }
-        }
-        continued = content.ends_with('\\');
+    let lines = text.lines().enumerate().map(|(index, raw)| Line {
+        place: format!("{path}:{}", index + 1),
+        indented: raw.starts_with(' '),
+        words: raw.split('#').next().unwrap_or_default().split_whitespace().map(String::from).collect(),
+    });
+    lines.filter(|line| !line.words.is_empty()).collect()
+}
+
+/// Every table in a folder, in the order of their names.
+pub fn read_folder(name: &str) -> Vec<Line> {
+    let entries = std::fs::read_dir(format!("tables/{name}")).unwrap_or_else(|error| panic!("{name}: {error}"));
+    let mut files: Vec<_> = entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    files.sort();
+    files.iter().filter(|file| file.ends_with(".tbl")).flat_map(|file| read(&format!("{name}/{file}"))).collect()
+}
+
+/// Each unindented line, followed by the indented ones below it.
+pub fn blocks(lines: &[Line]) -> impl Iterator<Item = &[Line]> {
+    lines.chunk_by(|_, next| next.indented)
+}
+
+/// `name(a,b(c,d))` as `name` and its arguments.
+pub fn call(text: &str) -> (&str, Vec<&str>) {
+    match text.strip_suffix(')').and_then(|text| text.split_once('(')) {
+        Some((name, arguments)) => (name, split_arguments(arguments)),
+        None => (text, Vec::new()),
     }
-    lines
+}
+
+pub fn split_arguments(text: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let is_separator = |character| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        character == ',' && depth == 0
+    };
+    text.split(is_separator).collect()
 }
 
 /// `wave_size` as `WaveSize`.

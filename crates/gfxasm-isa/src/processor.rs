@@ -11,6 +11,7 @@ struct Row {
     version: [u8; 3],
     derived_from: Option<u8>,
     features: u64,
+    class: u8,
 }
 
 include!(concat!(env!("OUT_DIR"), "/processors.rs"));
@@ -56,6 +57,15 @@ impl Processor {
 
     fn row(self) -> &'static Row {
         &PROCESSORS[usize::from(self.0)]
+    }
+
+    /// Processors of one class have the same instructions.
+    pub(crate) fn class(self) -> u8 {
+        self.row().class
+    }
+
+    pub(crate) fn feature_bits(self) -> u64 {
+        self.row().features
     }
 
     /// The name, such as `gfx942`.

@@ -86,6 +86,7 @@ impl Target {
     }
 
     /// The wave size.
+    #[inline]
     pub fn wave(self) -> Wave {
         self.wave
     }
@@ -107,6 +108,11 @@ impl Target {
             return Err(TargetError(format!("{processor} has no wave{lanes}; it runs wave{} only", 96 - lanes)));
         }
         Ok(Target { wave, ..self })
+    }
+
+    /// LLVM lets any processor from gfx10 on have either size.
+    pub(crate) fn with_any_wave(self, wave: Wave) -> Target {
+        if self.processor.has(Feature::Gfx10) { Target { wave, ..self } } else { self }
     }
 
     /// Has no effect where the processor lacks the mode.

@@ -1,0 +1,90 @@
+//! Builds the decoder's tables: from the top of the first word to a format, and from its opcode to forms.
+
+use crate::bits::Bits;
+use crate::formats::{Format, Formats};
+use crate::forms::Form;
+use crate::layouts::emit_format;
+use crate::output::{Array, Output, emit_array};
+use std::collections::BTreeMap;
+
+const PREFIX: Bits = Bits(23, 9);
+
+#[derive(Default)]
+pub struct Dispatch {
+    prefixes: Vec<String>,
+    lookups: Array,
+    opcodes: Array,
+    candidates: Array,
+}
+
+impl Dispatch {
+    pub fn add_class(&mut self, formats: &Formats, forms: &[Form], out: &mut Output) {
+        // VOP3P lies within VOP3's prefix on gfx9, so the format that fixes more bits claims it.
+        let narrowest = |prefix: u32| {
+            let claims = |format: &&Format| prefix & format.key().0.get(PREFIX) == format.key().1.get(PREFIX);
+            let fixed = |format: &Format| format.key().0.get(PREFIX).count_ones();
+            let most = formats.formats.iter().filter(claims).map(fixed).max()?;
+            formats.formats.iter().position(|format| claims(&format) && fixed(format) == most)
+        };
+        let owners: Vec<_> = (0..=PREFIX.most()).map(narrowest).collect();
+        self.lookups.add("Lookup { format: 0, opcodes: 0, second_opcodes: 0 }".into());
+        let mut lookups = BTreeMap::new();
+        for index in owners.iter().flatten().copied() {
+            lookups.entry(index).or_insert_with(|| {
+                let own: Vec<_> =
+                    forms.iter().filter(|form| owners[form.base.get(PREFIX) as usize] == Some(index)).collect();
+                let format = &formats.formats[index];
+                let [first, second] = [("op", false), ("opy", true)].map(|(name, second)| {
+                    let side = own.iter().copied().filter(|form| form.layout.is_second_half == second);
+                    self.add_opcodes(format.field(name).unwrap_or_default(), side)
+                });
+                let format = emit_format(format, out);
+                self.lookups.add(format!("Lookup {{ format: {format}, opcodes: {first}, second_opcodes: {second} }}"))
+            });
+        }
+        let row: Vec<_> = owners.iter().map(|owner| owner.map_or(0, |index| lookups[&index])).collect();
+        self.prefixes.push(format!("{row:?}"));
+    }
+
+    fn add_opcodes<'a>(&mut self, opcode: Bits, forms: impl Iterator<Item = &'a Form<'a>>) -> usize {
+        let mut buckets = vec![Vec::new(); opcode.most() as usize + 1];
+        forms.for_each(|form| buckets[form.base.get(opcode) as usize].push(form));
+        let run = buckets.into_iter().map(|bucket| self.add_bucket(bucket)).collect();
+        self.opcodes.add_run(run)
+    }
+
+    /// Forms with an extension word come first, then those with the most fixed bits.
+    fn add_bucket(&mut self, mut forms: Vec<&Form>) -> String {
+        let fixed_bits = |form: &Form| form.layout.key.0.iter().map(|word| word.count_ones()).sum::<u32>();
+        forms.sort_by_key(|form| (!form.layout.is_extended, std::cmp::Reverse(fixed_bits(form))));
+        let mut run = Vec::new();
+        for (index, form) in forms.iter().enumerate() {
+            let later = &forms[index + 1..];
+            if let Some(other) = later.iter().find(|other| overlap(form, other)) {
+                form.line.fail(format!("has the same encoding as {}", other.names[0]));
+            }
+            // The format and opcode decide what an instruction is, so a row's last form takes what its others leave.
+            let is_last = !later.iter().any(|other| std::ptr::eq(other.line, form.line));
+            let relaxed = is_last && !form.layout.is_exact && !form.layout.is_extended;
+            let key = if relaxed { form.layout.identity } else { form.layout.key };
+            let [mask, value] = [key, form.base & key].map(|words| format!("{:?}", &words.0[..3]));
+            run.push(format!("Candidate({mask}, {value}, {})", form.index));
+        }
+        let extended = forms.iter().filter(|form| form.layout.is_extended).count();
+        format!("Bucket({})", self.candidates.add_run(run) << 10 | extended << 5 | forms.len())
+    }
+
+    pub fn emit(&self, out: &mut String) {
+        emit_array(out, "PREFIXES", "[u16; 512]", &self.prefixes);
+        self.lookups.emit(out, "LOOKUPS", "Lookup");
+        self.opcodes.emit(out, "BUCKETS", "Bucket");
+        self.candidates.emit(out, "CANDIDATES", "Candidate");
+    }
+}
+
+/// Whether two rows claim the same words, with neither more specific.
+fn overlap(form: &Form, other: &Form) -> bool {
+    let (mine, theirs) = (form.layout.key, other.layout.key);
+    let narrower = mine != theirs && (theirs & !mine).is_zero();
+    !std::ptr::eq(form.line, other.line) && ((form.base ^ other.base) & mine & theirs).is_zero() && !narrower
+}

@@ -1,0 +1,71 @@
+//! Collects the rows of the static arrays, each distinct row once.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+/// Rows as Rust expressions. Runs of rows are shared between those that ask for the same run.
+#[derive(Default)]
+pub struct Array {
+    rows: Vec<String>,
+    runs: HashMap<Vec<String>, usize>,
+}
+
+impl Array {
+    /// The index of the run's first row.
+    pub fn add_run(&mut self, run: Vec<String>) -> usize {
+        *self.runs.entry(run).or_insert_with_key(|run| {
+            self.rows.extend_from_slice(run);
+            self.rows.len() - run.len()
+        })
+    }
+
+    pub fn add(&mut self, row: String) -> usize {
+        self.add_run(vec![row])
+    }
+
+    pub fn emit(&self, out: &mut String, name: &str, ty: &str) {
+        emit_array(out, name, ty, &self.rows);
+    }
+}
+
+pub fn emit_array(out: &mut String, name: &str, ty: &str, rows: &[String]) {
+    _ = writeln!(out, "pub(crate) static {name}: [{ty}; {}] = [\n{}\n];", rows.len(), rows.join(",\n"));
+}
+
+pub fn emit_enum<'a>(out: &mut String, name: &str, variants: impl Iterator<Item = &'a str>) {
+    let variants: Vec<_> = variants.map(crate::source::camel_case).collect();
+    _ = writeln!(out, "#[derive(Clone, Copy, PartialEq, Eq)]\npub(crate) enum {name} {{ {} }}", variants.join(", "));
+}
+
+/// All names in one string, so that the arrays hold no pointers.
+#[derive(Default)]
+pub struct Strings {
+    all: String,
+    known: HashMap<String, usize>,
+}
+
+impl Strings {
+    /// A `Text` expression.
+    pub fn add(&mut self, text: &str) -> String {
+        let start = *self.known.entry(text.into()).or_insert_with(|| {
+            self.all += text;
+            self.all.len() - text.len()
+        });
+        format!("Text({})", start << 8 | text.len())
+    }
+
+    /// The padding lets the printer copy a fixed number of bytes from any name.
+    pub fn emit(&self, out: &mut String) {
+        _ = writeln!(out, "static STRINGS: &str = \"{}{:64}\";", self.all, "");
+    }
+}
+
+#[derive(Default)]
+pub struct Output {
+    pub strings: Strings,
+    pub fields: Array,
+    pub formats: Array,
+    pub slots: Array,
+    pub layouts: Array,
+    pub forms: Array,
+}

@@ -1,0 +1,110 @@
+//! The entry to all four directions.
+
+use crate::syntax::{self, Printer};
+use crate::{DecodeError, Dialect, Expressions, Feature, Instruction, ParseError, Parsed, Spelling, Target};
+use alloc::vec::Vec;
+
+/// A target with a dialect. It is cheap to build and to copy.
+#[derive(Clone, Copy, Debug)]
+pub struct Codec {
+    target: Target,
+    pub(crate) dialect: Dialect,
+    features: u64,
+    pub(crate) class: u8,
+    pub(crate) vgpr_msb: u8,
+}
+
+impl Codec {
+    /// Reads and writes the target's instructions in the dialect.
+    pub fn new(target: Target, dialect: Dialect) -> Codec {
+        let processor = target.processor();
+        Codec { target, dialect, features: processor.feature_bits(), class: processor.class(), vgpr_msb: 0 }
+    }
+
+    /// With [`Dialect::strict`].
+    pub fn strict(target: Target) -> Codec {
+        Codec::new(target, Dialect::strict(target.processor()))
+    }
+
+    /// With [`Dialect::llvm`].
+    pub fn llvm(target: Target) -> Codec {
+        Codec::new(target, Dialect::llvm(target.processor()))
+    }
+
+    /// Prints a comment with the full number after each vector register that `s_set_vgpr_msb` has moved past v255.
+    /// `mode` is the low byte of that instruction's operand.
+    pub fn with_vgpr_msb(self, mode: u8) -> Codec {
+        Codec { vgpr_msb: mode, ..self }
+    }
+
+    /// The target.
+    #[inline]
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    /// The dialect.
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, feature: Feature) -> bool {
+        self.features >> feature as u32 & 1 != 0
+    }
+
+    #[inline]
+    pub(crate) fn is_strict(&self) -> bool {
+        self.dialect.is_strict()
+    }
+
+    /// The instruction at the start of `bytes`. In an LLVM dialect, whatever LLVM would refuse is four unknown bytes.
+    #[inline]
+    pub fn decode(&self, bytes: &[u8]) -> Result<Instruction, DecodeError> {
+        match self.decode_bytes(bytes) {
+            Ok(instruction) if self.is_strict() || self.llvm_reads(&instruction) => Ok(instruction),
+            Err(error) if self.is_strict() || matches!(error, DecodeError::Truncated { .. }) => Err(error),
+            _ => Err(DecodeError::Unknown { size: 4 }),
+        }
+    }
+
+    /// Appends the text, with no tab or newline. Strict text always parses back to the same bytes: where LLVM's
+    /// syntax cannot say it, it has markers such as `raw(clmp=1)`, `illegal(constant-bus)` and `code(0xd1)`.
+    #[inline]
+    pub fn print(&self, instruction: &Instruction, out: &mut Vec<u8>) -> Spelling {
+        self.print_with_symbol(instruction, &[], out)
+    }
+
+    /// As [`Self::print`], with `symbol` in place of the branch offset or the literal.
+    #[inline]
+    pub fn print_with_symbol(&self, instruction: &Instruction, symbol: &[u8], out: &mut Vec<u8>) -> Spelling {
+        if self.is_strict() {
+            return syntax::print_lossless(self, instruction, symbol, out);
+        }
+        Printer::new(self, instruction, out).with_symbol(symbol).with_comments().print();
+        Spelling::Plain
+    }
+
+    /// Reads one statement from its mnemonic to its end, without a label, comment or newline. Offsets in errors count
+    /// from the start of `text`.
+    #[inline]
+    pub fn parse(&self, text: &[u8], expressions: &mut dyn Expressions) -> Result<Parsed, ParseError> {
+        syntax::parse(self, text, expressions)
+    }
+
+    /// The line that `llvm-mc -show-encoding` lists for parsed text. `symbol` is the text of the fixup's expression.
+    pub fn print_parsed(&self, parsed: &Parsed, symbol: &[u8], out: &mut Vec<u8>) {
+        let symbol = if parsed.fixup.is_some() { symbol } else { &[] };
+        Printer::new(self, &parsed.instruction, out).with_symbol(symbol).with_echo(&parsed.echo).print();
+    }
+
+    /// Whether any processor has this mnemonic, in any letter case, with or without an encoding suffix.
+    pub fn is_mnemonic(name: &[u8]) -> bool {
+        syntax::mnemonic::find(name).is_some()
+    }
+
+    /// Whether this word would be read as a register, so that a symbol of that name cannot be an operand.
+    pub fn is_register_name(name: &[u8]) -> bool {
+        crate::operand::register::is_name(name)
+    }
+}

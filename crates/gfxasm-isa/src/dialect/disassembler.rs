@@ -1,0 +1,77 @@
+//! What LLVM's disassembler refuses, and the bytes that it lists in place of its input.
+
+use crate::bits::Words;
+use crate::operand::{Kind, Slot, Type, constant, flag, register::Register, source};
+use crate::tables::traits;
+use crate::{Codec, Filler, Instruction};
+
+impl Codec {
+    #[inline]
+    pub(crate) fn llvm_reads(&self, instruction: &Instruction) -> bool {
+        let (form, layout) = (instruction.form(), instruction.layout());
+        let stray = match instruction.second {
+            None => (instruction.words ^ form.base()) & (instruction.unused() & !layout.llvm_ignores | layout.key),
+            Some(_) => instruction.words & instruction.unused() & !layout.llvm_ignores,
+        };
+        let readable = |slot: &Slot| slot.kind != Kind::Source || self.llvm_reads_source(instruction, slot);
+        stray.is_zero()
+            && self.llvm_has(layout)
+            && instruction.forms().all(|form| form.layout().operands().iter().all(readable))
+    }
+
+    #[inline]
+    pub(crate) fn llvm_has(&self, layout: &crate::tables::Layout) -> bool {
+        !layout.has(traits::NOT_IN_LLVM | if self.dialect.has_halves() { 0 } else { traits::HALVES_ONLY })
+    }
+
+    #[inline]
+    fn llvm_reads_source(&self, instruction: &Instruction, slot: &Slot) -> bool {
+        let code = source::code(instruction, slot);
+        if code >= 256 {
+            return self.dialect.has_halves() || !slot.has(flag::PACKED_HALF) || code & 0x80 == 0;
+        }
+        if constant::is_inline(code) || code == source::LITERAL {
+            return true;
+        }
+        let register = source::read(self, instruction, slot).rounded_down(self);
+        source::is_literal(self, code) || register.has_name(self)
+    }
+
+    /// The instruction with its unused bits at this dialect's defaults. In an LLVM dialect these are the bytes that
+    /// `llvm-mc -disassemble -show-encoding` lists, which encodes again what it understood of its input.
+    pub fn canonical(&self, instruction: &Instruction) -> Instruction {
+        let unused = instruction.unused();
+        let filler =
+            if self.dialect.filler() == Filler::Inline { instruction.layout().filler } else { Words::default() };
+        let mut copy = *instruction;
+        copy.words = copy.words & !unused | (instruction.form().base() | filler) & unused;
+        if self.is_strict() {
+            return copy;
+        }
+        for slot in
+            instruction.forms().flat_map(|form| form.layout().operands()).filter(|slot| slot.kind == Kind::Source)
+        {
+            self.encode_again(instruction, slot, &mut copy);
+        }
+        self.decode_words(copy.words).unwrap_or(*instruction)
+    }
+
+    fn encode_again(&self, instruction: &Instruction, slot: &Slot, copy: &mut Instruction) {
+        let register = source::read(self, instruction, slot);
+        let literal = usize::from(instruction.format().words);
+        let code = match register.code {
+            256.. => return,
+            source::LITERAL if slot.ty == Type::F64 => {
+                constant::inline_code(self, slot.ty, instruction.tail() << 32).unwrap_or(source::LITERAL)
+            }
+            code @ 240..=248 if slot.ty == Type::I16 && slot.has(flag::LITERAL) && literal < copy.words.0.len() => {
+                copy.words.0[literal] = constant::inline_bits(Type::F16, code) as u32;
+                source::LITERAL
+            }
+            _ => Register::rounded_down(register, self).code,
+        };
+        if code != register.code {
+            copy.words.set(slot.field, u32::from(code >> slot.shift));
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! What an instruction holds, for those who compare or analyse code.
+
+use crate::bits::Bits;
+use crate::operand::{Kind, export, image, register::Register, source};
+use crate::{Codec, Instruction};
+use alloc::vec::Vec;
+
+/// One of the three kinds of general register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RegisterFile {
+    /// `s0` and up.
+    Scalar,
+    /// `v0` and up.
+    Vector,
+    /// `a0` and up.
+    Accumulator,
+}
+
+/// Consecutive general registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RegisterRange {
+    /// Their kind.
+    pub file: RegisterFile,
+    /// The number of the first.
+    pub first: u16,
+    /// How many there are.
+    pub count: u16,
+}
+
+/// One bit field of an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FieldValue {
+    /// AMD's name, `literal`, or `reserved` for bits that the format does not name.
+    pub name: &'static str,
+    /// Counted from the first word's lowest bit.
+    pub low_bit: u8,
+    /// In bits.
+    pub width: u8,
+    /// What the field holds.
+    pub value: u32,
+    /// The bits of `value` that this instruction does not use.
+    pub unused: u32,
+}
+
+impl Codec {
+    /// Calls `visit` for each range of general registers that the operands name. Before gfx10, the bits of an image
+    /// instruction do not say how long its address is, so that range is the shortest possible.
+    pub fn registers(&self, instruction: &Instruction, visit: &mut dyn FnMut(RegisterRange)) {
+        let mut found = |register: Register| register.general(self).into_iter().for_each(&mut *visit);
+        for slot in instruction.forms().flat_map(|form| form.layout().operands()) {
+            match slot.kind {
+                Kind::Source => found(source::read(self, instruction, slot)),
+                Kind::ImageAddress => image::address(self, instruction, slot).into_iter().for_each(&mut found),
+                Kind::ExportSource => export::source(instruction, slot).into_iter().for_each(&mut found),
+                _ => {}
+            }
+        }
+    }
+
+    /// Each field of the instruction, from bit 0 up. Every bit is in exactly one.
+    pub fn fields(&self, instruction: &Instruction) -> Vec<FieldValue> {
+        let (format, unused) = (instruction.format(), instruction.unused());
+        let mut named = format.fields().iter().peekable();
+        let mut fields = Vec::new();
+        let mut at = 0;
+        while at < 32 * instruction.length {
+            let word_end = (at / 32 + 1) * 32;
+            let (name, bits) = match named.next_if(|(_, bits)| bits.low() == at) {
+                Some(&(name, bits)) => (name.as_str(), bits),
+                None if at >= 32 * format.words => ("literal", Bits(at, 32)),
+                None => ("reserved", Bits(at, named.peek().map_or(word_end, |next| next.1.low().min(word_end)) - at)),
+            };
+            let (value, unused) = (instruction.words.get(bits), unused.get(bits));
+            fields.push(FieldValue { name, low_bit: at, width: bits.width(), value, unused });
+            at += bits.width();
+        }
+        fields
+    }
+}

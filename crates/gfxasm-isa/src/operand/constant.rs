@@ -1,0 +1,412 @@
+//! Constants: the inline ones, literals, and the constant that `v_fmaak_f32` and its kin always have.
+
+use super::source::{LITERAL, LITERAL64, Signs};
+use super::{Slot, Type, flag};
+use crate::syntax::{Parser, Printer, Step, Written};
+use crate::{Codec, Feature, Fixup, FixupKind, Value};
+use alloc::format;
+use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
+use rustc_apfloat::{Float, FloatConvert, Round, Status};
+
+const FIRST_FLOAT: u16 = 240;
+const RECIPROCAL_TAU: u16 = 248;
+const FLOAT_NAMES: [&str; 9] = ["0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494"];
+
+#[inline]
+pub(crate) fn is_inline(code: u16) -> bool {
+    matches!(code, 128..=208 | FIRST_FLOAT..=RECIPROCAL_TAU)
+}
+
+impl Type {
+    #[inline]
+    fn bits(self) -> u32 {
+        match self {
+            Type::I16 | Type::F16 | Type::Bf16 => 16,
+            Type::I64 | Type::F64 => 64,
+            _ => 32,
+        }
+    }
+
+    /// The float that a number with a point becomes.
+    #[inline]
+    fn float(self) -> Type {
+        match self {
+            Type::F16 | Type::Pkf16 | Type::Splat | Type::Opaque => Type::F16,
+            Type::Bf16 | Type::Pkbf16 => Type::Bf16,
+            Type::I64 | Type::F64 => Type::F64,
+            _ => Type::F32,
+        }
+    }
+}
+
+/// The bits of 0.5, the step to each next power of two, the sign, and the bits of 1/(2*pi).
+#[inline]
+fn float_shape(ty: Type) -> [u64; 4] {
+    match ty.float() {
+        Type::F16 => [0x3800, 1 << 10, 1 << 15, 0x3118],
+        Type::Bf16 => [0x3f00, 1 << 7, 1 << 15, 0x3e22],
+        Type::F64 => [0x3fe << 52, 1 << 52, 1 << 63, 0x3fc4_5f30_6dc9_c882],
+        _ => [0x3f00_0000, 1 << 23, 1 << 31, 0x3e22_f983],
+    }
+}
+
+/// The bits of an inline float.
+pub(crate) fn inline_bits(ty: Type, code: u16) -> u64 {
+    let ([half, step, sign, reciprocal], index) = (float_shape(ty), u64::from(code - FIRST_FLOAT));
+    if code == RECIPROCAL_TAU { reciprocal } else { half + index / 2 * step + index % 2 * sign }
+}
+
+/// The inline constant that has these bits, if there is one.
+#[inline]
+pub(crate) fn inline_code(codec: &Codec, ty: Type, mut bits: u64) -> Option<u16> {
+    let integer = match ty {
+        Type::Opaque => return None,
+        Type::F16 | Type::Bf16 => i64::from(bits as i16),
+        Type::I64 | Type::F64 => bits as i64,
+        _ => i64::from(bits as i32),
+    };
+    match integer {
+        0..=64 => return Some(128 + integer as u16),
+        -16..0 => return Some(192 + integer.unsigned_abs() as u16),
+        _ if ty == Type::Splat && bits >> 16 != bits & 0xffff => return None,
+        _ if matches!(ty, Type::Splat | Type::F16 | Type::Bf16) => bits &= 0xffff,
+        _ => {}
+    }
+    let [half, step, sign, reciprocal] = float_shape(ty);
+    let above = (bits & !sign).wrapping_sub(half);
+    if above < 4 * step && above & (step - 1) == 0 {
+        return Some(FIRST_FLOAT + 2 * (above / step) as u16 + u16::from(bits & sign != 0));
+    }
+    (bits == reciprocal && codec.has(Feature::Gfx8)).then_some(RECIPROCAL_TAU)
+}
+
+fn print_inline(printer: &mut Printer, ty: Type, code: u16) {
+    match code {
+        ..=192 => printer.decimal(code - 128),
+        ..=208 => printer.decimal(192 - i32::from(code)),
+        RECIPROCAL_TAU if !printer.codec.has(Feature::Gfx8) => printer.code(code.into()),
+        RECIPROCAL_TAU if ty.float() == Type::F64 => printer.word("0.15915494309189532"),
+        _ => printer.word(FLOAT_NAMES[usize::from(code - FIRST_FLOAT)]),
+    }
+}
+
+pub(super) fn print_source(printer: &mut Printer, slot: &Slot, code: u16) {
+    let strict = printer.codec.is_strict();
+    match code {
+        LITERAL | LITERAL64 if printer.instruction.literal().is_none() => printer.code(code.into()),
+        LITERAL | LITERAL64 => print_literal(printer, slot, code == LITERAL64),
+        FIRST_FLOAT.. if slot.ty == Type::Opaque && strict => printer.code(code.into()),
+        // LLVM's disassembler shows the bits of a half, though they assemble to a literal.
+        FIRST_FLOAT.. if slot.ty == Type::I16 && !strict && printer.echo.is_none() => {
+            printer.hex(inline_bits(Type::F16, code));
+        }
+        _ => print_inline(printer, slot.ty, code),
+    }
+}
+
+fn print_forced(printer: &mut Printer, value: u64, long: bool) {
+    printer.word(if long { "lit64(" } else { "lit(" });
+    printer.hex(value);
+    printer.byte(b')');
+}
+
+fn print_symbol(printer: &mut Printer, slot: &Slot, long: bool) {
+    // A bare symbol is a long literal wherever that is possible.
+    let forced = printer.echo.is_none() && !long && slot.ty.bits() == 64;
+    printer.word(if forced { "lit(" } else { "" });
+    printer.out.extend_from_slice(printer.symbol);
+    printer.word(if forced { ")" } else { "" });
+}
+
+fn print_literal(printer: &mut Printer, slot: &Slot, long: bool) {
+    let (codec, ty, strict) = (printer.codec, slot.ty, printer.codec.is_strict());
+    if !printer.symbol.is_empty() {
+        return print_symbol(printer, slot, long);
+    }
+    if let Some(Written::Literal(value, long)) = printer.echoed(slot) {
+        return print_forced(printer, value as u64, long);
+    }
+    let stored = if long { printer.instruction.tail() } else { printer.instruction.tail() & 0xffff_ffff };
+    let value = if ty == Type::F64 && !long { stored << 32 } else { stored };
+    let inline = inline_code(codec, ty, value);
+    if long {
+        return print_long_literal(printer, ty, stored, inline);
+    }
+    let is_short = ty.bits() == 16 && !(strict && slot.has(flag::MIXED));
+    let is_lengthened = ty == Type::I64 && slot.has(flag::LITERAL64) && stored >> 31 != 0;
+    match inline {
+        Some(code) if ty == Type::F64 && !strict => print_inline(printer, ty, code),
+        Some(_) if !strict => print_forced(printer, stored, false),
+        _ if !strict && ty == Type::Opaque && inline_code(codec, Type::I32, stored).is_some() => printer.hex(stored),
+        None if strict && ty == Type::I16 && (-0x8000..0).contains(&(stored as i32)) => printer.decimal(stored as i32),
+        Some(_) if !is_short || stored >> 16 == 0 => print_forced(printer, stored, false),
+        Some(_) => print_forced(printer, stored & 0xffff, false),
+        None if strict && is_lengthened => print_forced(printer, stored, false),
+        None if strict && is_short && inline_code(codec, ty, stored & 0xffff).is_some() => {
+            print_forced(printer, stored & 0xffff, false);
+        }
+        None => printer.hex(if is_short { stored & 0xffff } else { stored }),
+    }
+}
+
+fn print_long_literal(printer: &mut Printer, ty: Type, stored: u64, inline: Option<u16>) {
+    let (strict, is_small) = (printer.codec.is_strict(), stored >> 32 == 0);
+    let would_shrink = is_small && (ty != Type::I64 || stored >> 31 == 0) || ty == Type::F64 && stored as u32 == 0;
+    match inline {
+        _ if strict && (would_shrink || inline.is_some() || ty.bits() < 64) => print_forced(printer, stored, true),
+        _ if is_small && printer.echo.is_none() => print_forced(printer, stored, true),
+        Some(code) => print_inline(printer, ty, code),
+        None if ty == Type::F64 && stored as u32 == 0 => printer.hex(stored >> 32),
+        None => printer.hex(stored & u64::MAX >> (64 - ty.bits())),
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Given {
+    Integer(i64),
+    Float(f64),
+    Symbol(u32),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Number {
+    pub value: Given,
+    /// `lit(...)`, or with `true`, `lit64(...)`.
+    forced: Option<bool>,
+}
+
+impl Number {
+    pub fn parse(parser: &mut Parser, primary: bool) -> Step<Number> {
+        let forced = match parser.peek() {
+            b'l' if parser.eat_before("lit", b'(') => Some(false),
+            b'l' if parser.eat_before("lit64", b'(') => Some(true),
+            _ => None,
+        };
+        let is_float =
+            parser.text[parser.at..].iter().skip_while(|byte| matches!(byte, b'-' | b' ' | b'0'..=b'9')).next();
+        let float = if matches!(is_float, Some(b'.' | b'e' | b'E' | b'x')) { parser.float() } else { None };
+        let value = match float {
+            Some(float) => Given::Float(float),
+            None => match parser.expression(primary && forced.is_none())? {
+                Value::Absolute(value) => Given::Integer(value),
+                Value::Symbolic(handle) => Given::Symbol(handle),
+            },
+        };
+        if forced.is_some() {
+            parser.expect(b')')?;
+        }
+        Ok(Number { value, forced })
+    }
+}
+
+pub(crate) fn hex_float(token: &str) -> Option<f64> {
+    let parsed = Double::from_str_r(token, Round::NearestTiesToEven).ok()?;
+    Some(f64::from_bits(parsed.value.to_bits() as u64))
+}
+
+/// The nearest float of a smaller type, unless the number is out of its range.
+fn narrow(value: f64, ty: Type) -> Option<u64> {
+    fn convert<T: Float>(value: f64) -> Option<u64>
+    where
+        Double: FloatConvert<T>,
+    {
+        let result = Double::from_bits(value.to_bits().into()).convert_r(Round::NearestTiesToEven, &mut false);
+        (!result.status.intersects(Status::OVERFLOW | Status::UNDERFLOW)).then(|| result.value.to_bits() as u64)
+    }
+    match ty.float() {
+        Type::F16 => convert::<Half>(value),
+        // 1/(2*pi) rounds up, but the hardware's constant is cut short.
+        Type::Bf16 if value == 0.15915494 => Some(inline_bits(ty, RECIPROCAL_TAU)),
+        Type::Bf16 => convert::<BFloat>(value),
+        Type::F64 => Some(value.to_bits()),
+        _ => convert::<Single>(value),
+    }
+}
+
+#[inline]
+fn fits(value: i64, bits: u32) -> bool {
+    bits == 64 || (-1 << (bits - 1)..1 << bits).contains(&value)
+}
+
+/// The bits of a number as the slot's type holds them.
+fn value_bits(parser: &mut Parser, slot: &Slot, given: Given, signs: Signs, start: usize) -> Step<u64> {
+    let ty = slot.ty;
+    let signed = |bits: u64, sign: u64| (bits & !(sign * u64::from(signs.abs))) ^ (sign * u64::from(signs.neg));
+    match given {
+        Given::Float(value) => {
+            let value = f64::from_bits(signed(value.to_bits(), 1 << 63));
+            let bits = narrow(value, ty).filter(|_| ty != Type::I16 || narrow(value, Type::F16).is_some());
+            bits.map_or_else(|| parser.fail(start, |_| format!("{value:e} is out of this operand's range")), Ok)
+        }
+        Given::Integer(value) => {
+            let bits = if slot.has(flag::MIXED) && parser.codec.is_strict() { 32 } else { ty.bits() };
+            if !fits(value, bits) {
+                return parser.fail(start, |_| format!("{value:#x} does not fit in this operand's {bits} bits"));
+            }
+            let kept = if ty == Type::I16 || value > 0xffff && bits == 32 { 32 } else { ty.bits() };
+            Ok(signed(value as u64, 1 << (ty.bits() - 1)) & u64::MAX >> (64 - kept))
+        }
+        Given::Symbol(_) => Ok(0),
+    }
+}
+
+/// Gives the source code of a number, and records its literal if it needs one.
+pub(super) fn place(parser: &mut Parser, slot: &Slot, number: Number, signs: Signs, start: usize) -> Step<u16> {
+    let (codec, ty) = (parser.codec, slot.ty);
+    if !slot.has(flag::INLINE) && !parser.waived.contains(crate::legality::Rule::OperandClass) {
+        return parser.fail(start, |_| format!("invalid operand for instruction: expected {}", slot.description()));
+    }
+    if let Given::Symbol(handle) = number.value {
+        return place_symbol(parser, slot, handle, number.forced, start);
+    }
+    let bits = value_bits(parser, slot, number.value, signs, start)?;
+    let is_wide_mix = slot.has(flag::MIXED) && bits >> 16 != 0;
+    match inline_code(codec, ty, bits).filter(|_| !is_wide_mix) {
+        Some(code) if number.forced.is_none() => return Ok(code),
+        _ if ty.bits() == 64 => return place_wide(parser, slot, number, bits, signs, start),
+        _ if number.forced == Some(true) && codec.is_strict() => {
+            return parser.fail(start, |_| "lit64 needs a 64-bit operand".into());
+        }
+        _ => {}
+    }
+    if ty == Type::I16 && matches!(number.value, Given::Float(_)) {
+        parser.truncate(start, |_| "a 16-bit integer operand sees only the low half of this float".into())?;
+    }
+    if let Some(long) = number.forced {
+        let written = if let Given::Integer(value) = number.value { value } else { bits as i64 };
+        parser.echo(slot, Written::Literal(written, long));
+    }
+    put_literal(parser, bits, 1, start)
+}
+
+fn place_wide(parser: &mut Parser, slot: &Slot, number: Number, bits: u64, signs: Signs, start: usize) -> Step<u16> {
+    let (codec, is_float) = (parser.codec, slot.ty == Type::F64);
+    let (may_be_long, strict) = (slot.has(flag::LITERAL64), codec.is_strict());
+    let is_integer = matches!(number.value, Given::Integer(_));
+    if !is_integer && !is_float || is_integer && (signs.neg || signs.abs) {
+        return parser.fail(start, |_| "a 64-bit operand takes this only as an inline constant".into());
+    }
+    if number.forced == Some(true) && !may_be_long && (strict || is_float && !codec.has(Feature::Gfx1250)) {
+        return parser.fail(start, |_| "only gfx125x has 64-bit literals, and only in 32-bit encodings".into());
+    }
+    let is_small = is_integer && fits(bits as i64, 32);
+    let is_high_half = is_float && (!is_integer || bits as u32 == 0 && codec.has(Feature::Gfx1250));
+    if !(is_small || is_high_half || may_be_long) {
+        return parser.fail(start, |_| format!("{bits:#x} does not fit in a 32-bit literal"));
+    }
+    // A double's 32-bit literal is its high half, and a small integer stands for that half.
+    let value = if is_float && is_small { bits << 32 } else { bits };
+    let short =
+        if is_float && (is_small || !is_integer || number.forced.is_none()) { value >> 32 } else { bits & 0xffff_ffff };
+    let is_exact = if is_float { value as u32 == 0 } else { is_small };
+    if let Some(long) = number.forced {
+        if !long && !is_exact {
+            parser.truncate(start, |_| format!("lit() keeps 32 bits, so this is {short:#x}"))?;
+        }
+        let is_long = may_be_long && (long || !strict && (is_float || short >> 31 != 0));
+        let stored = if long && may_be_long { bits } else { short };
+        parser.echo(slot, Written::Literal(stored as i64, long));
+        return put_literal(parser, stored, 1 + u8::from(is_long), start);
+    }
+    if let Some(code) = inline_code(codec, slot.ty, value) {
+        return Ok(code);
+    }
+    if may_be_long && !(is_exact && (is_float || bits >> 31 == 0)) {
+        return put_literal(parser, value, 2, start);
+    }
+    if !is_exact {
+        let kept = f64::from_bits(short << 32);
+        parser.truncate(start, |_| format!("a literal holds only the high half of a double, so this is {kept:e}"))?;
+    } else if !is_float && (bits as i64) < 0 && !parser.instruction.mnemonic().ends_with("_i64") {
+        parser.warn(start, format!("a literal is not sign-extended to 64 bits, so this is {short:#x}"));
+    }
+    put_literal(parser, short, 1, start)
+}
+
+fn place_symbol(parser: &mut Parser, slot: &Slot, handle: u32, forced: Option<bool>, start: usize) -> Step<u16> {
+    let (strict, wide) = (parser.codec.is_strict(), slot.ty.bits() == 64);
+    let is_plain = matches!(slot.ty, Type::I32 | Type::F32) && slot.bits[..3] == [Slot::NO_BIT; 3];
+    let long = wide && slot.has(flag::LITERAL64) && forced != Some(false);
+    let takes_it = if strict {
+        forced != Some(true) || long
+    } else {
+        forced.is_none() && (is_plain || long && slot.ty == Type::I64)
+    };
+    if !takes_it || !slot.has(flag::LITERAL) {
+        let message = |parser: &Parser| {
+            let name = parser.text[start..parser.at].trim_ascii().escape_ascii();
+            format!("invalid operand for instruction: '{name}' is no register, and has no value at this line")
+        };
+        return parser.fail(start, message);
+    }
+    let code = put_literal(parser, 0, 1 + u8::from(long), start)?;
+    let kind = if long { FixupKind::Literal64 } else { FixupKind::Literal32 };
+    let offset = 4 * parser.instruction.format().words;
+    parser.attempt.fixup = Some(Fixup { kind, offset, expression: handle, at: start });
+    Ok(code)
+}
+
+/// An instruction has one literal, which several operands may share.
+fn put_literal(parser: &mut Parser, value: u64, words: u8, start: usize) -> Step<u16> {
+    let earlier = parser.attempt.literal.replace((value, words));
+    if parser.attempt.fixup.is_some() || earlier.is_some_and(|earlier| earlier != (value, words)) {
+        return parser.fail(start, |_| "an instruction can have only one distinct literal".into());
+    }
+    Ok(if words == 2 { LITERAL64 } else { LITERAL })
+}
+
+pub(super) fn print(printer: &mut Printer, slot: &Slot) {
+    let (stored, strict) = (printer.instruction.tail(), printer.codec.is_strict());
+    let inline = inline_code(printer.codec, Type::I32, stored).filter(|_| slot.has(flag::BITS));
+    match (slot.ty, inline) {
+        _ if !printer.symbol.is_empty() => printer.out.extend_from_slice(printer.symbol),
+        (_, Some(code)) if code < FIRST_FLOAT || !strict => print_inline(printer, Type::I32, code),
+        (Type::F16, _) if strict => printer.hex(stored & 0xffff),
+        (Type::F64, _) if stored >> 32 == 0 && stored != 0 => print_forced(printer, stored, true),
+        (Type::F64, _) if stored as u32 == 0 => printer.hex(stored >> 32),
+        (Type::F64, _) => printer.hex(stored),
+        _ if slot.has(flag::WORD_OFFSET) && stored < 256 => print_forced(printer, stored, false),
+        _ => printer.hex(stored as u32),
+    }
+}
+
+pub(super) fn parse(parser: &mut Parser, slot: &Slot) -> Step {
+    let start = parser.at;
+    if super::register::parse(parser)?.is_some() {
+        parser.at = start;
+        return parser.fail(start, |_| "invalid operand for instruction: expected a number".into());
+    }
+    let number = Number::parse(parser, false)?;
+    let value = match number.value {
+        Given::Symbol(handle) if parser.codec.is_strict() && slot.ty != Type::F64 => {
+            put_literal(parser, 0, 1, start)?;
+            let offset = 4 * parser.instruction.format().words;
+            parser.attempt.fixup = Some(Fixup { kind: FixupKind::Literal32, offset, expression: handle, at: start });
+            return Ok(());
+        }
+        Given::Symbol(_) => return parser.fail(start, |_| "expected a value that is known at this line".into()),
+        Given::Integer(value @ 0..=0xffff_ffff) if slot.has(flag::WORD_OFFSET) => value as u64,
+        _ if slot.has(flag::WORD_OFFSET) => {
+            return parser.fail(start, |_| "an offset must be from 0 to 0xffffffff".into());
+        }
+        Given::Integer(value) if slot.has(flag::BITS) && !fits(value, 32) => {
+            parser.truncate(start, |_| format!("{value:#x} does not fit in 32 bits"))?;
+            value as u32 as u64
+        }
+        Given::Float(value) if slot.has(flag::BITS) && !parser.codec.is_strict() => {
+            parser.warn(start, "this is the low half of a double".into());
+            value.to_bits() as u32 as u64
+        }
+        Given::Integer(value) if slot.ty == Type::F64 && fits(value, 32) && number.forced != Some(true) => {
+            (value as u64) << 32
+        }
+        given => value_bits(parser, slot, given, Signs::default(), start)?,
+    };
+    // A 64-bit constant makes a source's literal long too.
+    if let Some((high, 1)) = parser.attempt.literal.filter(|_| slot.ty == Type::F64) {
+        let source = parser.instruction.layout().sources[0];
+        parser.attempt.literal = Some((high << 32, 2));
+        parser.instruction.words.set(source, LITERAL64.into());
+    }
+    put_literal(parser, value, if slot.ty == Type::F64 { 2 } else { 1 }, start).map(|_| ())
+}

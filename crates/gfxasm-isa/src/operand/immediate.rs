@@ -1,0 +1,193 @@
+//! Operands that are plain numbers or words.
+
+use super::{Slot, flag, register};
+use crate::legality::Rule;
+use crate::syntax::{Parser, Printer, Step, Written};
+use crate::tables::NameSet;
+use crate::{Fixup, FixupKind, Value};
+use alloc::format;
+
+pub(super) fn print_keyword(printer: &mut Printer, slot: &Slot) {
+    printer.name(slot.keyword);
+}
+
+pub(super) fn parse_keyword(parser: &mut Parser, slot: &Slot) -> Step {
+    let word = slot.keyword.as_str();
+    if parser.eat_word(word) {
+        Ok(())
+    } else {
+        parser.fail(parser.at, |_| format!("invalid operand for instruction: expected {word}"))
+    }
+}
+
+/// The slot's value with its sign, or what the text gave where that did not fit.
+#[inline]
+pub(super) fn shown_value(printer: &Printer, slot: &Slot) -> i64 {
+    let (stored, spare) = (i64::from(printer.value(slot)), 64 - u32::from(slot.field.width()));
+    match printer.echoed(slot) {
+        Some(Written::Number(written)) => written,
+        _ if slot.has(flag::SIGNED) => stored << spare >> spare,
+        _ => stored,
+    }
+}
+
+/// Stores a number. One that does not fit is an error, unless `tolerated` says that LLVM cuts it down.
+#[inline]
+pub(super) fn place(parser: &mut Parser, slot: &Slot, value: i64, tolerated: bool, start: usize) -> Step {
+    let all = i64::from(slot.most());
+    let most = if slot.has(flag::SIGNED) || slot.has(flag::NOT_NEGATIVE) { all / 2 } else { all };
+    let least =
+        if slot.has(flag::SIGNED | flag::EITHER_SIGN) && !slot.has(flag::NOT_NEGATIVE) { -(all / 2) - 1 } else { 0 };
+    if value < least || value > most {
+        let message = |_: &Parser| format!("{} must be from {least} to {most}, not {value}", slot.keyword.as_str());
+        let stored = if slot.has(flag::SIGNED) { -(all / 2) - 1..=all / 2 } else { 0..=all };
+        if stored.contains(&value) {
+            parser.violate(Rule::OffsetRange, start, message)?;
+        } else if tolerated || parser.codec.is_strict() {
+            parser.truncate(start, message)?;
+        } else {
+            return parser.fail(start, message);
+        }
+    }
+    parser.put(slot, value as u32);
+    Ok(())
+}
+
+/// A number where a register would be a mistake, not a symbol.
+pub(super) fn number(parser: &mut Parser) -> Step<i64> {
+    refuse_register(parser)?;
+    parser.integer()
+}
+
+fn refuse_register(parser: &mut Parser) -> Step {
+    let start = parser.at;
+    if parser.peek().is_ascii_digit() || register::parse(parser)?.is_none() {
+        return Ok(());
+    }
+    parser.at = start;
+    parser.fail(start, |_| "invalid operand for instruction: expected a number".into())
+}
+
+pub(super) fn print(printer: &mut Printer, slot: &Slot) {
+    let value = shown_value(printer, slot);
+    if slot.has(flag::DECIMAL) {
+        if value == 0 {
+            printer.out.pop();
+        } else {
+            printer.decimal(value);
+        }
+    } else if slot.has(flag::SIGNED) {
+        printer.signed_hex(value);
+    } else if slot.has(flag::HEX) {
+        printer.hex(value as u32 & slot.most());
+    } else if (-16..=64).contains(&(value as i32)) {
+        printer.decimal(value as i32);
+    } else {
+        printer.hex(value as u32);
+    }
+}
+
+pub(super) fn parse(parser: &mut Parser, slot: &Slot) -> Step {
+    let (start, word) = (parser.at, parser.word());
+    let modifiers = parser.instruction.layout().modifiers();
+    if slot.has(flag::OPTIONAL) && (parser.at_end() || modifiers.iter().any(|it| super::claims(parser.codec, it, word)))
+    {
+        return Ok(());
+    }
+    let value = number(parser)?;
+    place(parser, slot, value, !slot.has(flag::CHECKED), start)?;
+    if value != parser.instruction.words.get(slot.field).into() {
+        parser.echo(slot, Written::Number(value));
+    }
+    Ok(())
+}
+
+pub(super) fn print_branch(printer: &mut Printer, slot: &Slot) {
+    if printer.symbol.is_empty() {
+        printer.decimal(shown_value(printer, slot));
+    } else {
+        printer.out.extend_from_slice(printer.symbol);
+    }
+}
+
+pub(super) fn parse_branch(parser: &mut Parser, slot: &Slot) -> Step {
+    let start = parser.at;
+    refuse_register(parser)?;
+    match parser.expression(false)? {
+        Value::Symbolic(expression) => {
+            parser.attempt.fixup = Some(Fixup { kind: FixupKind::Branch, offset: 0, expression, at: start });
+        }
+        Value::Absolute(words @ -0x8000..=0xffff) => {
+            parser.put(slot, words as u32);
+            parser.echo(slot, Written::Number(words));
+        }
+        Value::Absolute(words) => {
+            return parser.fail(start, |_| format!("a branch reaches 32,768 words back and 32,767 on, not {words}"));
+        }
+    }
+    Ok(())
+}
+
+const VERSION_FLAGS: [u32; 3] = [0x2000, 0x4000, 0x8000];
+
+pub(super) fn print_version(printer: &mut Printer, slot: &Slot) {
+    let value = printer.value(slot);
+    if value & 0x1f00 != 0 || printer.echo.is_some() || printer.codec.is_strict() {
+        return printer.hex(value);
+    }
+    let flags = || VERSION_FLAGS.into_iter().filter(|flag| value & flag != 0);
+    flags().skip(1).for_each(|_| printer.byte(b'('));
+    if !printer.named(NameSet::Version, value & 0xff) {
+        printer.decimal(value & 0xff);
+    }
+    for (index, flag) in flags().enumerate() {
+        printer.word(if index == 0 { "|" } else { ")|" });
+        printer.named(NameSet::Version, flag);
+    }
+}
+
+pub(super) fn parse_version(parser: &mut Parser, slot: &Slot) -> Step {
+    let (start, value) = (parser.at, number(parser)?);
+    place(parser, slot, value, false, start)
+}
+
+pub(super) fn print_index_mode(printer: &mut Printer, slot: &Slot) {
+    let modes = printer.value(slot);
+    if modes > 15 {
+        return printer.hex(modes);
+    }
+    printer.word("gpr_idx(");
+    for (index, mode) in (0..4).filter(|mode| modes >> mode & 1 != 0).enumerate() {
+        printer.word(if index == 0 { "" } else { "," });
+        printer.named(NameSet::IndexMode, mode);
+    }
+    printer.byte(b')');
+}
+
+pub(super) fn parse_index_mode(parser: &mut Parser, slot: &Slot) -> Step {
+    let (start, mut modes) = (parser.at, 0);
+    if !parser.eat_before("gpr_idx", b'(') {
+        modes = parser.integer_up_to("the mode", slot.most())?;
+        if modes > 15 {
+            parser.violate(Rule::ReservedValue, start, |_| "the mode has four bits".into())?;
+        }
+    } else if !parser.eat(b')') {
+        while modes == 0 || parser.eat(b',') {
+            let (at, mode) = (parser.at, 1 << parser.required_name(NameSet::IndexMode)?);
+            if modes & mode != 0 {
+                return parser.fail(at, |_| "this mode is given twice".into());
+            }
+            modes |= mode;
+        }
+        parser.expect(b')')?;
+    }
+    parser.put(slot, modes);
+    Ok(())
+}
+
+/// A whole field given as a number, in place of its symbolic spelling.
+pub(super) fn parse_whole(parser: &mut Parser, slot: &Slot, tolerated: bool) -> Step {
+    let (start, value) = (parser.at, number(parser)?);
+    let value = if tolerated && (-0x8000..0).contains(&value) { value & 0xffff } else { value };
+    place(parser, slot, value, tolerated, start)
+}

@@ -1,0 +1,241 @@
+//! The parser's tokens. Every reader leaves the cursor after any blanks that follow.
+
+use super::{Parser, Step, Value};
+use crate::operand::Slot;
+use crate::tables::NameSet;
+use alloc::{format, string::String, vec::Vec};
+
+static IS_WORD: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0;
+    while byte < 128 {
+        table[byte] = (byte as u8).is_ascii_alphanumeric() || matches!(byte as u8, b'_' | b'.' | b'$');
+        byte += 1;
+    }
+    table
+};
+
+#[inline]
+pub(crate) fn is_word(byte: u8) -> bool {
+    IS_WORD[usize::from(byte)]
+}
+
+impl<'a> Parser<'a> {
+    /// The byte at an offset from the cursor, or zero past the end.
+    #[inline]
+    pub fn ahead(&self, offset: usize) -> u8 {
+        self.text.get(self.at + offset).copied().unwrap_or(0)
+    }
+
+    #[inline]
+    pub fn peek(&self) -> u8 {
+        self.ahead(0)
+    }
+
+    #[inline]
+    pub fn at_end(&self) -> bool {
+        self.at >= self.text.len()
+    }
+
+    #[inline]
+    pub fn advance(&mut self, bytes: usize) {
+        self.at += bytes;
+        while matches!(self.peek(), b' ' | b'\t') {
+            self.at += 1;
+        }
+    }
+
+    #[inline]
+    pub fn eat(&mut self, byte: u8) -> bool {
+        let found = self.peek() == byte;
+        if found {
+            self.advance(1);
+        }
+        found
+    }
+
+    #[inline]
+    pub fn expect(&mut self, byte: u8) -> Step {
+        if self.eat(byte) { Ok(()) } else { self.fail(self.at, |_| format!("expected '{}'", char::from(byte))) }
+    }
+
+    #[inline]
+    pub fn ends_word(&self, offset: usize) -> bool {
+        !is_word(self.ahead(offset))
+    }
+
+    /// The letters and digits at the cursor, which stays where it is.
+    #[inline]
+    pub fn word(&self) -> &'a [u8] {
+        let rest = self.text.get(self.at..).unwrap_or_default();
+        &rest[..rest.iter().position(|&byte| !is_word(byte)).unwrap_or(rest.len())]
+    }
+
+    #[inline]
+    pub fn take_word(&mut self) -> &'a [u8] {
+        let word = self.word();
+        self.advance(word.len());
+        word
+    }
+
+    #[inline]
+    pub fn eat_word(&mut self, word: &str) -> bool {
+        let found = self.text[self.at..].starts_with(word.as_bytes()) && self.ends_word(word.len());
+        if found {
+            self.advance(word.len());
+        }
+        found
+    }
+
+    /// A word and the punctuation after it, or neither.
+    #[inline]
+    pub fn eat_before(&mut self, word: &str, punctuation: u8) -> bool {
+        let start = self.at;
+        let found = self.eat_word(word) && self.eat(punctuation);
+        if !found {
+            self.at = start;
+        }
+        found
+    }
+
+    /// A decimal or hexadecimal integer that no operator follows, which is nearly every number in real code.
+    #[inline]
+    fn lone_integer(&mut self, primary: bool) -> Option<i64> {
+        let (start, negative) = (self.at, self.peek() == b'-');
+        let sign = usize::from(negative);
+        let (radix, first, most) = match (self.ahead(sign), self.ahead(sign + 1)) {
+            (b'0', b'x') => (16, sign + 2, 16),
+            (b'0', _) => (10, sign, 1),
+            _ => (10, sign, 18),
+        };
+        let (mut value, mut end) = (0u64, first);
+        while let Some(digit) = char::from(self.ahead(end)).to_digit(radix).filter(|_| end - first < most) {
+            value = value * u64::from(radix) + u64::from(digit);
+            end += 1;
+        }
+        if end == first || !self.ends_word(end) {
+            return None;
+        }
+        self.advance(end);
+        if primary || matches!(self.peek(), 0 | b',' | b')' | b']' | b':' | b'a'..=b'z') {
+            return Some(if negative { (value as i64).wrapping_neg() } else { value as i64 });
+        }
+        self.at = start;
+        None
+    }
+
+    #[inline]
+    pub fn expression(&mut self, primary: bool) -> Step<Value> {
+        match self.lone_integer(primary) {
+            Some(value) => Ok(Value::Absolute(value)),
+            None => self.evaluate(primary),
+        }
+    }
+
+    fn evaluate(&mut self, primary: bool) -> Step<Value> {
+        // As everywhere in LLVM, a float where an integer belongs stands for its bits.
+        if let Some(float) = self.float() {
+            return Ok(Value::Absolute(float.to_bits() as i64));
+        }
+        match self.expressions.evaluate(self.text, self.at, primary) {
+            Ok((value, end)) => {
+                self.at = end.min(self.text.len());
+                self.advance(0);
+                Ok(value)
+            }
+            Err(error) => Err(self.stop_with(error)),
+        }
+    }
+
+    #[inline]
+    pub fn integer(&mut self) -> Step<i64> {
+        let start = self.at;
+        match self.expression(false)? {
+            Value::Absolute(value) => Ok(value),
+            Value::Symbolic(_) => self.fail(start, |_| "expected a value that is known at this line".into()),
+        }
+    }
+
+    /// An integer from `least` to `most`.
+    #[inline]
+    pub fn integer_in(&mut self, what: &str, least: i64, most: i64) -> Step<i64> {
+        let (start, value) = (self.at, self.integer()?);
+        if value < least || value > most {
+            return self.fail(start, |_| format!("{what} must be from {least} to {most}, not {value}"));
+        }
+        Ok(value)
+    }
+
+    pub fn integer_up_to(&mut self, what: &str, most: u32) -> Step<u32> {
+        Ok(self.integer_in(what, 0, most.into())? as u32)
+    }
+
+    /// A number with a point or an exponent, and its sign.
+    pub fn float(&mut self) -> Option<f64> {
+        let start = self.at;
+        let negative = self.eat(b'-');
+        let mut length = self.word().len();
+        let is_hex = self.peek() == b'0' && self.ahead(1) | 0x20 == b'x';
+        let exponent = if is_hex { b'p' } else { b'e' };
+        if length > 1 && self.ahead(length - 1) | 0x20 == exponent && matches!(self.ahead(length), b'+' | b'-') {
+            length += 1 + self.text[self.at + length + 1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        }
+        let token = &self.text[self.at..self.at + length];
+        let looks_right = matches!(token, [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..])
+            && token.iter().any(|&byte| byte == b'.' || byte | 0x20 == exponent);
+        let value = str::from_utf8(token).ok().filter(|_| looks_right).and_then(|token| match is_hex {
+            true => crate::operand::constant::hex_float(token),
+            false => token.parse().ok(),
+        });
+        match value {
+            Some(_) => self.advance(length),
+            None => self.at = start,
+        }
+        value.map(|value: f64| if negative { -value } else { value })
+    }
+
+    /// `code(N)`, which the strict dialect writes for a value that has no other spelling.
+    pub fn code(&mut self, slot: &Slot) -> Step<Option<u32>> {
+        if !(self.codec.is_strict() && self.eat_before("code", b'(')) {
+            return Ok(None);
+        }
+        let value = self.integer_up_to("this code", slot.most())?;
+        self.expect(b')').map(|()| Some(value))
+    }
+
+    /// `keyword:`, whichever keyword it is.
+    #[inline]
+    pub fn keyword(&mut self) -> Step<&'a [u8]> {
+        let word = self.take_word();
+        self.expect(b':').map(|()| word)
+    }
+
+    /// A name of the set, or nothing if no processor has the word at the cursor as such a name.
+    pub fn name_in(&mut self, set: NameSet) -> Step<Option<u32>> {
+        let (start, word) = (self.at, self.word());
+        if let Some(name) = set.find(self.codec.class, word) {
+            self.advance(word.len());
+            return Ok(Some(name.value.into()));
+        }
+        if set.knows(word) {
+            return self.fail(start, |parser| format!("{} has no {}", parser.processor(), word.escape_ascii()));
+        }
+        Ok(None)
+    }
+
+    /// A name of the set, and nothing else.
+    pub fn required_name(&mut self, set: NameSet) -> Step<u32> {
+        self.name_in(set)?.map_or_else(|| self.fail(self.at, |parser| parser.choices(set)), Ok)
+    }
+
+    pub fn choices(&self, set: NameSet) -> String {
+        let names: Vec<_> = set.names(self.codec.class).map(|name| name.text.as_str()).collect();
+        let nearest =
+            str::from_utf8(self.word()).ok().and_then(|word| crate::suggest::nearest(word, names.iter().copied()));
+        match nearest {
+            Some(nearest) if names.len() > 8 => format!("unknown name; the nearest is {nearest}"),
+            _ if names.len() > 16 => format!("expected a name such as {}", names[..3].join(", ")),
+            _ => format!("expected one of {}", names.join(", ")),
+        }
+    }
+}

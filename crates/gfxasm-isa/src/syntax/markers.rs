@@ -1,0 +1,216 @@
+//! Our spelling for bits that LLVM's syntax cannot express and for forms that the processor forbids.
+//!
+//! The printer reads its own text back, and states whatever did not survive. So no operand kind can lose a bit.
+
+use super::{Expressions, IntegersOnly, ParseError, Parsed, Parser, Printer, Step, mnemonic};
+use crate::bits::{Bits, MOST_WORDS, Words};
+use crate::legality::{Rule, Rules};
+use crate::tables::{Form, Format};
+use crate::{Codec, Instruction};
+use alloc::{format, vec::Vec};
+
+/// Whether printed text needed our markers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spelling {
+    /// LLVM's syntax.
+    Plain,
+    /// With `raw(...)`, `illegal(...)`, `code(...)` or `encoded(...)`.
+    Marked,
+}
+
+pub(crate) fn print_lossless(codec: &Codec, instruction: &Instruction, symbol: &[u8], out: &mut Vec<u8>) -> Spelling {
+    let start = out.len();
+    let mut printer = Printer::new(codec, instruction, out);
+    printer.print();
+    let (has_codes, has_comments) = (printer.marked, printer.has_comments);
+    let Some((reread, broken)) = read_back(codec, &out[start..], instruction) else {
+        out.truncate(start);
+        print_encoded(&mut Printer::new(codec, instruction, out));
+        return Spelling::Marked;
+    };
+    let mut lost = reread.words ^ instruction.words;
+    if has_comments || !symbol.is_empty() {
+        out.truncate(start);
+        Printer::new(codec, instruction, out).with_symbol(symbol).with_comments().print();
+        if let Some(literal) = instruction.literal().filter(|_| !symbol.is_empty()) {
+            lost.0[usize::from(literal.offset / 4)..].fill(0);
+        }
+    }
+    if broken == Rules::NONE && lost.is_zero() && !has_codes {
+        return Spelling::Plain;
+    }
+    let mut printer = Printer::new(codec, instruction, out);
+    print_marker(&mut printer, "illegal", broken.iter(), |printer, rule| printer.word(rule.name()));
+    print_marker(&mut printer, "raw", lost_fields(reread.format(), lost), |printer, (name, bits)| {
+        match name {
+            Some(name) => printer.word(name),
+            None => {
+                printer.word("bit");
+                printer.decimal(bits.low());
+            }
+        }
+        printer.byte(b'=');
+        match instruction.words.get(bits) {
+            small @ 0..10 => printer.decimal(small),
+            value => printer.hex(value),
+        }
+    });
+    Spelling::Marked
+}
+
+/// What the text means, and the rules that must be waived for it to mean that.
+fn read_back(codec: &Codec, text: &[u8], original: &Instruction) -> Option<(Instruction, Rules)> {
+    let codec = Codec::new(
+        codec.target(),
+        crate::Dialect::strict(codec.target().processor()).with_filler(codec.dialect.filler()),
+    );
+    let attempt = |waived: Rules| {
+        let mut numbers = IntegersOnly;
+        let mut parser = Parser::new(&codec, text, &mut numbers);
+        parser.waived = waived;
+        parser.statement().ok().map(|()| (parser.instruction, parser.attempt.broken))
+    };
+    // A parser with fewer waivers refuses the same forms or more, so it arrives at the same one.
+    let (reread, broken) = attempt(Rules::NONE).or_else(|| attempt(Rules::ALL))?;
+    let is_same_operation = reread.form().row() == original.form().row();
+    is_same_operation.then_some((reread, broken))
+}
+
+fn print_marker<T>(printer: &mut Printer, name: &str, items: impl Iterator<Item = T>, print: impl Fn(&mut Printer, T)) {
+    let mut items = items.peekable();
+    if items.peek().is_some() {
+        printer.byte(b' ');
+        printer.word(name);
+        for (index, item) in items.enumerate() {
+            printer.word(if index == 0 { "(" } else { ", " });
+            print(printer, item);
+        }
+        printer.byte(b')');
+    }
+}
+
+fn print_encoded(printer: &mut Printer) {
+    let instruction = printer.instruction;
+    printer.mnemonic(instruction.form());
+    print_marker(printer, "encoded", instruction.words().iter(), |printer, &word| printer.hex(word));
+}
+
+/// The named fields of a format, then the two words that may follow it.
+fn named_fields(format: &'static Format) -> impl Iterator<Item = (&'static str, Bits)> {
+    let literals =
+        ["literal", "literal_high"].into_iter().zip(format.words..).map(|(name, word)| (name, Bits(32 * word, 32)));
+    let own = format.fields().iter().map(|&(name, bits)| (name.as_str(), bits));
+    own.chain(literals.filter(|_| !format.more.exists()))
+}
+
+/// The fields that hold any of the bits, then each of the bits that is in no field.
+fn lost_fields(format: &'static Format, lost: Words) -> impl Iterator<Item = (Option<&'static str>, Bits)> {
+    let mut unnamed = lost;
+    named_fields(format).for_each(|(_, bits)| unnamed.set(bits, 0));
+    let fields =
+        named_fields(format).filter(move |&(_, bits)| lost.get(bits) != 0).map(|(name, bits)| (Some(name), bits));
+    let bits = (0..32 * MOST_WORDS as u8).map(|bit| Bits(bit, 1)).filter(move |&bit| unnamed.get(bit) != 0);
+    fields.chain(bits.map(|bit| (None, bit)))
+}
+
+/// Where the first marker starts.
+pub(super) fn find(text: &[u8]) -> Option<usize> {
+    let is_marker = |rest: &[u8]| [&b"raw("[..], b"illegal(", b"encoded("].iter().any(|name| rest.starts_with(name));
+    (1..text.len()).find(|&at| text[at - 1].is_ascii_whitespace() && is_marker(&text[at..]))
+}
+
+/// What the markers of a statement say.
+#[derive(Default)]
+struct Markers<'a> {
+    waived: Rules,
+    /// Where each name starts, the name, and the value.
+    fields: Vec<(usize, &'a [u8], u32)>,
+    words: Vec<u32>,
+}
+
+pub(super) fn parse(
+    codec: &Codec,
+    text: &[u8],
+    start: usize,
+    expressions: &mut dyn Expressions,
+) -> Result<Parsed, ParseError> {
+    let mut parser = Parser::new(codec, text, expressions);
+    (parser.at, parser.explaining) = (start, true);
+    let Ok(markers) = read_markers(&mut parser) else { return Err(parser.explain()) };
+    (parser.text, parser.at) = (text[..start].trim_ascii_end(), 0);
+    (parser.explaining, parser.waived) = (false, markers.waived);
+    let mut words = Words::default();
+    let mut rows = Vec::new();
+    if markers.words.is_empty() {
+        if parser.statement().is_err() {
+            return Err(parser.explain());
+        }
+        words = parser.instruction.words;
+        rows.push(parser.instruction.form().row());
+        for &(at, name, value) in &markers.fields {
+            words.set(place(parser.instruction.format(), at, name, value)?, value);
+        }
+    } else {
+        words.0.iter_mut().zip(&markers.words).for_each(|(word, given)| *word = *given);
+        let forms = mnemonic::find(parser.text.trim_ascii()).into_iter().flat_map(|(name, _)| name.forms(codec.class));
+        rows.extend(forms.map(|form| Form::at(form).row()));
+    }
+    let is_whole = |it: &Instruction| it.words == words && [0, it.words().len()].contains(&markers.words.len());
+    let decoded = codec.decode_words(words).ok().filter(|it| rows.contains(&it.form().row()) && is_whole(it));
+    let message = "with this marker, the words are no longer one instruction with this mnemonic";
+    parser.instruction = decoded.ok_or_else(|| ParseError::new(start..text.len(), message))?;
+    Ok(parser.finish())
+}
+
+fn place(format: &'static Format, at: usize, name: &[u8], value: u32) -> Result<Bits, ParseError> {
+    let number = name.strip_prefix(b"bit").and_then(|digits| str::from_utf8(digits).ok()?.parse().ok());
+    let bit = number.filter(|&bit: &u8| usize::from(bit) < 32 * MOST_WORDS).map(|bit| Bits(bit, 1));
+    let (span, shown) = (at..at + name.len(), name.escape_ascii());
+    match named_fields(format).find(|field| field.0.as_bytes() == name).map(|field| field.1).or(bit) {
+        Some(bits) if value <= bits.most() => Ok(bits),
+        Some(bits) => Err(ParseError::new(span, format!("{shown} holds 0 to {}, not {value}", bits.most()))),
+        None => {
+            let names: Vec<_> = named_fields(format).map(|field| field.0).collect();
+            let error = ParseError::new(span, format!("{} has no field '{shown}'", format.name.as_str()));
+            Err(error.with_hint(Some(format!("it has {}, and bit0 and up", names.join(", ")))))
+        }
+    }
+}
+
+fn read_markers<'a>(parser: &mut Parser<'a>) -> Step<Markers<'a>> {
+    let mut markers = Markers::default();
+    while !parser.at_end() {
+        let (start, marker) = (parser.at, parser.take_word());
+        if !matches!(marker, b"illegal" | b"raw" | b"encoded") {
+            return parser.fail(start, |_| "only raw(...) and illegal(...) can follow a marker".into());
+        }
+        parser.expect(b'(')?;
+        loop {
+            match marker {
+                b"illegal" => markers.waived = markers.waived.with(read_rule(parser)?),
+                b"encoded" => markers.words.push(parser.integer_up_to("a word", u32::MAX)?),
+                _ => {
+                    let (at, name) = (parser.at, parser.take_word());
+                    parser.expect(b'=')?;
+                    markers.fields.push((at, name, parser.integer_up_to("a field", u32::MAX)?));
+                }
+            }
+            if !parser.eat(b',') {
+                break;
+            }
+        }
+        parser.expect(b')')?;
+    }
+    Ok(markers)
+}
+
+fn read_rule(parser: &mut Parser) -> Step<Rule> {
+    let rest = &parser.text[parser.at..];
+    let name = &rest[..rest.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'-').count()];
+    let Some(rule) = Rule::from_name(name) else {
+        let names: Vec<_> = crate::Dialect::rule_names().collect();
+        return parser.fail(parser.at, |_| format!("expected one of the rules {}", names.join(", ")));
+    };
+    parser.advance(name.len());
+    Ok(rule)
+}

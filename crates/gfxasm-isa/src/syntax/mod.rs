@@ -1,0 +1,48 @@
+//! Text: printing, parsing, and the markers that make any bits printable.
+
+mod cursor;
+mod error;
+mod explain;
+mod expressions;
+mod markers;
+pub(crate) mod mnemonic;
+mod output;
+mod parser;
+mod printer;
+
+pub use error::ParseError;
+pub use expressions::{Expressions, Fixup, FixupKind, IntegersOnly, Value};
+pub use markers::Spelling;
+pub(crate) use markers::print_lossless;
+pub(crate) use parser::{Echo, Parser, Step, Stop, Written};
+pub(crate) use printer::Printer;
+
+use crate::{Codec, Instruction};
+use alloc::vec::Vec;
+
+/// An instruction that was read from text.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Parsed {
+    /// The bits of a fixup are zero.
+    pub instruction: Instruction,
+    /// The operand whose value is not known yet.
+    pub fixup: Option<Fixup>,
+    /// Values that LLVM truncates silently, and errors that were allowed.
+    pub warnings: Vec<ParseError>,
+    /// One past the highest scalar, vector and accumulation register that the text names.
+    pub next_free: [u16; 3],
+    pub(crate) echo: Echo,
+}
+
+#[inline]
+pub(crate) fn parse(codec: &Codec, text: &[u8], expressions: &mut dyn Expressions) -> Result<Parsed, ParseError> {
+    let mut parser = Parser::new(codec, text, expressions);
+    match parser.statement() {
+        Ok(()) => Ok(parser.finish()),
+        Err(Stop) => match markers::find(text).filter(|_| codec.is_strict()) {
+            Some(start) => markers::parse(codec, text, start, expressions),
+            None => Err(parser.explain()),
+        },
+    }
+}

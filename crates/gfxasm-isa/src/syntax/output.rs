@@ -1,0 +1,119 @@
+//! Words and numbers for the printer, without `core::fmt`.
+
+use super::Printer;
+use crate::tables::Text;
+
+/// The digits of every register number, with their count in the top byte.
+static SMALL: [u64; 1056] = {
+    let mut table = [0; 1056];
+    let mut number = 0;
+    while number < table.len() {
+        let (mut digits, mut count, mut rest) = (0, 0, number as u64);
+        while rest > 0 || count == 0 {
+            (digits, count, rest) = (digits << 8 | (b'0' as u64 + rest % 10), count + 1, rest / 10);
+        }
+        table[number] = digits | count << 56;
+        number += 1;
+    }
+    table
+};
+
+/// The digits of a small number in memory order, and their count.
+#[inline]
+fn small(number: u16) -> (u64, usize) {
+    let entry = SMALL[usize::from(number).min(SMALL.len() - 1)];
+    (entry & 0xffff_ffff, (entry >> 56) as usize)
+}
+
+impl Printer<'_> {
+    /// Copying a fixed size and giving back the excess is much faster than copying a few bytes.
+    #[inline]
+    fn first_of<const N: usize>(&mut self, bytes: &[u8; N], count: usize) {
+        let end = self.out.len() + count;
+        self.out.extend_from_slice(bytes);
+        self.out.truncate(end);
+    }
+
+    #[inline]
+    pub fn byte(&mut self, byte: u8) {
+        self.out.push(byte);
+    }
+
+    #[inline]
+    pub fn word(&mut self, word: &str) {
+        self.out.extend_from_slice(word.as_bytes());
+    }
+
+    #[inline]
+    pub fn name(&mut self, name: Text) {
+        match name.padded().first_chunk::<32>() {
+            Some(bytes) if name.len() <= 32 => self.first_of(bytes, name.len()),
+            _ => self.word(name.as_str()),
+        }
+    }
+
+    /// ` keyword:`
+    pub fn keyword(&mut self, keyword: Text) {
+        self.byte(b' ');
+        self.name(keyword);
+        self.byte(b':');
+    }
+
+    /// `v7` or `v[4:7]`.
+    #[inline]
+    pub fn register_range(&mut self, letter: u8, first: u16, count: u8) {
+        let (digits, length) = small(first);
+        if count == 1 {
+            return self.first_of(&(u64::from(letter) | digits << 8).to_le_bytes(), 1 + length);
+        }
+        let (last, last_length) = small(first + u16::from(count) - 1);
+        let head = u64::from(letter) | u64::from(b'[') << 8 | digits << 16 | u64::from(b':') << (16 + 8 * length);
+        self.first_of(&head.to_le_bytes(), 3 + length);
+        self.first_of(&(last | u64::from(b']') << (8 * last_length)).to_le_bytes(), 1 + last_length);
+    }
+
+    #[inline]
+    pub fn decimal(&mut self, value: impl Into<i64>) {
+        let value = value.into();
+        if value < 0 {
+            self.byte(b'-');
+        }
+        self.digits(value.unsigned_abs());
+    }
+
+    fn digits(&mut self, value: u64) {
+        if value < 1000 {
+            let (digits, length) = small(value as u16);
+            return self.first_of(&digits.to_le_bytes(), length);
+        }
+        self.digits(value / 1000);
+        let rest = (value % 1000) as u16;
+        self.out.extend_from_slice(&[rest / 100, rest / 10 % 10, rest % 10].map(|digit| b'0' + digit as u8));
+    }
+
+    pub fn hex(&mut self, value: impl Into<u64>) {
+        let value = value.into();
+        let count = (value | 1).ilog2() as usize / 4 + 1;
+        let mut text = *b"0x0000000000000000";
+        for (index, digit) in text[2..2 + count].iter_mut().rev().enumerate() {
+            *digit = b"0123456789abcdef"[(value >> (4 * index) & 15) as usize];
+        }
+        self.first_of(&text, 2 + count);
+    }
+
+    pub fn signed_hex(&mut self, value: i64) {
+        if value < 0 {
+            self.byte(b'-');
+        }
+        self.hex(value.unsigned_abs());
+    }
+
+    /// `[1,0,2]`
+    pub fn list(&mut self, items: impl Iterator<Item = u32>) {
+        for (index, item) in items.enumerate() {
+            self.byte(if index == 0 { b'[' } else { b',' });
+            self.decimal(item);
+        }
+        self.byte(b']');
+    }
+}

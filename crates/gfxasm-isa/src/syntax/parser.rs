@@ -1,0 +1,335 @@
+//! Parses and encodes an instruction by walking the slots of each form that its mnemonic can mean.
+//!
+//! Most forms that fail are only the wrong encoding for valid text, so failing builds no message. When every form has
+//! failed, the one that came furthest runs again with `explaining` set.
+
+use super::{Expressions, Fixup, ParseError, Parsed, mnemonic};
+use crate::bits::{Bits, Words};
+use crate::legality::{self, Rule, Rules};
+use crate::operand::{self, Kind, Slot, flag, image};
+use crate::tables::{Encoding, Form, Layout, traits};
+use crate::{Codec, Filler, Instruction, Processor};
+use alloc::{format, string::String, vec::Vec};
+
+/// The form does not fit the text.
+pub(crate) struct Stop;
+pub(crate) type Step<T = ()> = Result<T, Stop>;
+
+/// What the text said of an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Written {
+    Number(i64),
+    /// `lit(...)`, or with `true`, `lit64(...)`.
+    Literal(i64, bool),
+}
+
+/// LLVM lists what was written, even where the bits hold less. Slots are told apart by their fields.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Echo([Option<(Bits, Written)>; 2]);
+
+impl Echo {
+    #[inline]
+    pub fn find(&self, slot: &Slot) -> Option<Written> {
+        self.0.iter().flatten().find(|(field, _)| *field == slot.field).map(|&(_, written)| written)
+    }
+}
+
+const MOST_OPERANDS: usize = 10;
+
+/// What is known of the form that is being tried.
+#[derive(Default)]
+pub(crate) struct Attempt {
+    /// The bits that several operands share, once one has set them.
+    pub shared: Words,
+    /// The value of the literal, and its size in words.
+    pub literal: Option<(u64, u8)>,
+    pub fixup: Option<Fixup>,
+    pub next_free: [u16; 3],
+    /// The registers of each part of an image's address.
+    pub address: image::Parts,
+    /// How many operands have been read, over both halves of a dual instruction.
+    pub operand: usize,
+    pub starts: [u32; MOST_OPERANDS],
+    /// The registers that the text gave, where modifiers decide how many there must be.
+    pub counts: [u8; MOST_OPERANDS],
+    pub has_open_counts: bool,
+    /// Whether temporal hint 3 was called a bypass, and where.
+    pub bypass: Option<(bool, usize)>,
+    /// Whether a buffer's format came before its offset.
+    pub has_format: bool,
+    /// The rules that were broken and waived.
+    pub broken: Rules,
+    echo: Echo,
+    /// The operands fitted, and a rule across them failed, so no other form is tried.
+    is_final: bool,
+}
+
+pub(crate) struct Parser<'a> {
+    pub codec: &'a Codec,
+    pub text: &'a [u8],
+    pub at: usize,
+    pub expressions: &'a mut dyn Expressions,
+    pub instruction: Instruction,
+    pub attempt: Attempt,
+    pub waived: Rules,
+    warnings: Vec<ParseError>,
+    pub(super) explaining: bool,
+    pub(super) error: Option<ParseError>,
+    /// The form that came furthest, and where its operands start.
+    pub(super) best: Option<(u16, usize)>,
+}
+
+impl<'a> Parser<'a> {
+    #[inline]
+    pub fn new(codec: &'a Codec, text: &'a [u8], expressions: &'a mut dyn Expressions) -> Self {
+        Self {
+            codec,
+            text,
+            at: 0,
+            expressions,
+            instruction: Instruction { words: Words::default(), form: 0, second: None, length: 0 },
+            attempt: Attempt::default(),
+            waived: Rules::NONE,
+            warnings: Vec::new(),
+            explaining: false,
+            error: None,
+            best: None,
+        }
+    }
+
+    pub fn processor(&self) -> Processor {
+        self.codec.target().processor()
+    }
+
+    #[inline]
+    pub fn finish(self) -> Parsed {
+        let Attempt { fixup, next_free, echo, .. } = self.attempt;
+        Parsed { instruction: self.instruction, fixup, warnings: self.warnings, next_free, echo }
+    }
+
+    /// Whether the dialect has this form, and the suffix allows it.
+    #[inline]
+    pub(super) fn offers(&self, layout: &Layout, suffix: Option<Encoding>) -> bool {
+        suffix.is_none_or(|suffix| suffix == layout.encoding) && (self.codec.is_strict() || self.codec.llvm_has(layout))
+    }
+
+    pub fn statement(&mut self) -> Step {
+        self.advance(0);
+        let (name, suffix) = mnemonic::find(self.take_word()).ok_or(Stop)?;
+        let (start, mut furthest) = (self.at, 0);
+        for form in name.forms(self.codec.class) {
+            let layout = Form::at(form).layout();
+            if !self.offers(layout, suffix) || layout.has(traits::DUAL_Y) {
+                continue;
+            }
+            if self.best.is_some() {
+                self.restart(start);
+            }
+            if self.form(form).is_ok() {
+                return Ok(());
+            }
+            let progress = self.at + usize::from(self.attempt.is_final);
+            if progress > furthest || self.best.is_none() {
+                (self.best, furthest) = (Some((form, start)), progress);
+            }
+            if self.attempt.is_final && !layout.has(traits::DUAL_X) {
+                break;
+            }
+        }
+        Err(Stop)
+    }
+
+    pub(super) fn restart(&mut self, at: usize) {
+        (self.at, self.attempt) = (at, Attempt::default());
+        self.warnings.clear();
+    }
+
+    pub(super) fn form(&mut self, index: u16) -> Step {
+        let (form, layout) = (Form::at(index), Form::at(index).layout());
+        // A modifier can be part of the key, as `gds` is where it is not optional. The text must then give it.
+        let demanded = layout.key & layout.used;
+        let mut words = form.base() & !demanded;
+        if self.codec.dialect.filler() == Filler::Inline {
+            words = words | layout.filler;
+        }
+        self.instruction = Instruction { words, form: index, second: None, length: layout.format().words };
+        self.slots(layout)?;
+        if layout.has(traits::DUAL_X) {
+            self.second_half(layout)?;
+        }
+        if !self.at_end() {
+            return self.fail(self.at, |_| "expected the end of the instruction".into());
+        }
+        if !((self.instruction.words ^ form.base()) & demanded).is_zero() {
+            self.demanded_modifier(form)?;
+        }
+        self.append_literal();
+        if self.attempt.has_open_counts {
+            operand::width::check_counts(self)?;
+        }
+        self.attempt.is_final = true;
+        self.rules()
+    }
+
+    fn slots(&mut self, layout: &'static Layout) -> Step {
+        for slot in layout.operands() {
+            self.attempt.starts[self.attempt.operand] = self.at as u32;
+            if self.at_end() && !slot.has(flag::OPTIONAL) {
+                return self.fail(self.at, |_| format!("too few operands: expected {}", slot.description()));
+            }
+            operand::parse(self, slot)?;
+            self.attempt.operand += 1;
+            self.eat(b',');
+        }
+        if self.at_end() && layout.has(traits::QUIET) { Ok(()) } else { self.modifiers(layout.modifiers()) }
+    }
+
+    fn modifiers(&mut self, slots: &'static [Slot]) -> Step {
+        let (mut seen, mut next) = (0u32, 0);
+        while !self.at_end() && self.peek() != b':' {
+            let (start, word) = (self.at, self.word());
+            let mut order = (next..slots.len()).chain(0..next);
+            let Some(index) = order.find(|&index| operand::claims(self.codec, &slots[index], word)) else {
+                return self.unknown_modifier(slots);
+            };
+            let interchangeable = next > 0 && slots[index].has(flag::ANY_ORDER) && slots[next - 1].has(flag::ANY_ORDER);
+            if seen >> index & 1 != 0 {
+                return self.fail(start, |_| format!("{} is given twice", word.escape_ascii()));
+            }
+            if index < next && !interchangeable && !self.codec.is_strict() {
+                let later = slots[next - 1].keyword.as_str();
+                return self.fail(start, |_| format!("{} must come before {later}", word.escape_ascii()));
+            }
+            operand::parse(self, &slots[index])?;
+            (seen, next) = (seen | 1 << index, next.max(index + 1));
+            self.eat(b',');
+        }
+        operand::cache::check_bypass(self)?;
+        let is_needed = |slot: &Slot| slot.has(flag::REQUIRED) || slot.kind == Kind::Dimension;
+        match slots.iter().enumerate().find(|(index, slot)| is_needed(slot) && seen >> index & 1 == 0) {
+            Some((_, slot)) => self.fail(self.at, |_| format!("expected {}", slot.description())),
+            None => operand::modifier::check_implied(self, slots, seen),
+        }
+    }
+
+    fn second_half(&mut self, first: &Layout) -> Step {
+        if !(self.eat(b':') && self.eat(b':')) {
+            return self.fail(self.at, |_| "expected '::' and the second half of a dual instruction".into());
+        }
+        let start = self.at;
+        let fits = |&form: &u16| {
+            let layout = Form::at(form).layout();
+            layout.has(traits::DUAL_Y) && core::ptr::eq(layout.format(), first.format())
+        };
+        let name = mnemonic::find(self.take_word()).filter(|(_, suffix)| suffix.is_none_or(|it| it == Encoding::E32));
+        let Some(index) = name.and_then(|(name, _)| name.forms(self.codec.class).find(fits)) else {
+            self.at = start;
+            return self.fail(start, |_| "expected a v_dual_ instruction that can be the second half".into());
+        };
+        self.instruction.second = Some(index);
+        self.instruction.words = self.instruction.words | Form::at(index).base();
+        self.slots(Form::at(index).layout())
+    }
+
+    fn demanded_modifier(&mut self, form: &Form) -> Step {
+        let (layout, base) = (form.layout(), form.base());
+        let wrong = (self.instruction.words ^ base) & layout.key;
+        let Some(slot) = layout.slots().iter().find(|slot| wrong.get(slot.field) != 0) else { return Ok(()) };
+        let wanted = (base & wrong).get(slot.field) != 0;
+        if slot.kind == Kind::TemporalHint && !wanted && !self.codec.is_strict() {
+            return Ok(());
+        }
+        self.fail(self.at, |_| {
+            let name = if slot.kind == Kind::TemporalHint { "th:TH_ATOMIC_RETURN" } else { slot.keyword.as_str() };
+            format!("with these operands, the instruction must {} {name}", if wanted { "have" } else { "not have" })
+        })
+    }
+
+    #[inline]
+    fn append_literal(&mut self) {
+        let Some((value, size)) = self.attempt.literal else { return };
+        for word in [value as u32, (value >> 32) as u32].into_iter().take(size.into()) {
+            self.instruction.words.set(Bits(32 * self.instruction.length, 32), word);
+            self.instruction.length += 1;
+        }
+    }
+
+    #[inline]
+    fn rules(&mut self) -> Step {
+        let (codec, instruction) = (self.codec, self.instruction);
+        legality::check(codec, &instruction, &mut |violation| {
+            self.at = self.text.len();
+            let start = violation.operand.map_or(0, |operand| self.attempt.starts[operand] as usize);
+            self.violate(violation.rule, start, |_| (violation.message)())
+        })
+    }
+
+    /// Sets bits that another operand may have set already. Gives false if it set them otherwise.
+    pub fn share(&mut self, bits: Bits, value: u32) -> bool {
+        let agrees = self.attempt.shared.get(bits) == 0 || self.instruction.words.get(bits) == value;
+        self.attempt.shared.fill(bits);
+        self.instruction.words.set(bits, value);
+        agrees
+    }
+
+    #[inline]
+    pub fn put(&mut self, slot: &Slot, value: u32) {
+        slot.write(&mut self.instruction.words, value);
+    }
+
+    pub fn echo(&mut self, slot: &Slot, written: Written) {
+        if let Some(free) = self.attempt.echo.0.iter_mut().find(|entry| entry.is_none()) {
+            *free = Some((slot.field, written));
+        }
+    }
+
+    /// From `start` to the cursor, or the token at `start` if the cursor has not passed it.
+    fn located(&self, start: usize, message: String) -> ParseError {
+        let rest = &self.text[start.min(self.text.len())..];
+        let is_rule = self.attempt.is_final || self.at >= self.text.len();
+        let token = rest.iter().position(|byte| b" \t,".contains(byte)).unwrap_or(rest.len());
+        let read = rest[..self.at.saturating_sub(start).min(rest.len())].trim_ascii_end().len();
+        ParseError::new(start..start + if is_rule || read == 0 { token } else { read }, message)
+    }
+
+    #[inline]
+    pub fn fail<T>(&mut self, start: usize, message: impl FnOnce(&Self) -> String) -> Step<T> {
+        if self.explaining {
+            self.error = Some(self.located(start, message(self)));
+        }
+        Err(Stop)
+    }
+
+    pub fn stop_with(&mut self, error: ParseError) -> Stop {
+        self.error = self.explaining.then_some(error);
+        Stop
+    }
+
+    /// A broken rule is an error, unless the dialect allows it or a marker waives it.
+    #[cold]
+    pub fn violate(&mut self, rule: Rule, start: usize, message: impl FnOnce(&Self) -> String) -> Step {
+        if self.waived.contains(rule) {
+            self.attempt.broken = self.attempt.broken.with(rule);
+        } else if self.codec.dialect.allowed.contains(rule) {
+            self.warnings.push(self.located(start, message(self)).with_rule(rule));
+        } else {
+            self.error = self.explaining.then(|| self.located(start, message(self)).with_rule(rule));
+            return Err(Stop);
+        }
+        Ok(())
+    }
+
+    /// A value that LLVM cuts down without a word: a warning in its dialects, and an error in ours.
+    #[cold]
+    pub fn truncate(&mut self, start: usize, message: impl FnOnce(&Self) -> String) -> Step {
+        if self.codec.is_strict() {
+            return self.violate(Rule::TruncatedValue, start, message);
+        }
+        self.warn(start, message(self));
+        Ok(())
+    }
+
+    pub fn warn(&mut self, start: usize, message: String) {
+        self.warnings.push(self.located(start, message));
+    }
+}

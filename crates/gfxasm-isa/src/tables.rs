@@ -1,0 +1,301 @@
+//! The static data that the generator makes from `tables/`. It holds no pointers, so nothing is relocated at start-up.
+
+use crate::bits::{Bits, Words};
+use crate::hash;
+use crate::operand::{Kind, Slot, Type, Width, flag};
+
+/// A name in `STRINGS`: its start, and its length in the low byte.
+#[derive(Clone, Copy)]
+pub(crate) struct Text(u32);
+
+impl Text {
+    #[inline]
+    pub fn len(self) -> usize {
+        (self.0 & 0xff) as usize
+    }
+
+    pub fn as_str(self) -> &'static str {
+        &STRINGS[(self.0 >> 8) as usize..][..self.len()]
+    }
+
+    /// The name and whatever follows it, which is at least 64 bytes.
+    #[inline]
+    pub fn padded(self) -> &'static [u8] {
+        &STRINGS.as_bytes()[(self.0 >> 8) as usize..]
+    }
+
+    #[inline]
+    pub fn is(self, word: &[u8]) -> bool {
+        self.len() == word.len() && self.padded().starts_with(word)
+    }
+}
+
+pub(crate) struct Format {
+    pub name: Text,
+    pub words: u8,
+    /// The source that can ask for a literal or an extension word.
+    pub source: Bits,
+    /// The field that counts further words.
+    pub more: Bits,
+    first_field: u16,
+    fields: u8,
+    known: [Bits; KNOWN_FIELDS],
+}
+
+impl Format {
+    /// From the lowest bit up.
+    pub fn fields(&self) -> &'static [(Text, Bits)] {
+        &FIELDS[self.first_field.into()..][..self.fields.into()]
+    }
+
+    #[inline]
+    pub fn field(&self, name: Known) -> Bits {
+        self.known[name as usize]
+    }
+}
+
+/// The suffix that asks for a form.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Encoding {
+    E32,
+    E64,
+    Sdwa,
+    Dpp,
+    E64Dpp,
+}
+
+/// Whether the suffix is printed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Suffix {
+    Never,
+    /// LLVM leaves it out, though the text then means another form.
+    Strict,
+    Always,
+}
+
+/// What the rules need to know of a form. The tables give these as `+name`.
+pub(crate) mod traits {
+    pub const VALU: u32 = 1 << 0;
+    pub const READS_VCC: u32 = 1 << 1;
+    pub const READS_M0: u32 = 1 << 2;
+    /// Reads one scalar value, even where other instructions may read two.
+    pub const ONE_SCALAR: u32 = 1 << 3;
+    /// Swaps its first two sources.
+    pub const REVERSED: u32 = 1 << 4;
+    pub const LANE_WRITE: u32 = 1 << 5;
+    /// Reads its result register too.
+    pub const ACCUMULATES: u32 = 1 << 6;
+    pub const MATRIX: u32 = 1 << 7;
+    pub const DUAL_X: u32 = 1 << 8;
+    pub const DUAL_Y: u32 = 1 << 9;
+    pub const IMAGE: u32 = 1 << 10;
+    pub const GATHER: u32 = 1 << 11;
+    pub const MULTISAMPLE: u32 = 1 << 12;
+    pub const ATOMIC: u32 = 1 << 13;
+    pub const SWAP: u32 = 1 << 14;
+    pub const NULL_ONLY: u32 = 1 << 15;
+    /// Its whole key must match, not only the format and opcode.
+    pub const EXACT: u32 = 1 << 16;
+    /// Prints no modifier while all of them have their defaults.
+    pub const QUIET: u32 = 1 << 17;
+    /// LLVM has it only with `real-true16`.
+    pub const HALVES_ONLY: u32 = 1 << 18;
+    /// Only AMD's documents have it.
+    pub const NOT_IN_LLVM: u32 = 1 << 19;
+}
+
+/// Everything about a form but its name and opcode.
+pub(crate) struct Layout {
+    format: u16,
+    first_slot: u32,
+    operands: u8,
+    slots: u8,
+    pub encoding: Encoding,
+    pub suffix: Suffix,
+    traits: u32,
+    /// The words of a constant that the form always has.
+    pub constant_words: u8,
+    /// The fields that can ask for a literal.
+    pub sources: [Bits; 3],
+    /// The bits that choose the form.
+    pub key: Words,
+    /// The bits of operands and modifiers.
+    pub used: Words,
+    pub modifier_bits: Words,
+    /// What LLVM 23 puts in unused sources.
+    pub filler: Words,
+    pub llvm_ignores: Words,
+}
+
+impl Layout {
+    #[inline]
+    pub fn format(&self) -> &'static Format {
+        &FORMATS[usize::from(self.format)]
+    }
+
+    #[inline]
+    pub fn slots(&self) -> &'static [Slot] {
+        &SLOTS[self.first_slot as usize..][..self.slots.into()]
+    }
+
+    #[inline]
+    pub fn operands(&self) -> &'static [Slot] {
+        &SLOTS[self.first_slot as usize..][..self.operands.into()]
+    }
+
+    #[inline]
+    pub fn modifiers(&self) -> &'static [Slot] {
+        &self.slots()[self.operands.into()..]
+    }
+
+    #[inline]
+    pub fn has(&self, any_of: u32) -> bool {
+        self.traits & any_of != 0
+    }
+}
+
+/// One encoding of one operation: its name, row, layout and base words.
+pub(crate) struct Form(Text, u16, u16, Words);
+
+impl Form {
+    #[inline]
+    pub fn at(index: u16) -> &'static Form {
+        &FORMS[usize::from(index)]
+    }
+
+    #[inline]
+    pub fn name(&self) -> Text {
+        self.0
+    }
+
+    /// The same for all forms of an operation, on all processors.
+    pub fn row(&self) -> u16 {
+        self.1
+    }
+
+    #[inline]
+    pub fn layout(&self) -> &'static Layout {
+        &LAYOUTS[usize::from(self.2)]
+    }
+
+    /// The key, and the defaults of all other bits.
+    #[inline]
+    pub fn base(&self) -> Words {
+        self.3
+    }
+}
+
+/// What the top nine bits of a first word select.
+pub(crate) struct Lookup {
+    format: u16,
+    opcodes: u32,
+    second_opcodes: u32,
+}
+
+impl Lookup {
+    #[inline]
+    pub fn find(class: u8, first_word: u32) -> Option<&'static Lookup> {
+        let index = PREFIXES[usize::from(class)][(first_word >> 23) as usize];
+        (index != 0).then(|| &LOOKUPS[usize::from(index)])
+    }
+
+    #[inline]
+    pub fn format(&self) -> &'static Format {
+        &FORMATS[usize::from(self.format)]
+    }
+
+    /// The forms that have this opcode, with or without those that have an extension word.
+    #[inline]
+    pub fn candidates(&self, words: &Words, second_half: bool, extended: bool) -> &'static [Candidate] {
+        let (table, opcode) = if second_half { (self.second_opcodes, Known::Opy) } else { (self.opcodes, Known::Op) };
+        let Bucket(bucket) = BUCKETS[(table + words.get(self.format().field(opcode))) as usize];
+        let (first, skipped) = (bucket >> 10, if extended { 0 } else { bucket >> 5 & 31 });
+        &CANDIDATES[(first + skipped) as usize..(first + (bucket & 31)) as usize]
+    }
+}
+
+/// The first candidate, how many have an extension word, and how many there are, in 22, 5 and 5 bits.
+pub(crate) struct Bucket(u32);
+
+/// A mask of the first three words, their value under it, and the form that they then are.
+pub(crate) struct Candidate([u32; 3], [u32; 3], u16);
+
+impl Candidate {
+    #[inline]
+    pub fn accept(&self, words: &Words) -> Option<u16> {
+        ((0..3).fold(0, |wrong, index| wrong | (words.0[index] & self.0[index]) ^ self.1[index]) == 0).then_some(self.2)
+    }
+}
+
+/// A name, and the first and the count of its entries in `MEANINGS`.
+pub(crate) struct Mnemonic(Text, u32, u16);
+
+impl Mnemonic {
+    #[inline]
+    pub fn find(name: &[u8]) -> Option<&'static Mnemonic> {
+        let mut bucket = hash::bucket(name);
+        loop {
+            let entry = MNEMONICS.get(usize::from(MNEMONIC_BUCKETS[bucket]))?;
+            if entry.0.is(name) {
+                return Some(entry);
+            }
+            bucket = (bucket + 1) % hash::BUCKETS;
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.0.as_str()
+    }
+
+    /// Each form with the set of classes on which the name can mean it.
+    #[inline]
+    pub fn meanings(&self) -> &'static [(u64, u16)] {
+        &MEANINGS[self.1 as usize..][..self.2.into()]
+    }
+
+    /// In the order in which the parser tries them.
+    #[inline]
+    pub fn forms(&self, class: u8) -> impl Iterator<Item = u16> + use<> {
+        self.meanings().iter().filter(move |(classes, _)| classes >> class & 1 != 0).map(|&(_, form)| form)
+    }
+}
+
+pub(crate) struct Name {
+    pub text: Text,
+    pub value: u16,
+    named: u64,
+    usable: u64,
+}
+
+impl Name {
+    pub fn is_usable(&self, class: u8) -> bool {
+        self.usable >> class & 1 != 0
+    }
+}
+
+impl NameSet {
+    /// The names of all processors.
+    pub fn all(self) -> &'static [Name] {
+        let (first, end) = NAME_SETS[self as usize];
+        &NAMES[first.into()..end.into()]
+    }
+
+    pub fn names(self, class: u8) -> impl Iterator<Item = &'static Name> {
+        self.all().iter().filter(move |name| name.named >> class & 1 != 0)
+    }
+
+    pub fn name_of(self, class: u8, value: u32) -> Option<&'static Name> {
+        self.names(class).find(|name| u32::from(name.value) == value)
+    }
+
+    pub fn find(self, class: u8, word: &[u8]) -> Option<&'static Name> {
+        self.names(class).find(|name| name.text.is(word))
+    }
+
+    /// Whether any processor has the name.
+    pub fn knows(self, word: &[u8]) -> bool {
+        self.all().iter().any(|name| name.text.is(word))
+    }
+}
+
+include!(concat!(env!("OUT_DIR"), "/tables.rs"));
