@@ -53,6 +53,8 @@ pub struct Build<'a> {
     pub segment_table: u64,
     pub section_table: u64,
     stored: Stored,
+    /// The first section of each role.
+    firsts: HashMap<Role, usize>,
 }
 
 impl Layout {
@@ -145,7 +147,9 @@ impl<'a> Build<'a> {
         let symbols =
             Tables::new(layout, object, &placed, &parts.iter().map(|part| part.number != 0).collect::<Vec<_>>());
         let (static_rows, dynamic_rows) = (symbols.rows(&symbols.statics), symbols.rows(&symbols.dynamics));
+        let firsts = parts.iter().enumerate().rev().map(|(index, part)| (part.role, index)).collect();
         Ok(Build {
+            firsts,
             layout,
             object,
             parts,
@@ -159,6 +163,10 @@ impl<'a> Build<'a> {
         })
     }
 
+    pub fn first_with(&self, role: Role) -> Option<usize> {
+        self.firsts.get(&role).copied()
+    }
+
     pub fn section_count(&self) -> u64 {
         1 + self.parts.iter().filter(|part| part.number != 0).count() as u64
     }
@@ -170,13 +178,13 @@ impl<'a> Build<'a> {
             Named::Static(_) => Role::Strings,
             Named::Dynamic(_) | Named::Tag(_) => Role::DynamicStrings,
         };
-        self.layout.section_with(own).or_else(|| self.layout.section_with(Role::Strings))
+        self.first_with(own).or_else(|| self.first_with(Role::Strings))
     }
 
     /// What a string table names, in the default order.
     pub fn names_in(&self, table: usize) -> Vec<(Named, &'a [u8])> {
         let mut names = Vec::new();
-        let has = |named, role| self.table_for(named) == Some(table) && self.layout.section_with(role).is_some();
+        let has = |named, role| self.table_for(named) == Some(table) && self.first_with(role).is_some();
         if self.table_for(Named::Section(0)) == Some(table) {
             let kept = self.parts.iter().enumerate().filter(|(_, part)| part.number != 0);
             names.extend(kept.map(|(index, part)| (Named::Section(index), &part.item.name[..])));
@@ -214,8 +222,8 @@ impl<'a> Build<'a> {
         match self.parts[index].role {
             Role::Symbols => self.table_for(Named::Static(0)),
             Role::DynamicSymbols | Role::Dynamic => self.table_for(Named::Dynamic(0)),
-            Role::Hash | Role::GnuHash | Role::DynamicRelocations => self.layout.section_with(Role::DynamicSymbols),
-            Role::Relocations { .. } | Role::Group => self.layout.section_with(Role::Symbols),
+            Role::Hash | Role::GnuHash | Role::DynamicRelocations => self.first_with(Role::DynamicSymbols),
+            Role::Relocations { .. } | Role::Group => self.first_with(Role::Symbols),
             _ => self.parts[index].source.and_then(|source| self.placed[source.link?]),
         }
     }

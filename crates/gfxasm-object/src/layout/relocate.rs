@@ -68,7 +68,7 @@ impl Build<'_> {
                 LayoutError(format!("{place}+{:#x}: {kind} of '{name}' {cause}", relocation.offset))
             };
             if self.left_to_loader(section, relocation).is_some() {
-                if self.layout.section_with(Role::DynamicRelocations).is_none() {
+                if self.first_with(Role::DynamicRelocations).is_none() {
                     return Err(fault("is for the loader to apply, and the layout has no .rela.dyn"));
                 }
                 continue;

@@ -4,7 +4,7 @@ use crate::elf::consts::*;
 use crate::elf::{Elf, Section};
 use crate::write::Row;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     Source,
     /// Bytes that describe the code's addresses and cannot be updated.

@@ -19,7 +19,9 @@ fn extracted(desk: &Desk, arguments: &str) -> Vec<Vec<u8>> {
 
 /// Builds new.co: scale.co with `extra` in its data.
 fn edited(desk: &Desk, extra: &[u8]) -> Vec<u8> {
-    desk.put("extra", extra).put("new.s", format!("{SCALE}.data\n.incbin \"extra\"\n")).ok("gfxasm asm new.s -o new.co");
+    desk.put("extra", extra)
+        .put("new.s", format!("{SCALE}.data\n.incbin \"extra\"\n"))
+        .ok("gfxasm asm new.s -o new.co");
     desk.bytes("new.co")
 }
 
@@ -56,8 +58,15 @@ fn objects_are_found_as_data_and_in_archives() {
         let header = format!("{name:<16}{:<12}{:<6}{:<6}{:<8}{:<10}`\n", 0, 0, 0, 644, bytes.len());
         [header.as_bytes(), bytes, &b"\n"[..bytes.len() % 2]].concat()
     };
-    desk.put("lib.a", [b"!<arch>\n".to_vec(), member("../a.o/", &scale), member("b.o/", &host_library(&desk, &bundle(&desk)))].concat());
-    assert_eq!(desk.ok("gfxasm extract lib.a -o out").replace('\\', "/"), "out/000-gfx942.co\nout/001-gfx942.co\nout/002-gfx90a.co\n");
+    desk.put(
+        "lib.a",
+        [b"!<arch>\n".to_vec(), member("../a.o/", &scale), member("b.o/", &host_library(&desk, &bundle(&desk)))]
+            .concat(),
+    );
+    assert_eq!(
+        desk.ok("gfxasm extract lib.a -o out").replace('\\', "/"),
+        "out/000-gfx942.co\nout/001-gfx942.co\nout/002-gfx90a.co\n"
+    );
 }
 
 #[test]
@@ -78,7 +87,11 @@ fn a_damaged_object_is_reported_and_the_others_are_read() {
     let mut damaged = bundle(&desk);
     damaged[4096 + 0x28..][..8].fill(0x7f);
     desk.put("damaged", damaged);
-    let done = desk.fails("gfxasm extract damaged -o out", 2, "at offset 0x1000: hipv4-amdgcn-amd-amdhsa--gfx942: the section table");
+    let done = desk.fails(
+        "gfxasm extract damaged -o out",
+        2,
+        "at offset 0x1000: hipv4-amdgcn-amd-amdhsa--gfx942: the section table",
+    );
     assert!(desk.bytes(done.out.trim()) == desk.bytes("other.co"));
 
     let mut packed = Compression::new(3, Method::Zstd).unwrap().compress(&bundle(&desk), None).unwrap();
@@ -96,7 +109,11 @@ fn a_bundle_grows_and_a_host_library_does_not() {
     desk.ok("gfxasm replace plain new.co -o plain");
     assert!(extracted(&desk, "plain") == [new, desk.bytes("other.co")]);
     let room = fs::metadata(desk.path("fat")).unwrap().len().next_multiple_of(4096) as usize;
-    desk.fails("gfxasm replace lib.so new.co -o kept", 1, &format!("does not fit, by {} bytes", desk.bytes("plain").len() - room));
+    desk.fails(
+        "gfxasm replace lib.so new.co -o kept",
+        1,
+        &format!("does not fit, by {} bytes", desk.bytes("plain").len() - room),
+    );
     assert_eq!(desk.text("kept"), "as it was");
 }
 
@@ -116,9 +133,15 @@ fn bundler_and_objcopy_take_files_apart() {
     desk.put("lib.so", host_library(&desk, &plain)).ok("gfxasm objcopy --dump-section=.hip_fatbin=fat2 lib.so");
     assert!(desk.bytes("fat2").starts_with(&plain));
     assert_eq!(desk.ok("gfxasm bundler -list -type=o -input=fat2").lines().nth(1), Some(&*format!("{DEVICE}-gfx942")));
-    desk.ok("gfxasm bundler -unbundle -type=o -input=fat2 -targets=hip-amdgcn-amd-amdhsa--gfx90a:xnack+ -output=back.co");
+    desk.ok(
+        "gfxasm bundler -unbundle -type=o -input=fat2 -targets=hip-amdgcn-amd-amdhsa--gfx90a:xnack+ -output=back.co",
+    );
     assert!(desk.bytes("back.co") == desk.bytes("other.co"));
-    desk.fails(&format!("gfxasm bundler -unbundle -type=o -input=fat2 -targets={DEVICE}-gfx900 -output=x"), 1, "Can't find bundles");
+    desk.fails(
+        &format!("gfxasm bundler -unbundle -type=o -input=fat2 -targets={DEVICE}-gfx900 -output=x"),
+        1,
+        "Can't find bundles",
+    );
     desk.ok("gfxasm objcopy -O binary -j .text scale.co text");
     assert_eq!(desk.bytes("text"), crate::section(&desk.bytes("scale.co"), ".text"));
 }
@@ -131,7 +154,8 @@ fn the_commands_of_the_editing_guide_work() {
     let guide = include_str!("../../../../docs/editing.md");
     let mut steps = 0;
     for block in guide.split("```").skip(1).step_by(2) {
-        let side = |sign| block.lines().filter_map(|line| line.strip_prefix([sign, ' '])).collect::<Vec<_>>().join("\n");
+        let side =
+            |sign| block.lines().filter_map(|line| line.strip_prefix([sign, ' '])).collect::<Vec<_>>().join("\n");
         match block.lines().next() {
             Some("sh") => block.lines().skip(1).for_each(|line| drop(desk.ok(line))),
             Some("diff") => desk.change("scale.s", &side('-'), &side('+')),
@@ -157,7 +181,9 @@ fn no_damage_makes_a_reader_panic() {
         for package in container::packages(&file).flatten() {
             let objects = package.objects().flatten();
             for program in objects.filter_map(|found| gfxasm::analysis::Program::new(found.object, None, None).ok()) {
-                gfxasm::analysis::listing::Listing::new(&program, Default::default()).write(&mut std::io::sink()).unwrap();
+                gfxasm::analysis::listing::Listing::new(&program, Default::default())
+                    .write(&mut std::io::sink())
+                    .unwrap();
                 if let Ok(lifted) = gfxasm::analysis::lift::exact(&program) {
                     assert!(lifted.source.starts_with(b".amdgcn_target"));
                 }

@@ -47,7 +47,15 @@ fn a_cut_instruction_is_kept_as_bytes_with_a_warning() {
 #[test]
 fn a_listing_has_names_labels_targets_padding_and_descriptors() {
     let text = desk().ok("gfxasm disasm scale.co");
-    let parts = ["// helper()\n_Z6helperv:", "padding", "scale:", "<factors+0x4>", "<_Z6helperv>", "s_cbranch_scc0 .L", ".amdhsa_kernel scale"];
+    let parts = [
+        "// helper()\n_Z6helperv:",
+        "padding",
+        "scale:",
+        "<factors+0x4>",
+        "<_Z6helperv>",
+        "s_cbranch_scc0 .L",
+        ".amdhsa_kernel scale",
+    ];
     assert_has(&text, &parts);
     assert!(!text.contains("s_nop"), "{text}");
 }
@@ -66,7 +74,8 @@ fn each_kernel_has_its_own_wave_size_and_gives_it_to_what_it_calls() {
     let call = "s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, callee@rel32@lo+4\ns_addc_u32 s1, s1, callee@rel32@hi+12\n";
     let source = [
         kernel("narrow", "v_cmp_gt_u32 s4, v0, v1\ns_endpgm", ".amdhsa_wavefront_size32 1"),
-        ".gfxasm_wave 64\n.text\n.type callee,@function\ncallee: v_cmp_gt_u32 s[6:7], v0, v1\ns_setpc_b64 s[30:31]\n".to_owned(),
+        ".gfxasm_wave 64\n.text\n.type callee,@function\ncallee: v_cmp_gt_u32 s[6:7], v0, v1\ns_setpc_b64 s[30:31]\n"
+            .to_owned(),
         kernel("wide", &format!("{call}v_cmp_gt_u32 s[4:5], v0, v1\ns_endpgm"), ".amdhsa_wavefront_size32 0"),
     ];
     build(&desk, "waves", "gfx1100", &source.concat());
@@ -92,7 +101,12 @@ fn a_shipped_instruction_that_llvm_refuses_is_shown_as_what_it_is() {
 #[test]
 fn data_in_code_is_not_decoded() {
     let desk = Desk::new();
-    build(&desk, "mixed", "gfx900", "s_endpgm\n.type table,@object\ntable: .long 0x7e020302\n.size table, 4\n.long 0xffffffff");
+    build(
+        &desk,
+        "mixed",
+        "gfx900",
+        "s_endpgm\n.type table,@object\ntable: .long 0x7e020302\n.size table, 4\n.long 0xffffffff",
+    );
     assert_has(&desk.ok("gfxasm disasm mixed.co"), &["s_endpgm", "table:", ".4byte 0x7e020302", ".long 0xffffffff"]);
 }
 
@@ -100,7 +114,10 @@ fn data_in_code_is_not_decoded() {
 fn json_has_the_chosen_function() {
     let json: Value = serde_json::from_str(&desk().ok("gfxasm disasm scale.co --json --kernel sc*")).unwrap();
     let [function] = &json["objects"][0]["functions"].as_array().unwrap()[..] else { panic!("{json}") };
-    assert_eq!((&function["name"], &function["wave"], &function["descriptor"]["kernarg_size"]), (&"scale".into(), &64.into(), &8.into()));
+    assert_eq!(
+        (&function["name"], &function["wave"], &function["descriptor"]["kernarg_size"]),
+        (&"scale".into(), &64.into(), &8.into())
+    );
     let (call, branch) = (&function["instructions"][9], &function["instructions"][11]);
     assert_eq!((&branch["bytes"], &branch["target"]), (&"fdff84bf".into(), &call["address"]));
 }
@@ -109,7 +126,10 @@ fn json_has_the_chosen_function() {
 fn a_version_2_object_is_listed() {
     let desk = Desk::new();
     desk.put("old.co", version_2(&desk));
-    assert_has(&desk.ok("gfxasm disasm old.co"), &["--gfx803", "\"&old\":", "256", "kernel_code_entry_byte_offset", "s_cbranch_scc0 .L"]);
+    assert_has(
+        &desk.ok("gfxasm disasm old.co"),
+        &["--gfx803", "\"&old\":", "256", "kernel_code_entry_byte_offset", "s_cbranch_scc0 .L"],
+    );
 }
 
 #[test]
@@ -117,7 +137,9 @@ fn a_file_that_is_not_what_it_should_be_gets_its_cause() {
     let desk = desk();
     let mut unknown = desk.bytes("scale.co");
     unknown[48] = 0xee;
-    desk.put("cut.co", &desk.bytes("scale.co")[..900]).put("unknown.co", unknown).put("picture", b"\x89PNG\r\n\x1a\n\0\0\0\r");
+    desk.put("cut.co", &desk.bytes("scale.co")[..900])
+        .put("unknown.co", unknown)
+        .put("picture", b"\x89PNG\r\n\x1a\n\0\0\0\r");
     desk.fails("gfxasm disasm cut.co", 2, "truncated");
     desk.fails("gfxasm disasm unknown.co", 2, "0xee");
     desk.fails("gfxasm disasm picture", 2, "not a code object");

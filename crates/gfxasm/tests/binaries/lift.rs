@@ -16,7 +16,11 @@ pub fn round_trip(desk: &Desk, name: &str) -> String {
 /// Puts `s_sleep 59` after every instruction of lifted.s, and builds grown.co.
 pub fn grow(desk: &Desk) -> String {
     let is_instruction = |line: &str| ["\ts_", "\tv_", "\tglobal_"].iter().any(|start| line.starts_with(start));
-    let grown: String = desk.text("lifted.s").lines().map(|line| format!("{line}\n{}", if is_instruction(line) { "\ts_sleep 59\n" } else { "" })).collect();
+    let grown: String = desk
+        .text("lifted.s")
+        .lines()
+        .map(|line| format!("{line}\n{}", if is_instruction(line) { "\ts_sleep 59\n" } else { "" }))
+        .collect();
     let done = desk.put("grown.s", grown).run("gfxasm asm grown.s -o grown.co");
     assert_eq!(done.code, Some(0), "{}", done.errors);
     done.errors
@@ -26,10 +30,16 @@ pub fn grow(desk: &Desk) -> String {
 pub fn destinations(file: &[u8]) -> Vec<Vec<u8>> {
     let program = Program::new(CodeObject::parse(file).unwrap(), None, None).unwrap();
     let object = program.object();
-    let summed = program.code().flat_map(|region| program.references(region).found).filter(|found| found.form != Form::High);
-    let pointers = object.sections().iter().filter(|table| table.is_loaded()).flat_map(|table| object.relocations_in(table).unwrap());
+    let summed =
+        program.code().flat_map(|region| program.references(region).found).filter(|found| found.form != Form::High);
+    let pointers = object
+        .sections()
+        .iter()
+        .filter(|table| table.is_loaded())
+        .flat_map(|table| object.relocations_in(table).unwrap());
     let addresses = summed.map(|found| found.target).chain(pointers.map(|entry| entry.addend.unwrap() as u64));
-    let entries = object.kernels().into_iter().map(|kernel| kernel.entry.unwrap()).inspect(|entry| assert_eq!(entry.1 % 256, 0));
+    let entries =
+        object.kernels().into_iter().map(|kernel| kernel.entry.unwrap()).inspect(|entry| assert_eq!(entry.1 % 256, 0));
     let places = addresses.map(|address| program.locate(0, address).unwrap()).chain(entries);
     places.map(|(section, offset)| object.sections()[section].data[offset as usize..][..4].to_vec()).collect()
 }
@@ -65,7 +75,17 @@ fn foreign(desk: &Desk, more_lines: &str) {
 #[test]
 fn our_own_output_needs_no_layout() {
     let source = round_trip(&desk(), "scale.co");
-    assert_has(&source, &["// helper()", "s_cbranch_scc0 .L", ".size scale, .-scale", ".amdhsa_kernel scale", ".quad ", "amdhsa.kernels:"]);
+    assert_has(
+        &source,
+        &[
+            "// helper()",
+            "s_cbranch_scc0 .L",
+            ".size scale, .-scale",
+            ".amdhsa_kernel scale",
+            ".quad ",
+            "amdhsa.kernels:",
+        ],
+    );
     assert!(!source.contains(".gfxasm_"), "{source}");
 }
 
@@ -113,14 +133,18 @@ fn debug_sections_are_kept_until_the_code_changes() {
 #[test]
 fn code_that_an_unknown_address_depends_on_cannot_move() {
     let desk = Desk::new();
-    let code = "s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, s2\ns_addc_u32 s1, s1, 0\ns_setpc_b64 s[0:1]\nv_mov_b32 v1, 1\ns_endpgm";
+    let code =
+        "s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, s2\ns_addc_u32 s1, s1, 0\ns_setpc_b64 s[0:1]\nv_mov_b32 v1, 1\ns_endpgm";
     build(&desk, "table", "gfx900", &kernel("table", code, ""));
     assert_has(&desk.run("gfxasm lift table.co").errors, &["warning", "table computes at 0x", "cannot be recovered"]);
     round_trip(&desk, "table.co");
     desk.change("lifted.s", "v1, 1", "v1, 2");
     desk.ok("gfxasm asm lifted.s -o same.co");
     desk.change("lifted.s", "\ts_setpc", "\ts_nop 0\n\ts_setpc");
-    assert_eq!(desk.fails("gfxasm asm lifted.s -o moved.co", 1, "code has moved by 4 bytes").errors.matches("error:").count(), 1);
+    assert_eq!(
+        desk.fails("gfxasm asm lifted.s -o moved.co", 1, "code has moved by 4 bytes").errors.matches("error:").count(),
+        1
+    );
 }
 
 #[test]
@@ -146,7 +170,12 @@ fn long_branches_of_every_style_become_labels() {
 fn the_code_after_a_preload_prologue_stays_256_bytes_in() {
     let desk = Desk::new();
     let directives = ".amdhsa_accum_offset 4\n.amdhsa_user_sgpr_kernarg_preload_length 2";
-    build(&desk, "preload", "gfx942", &kernel("k", "s_load_dword s2, s[0:1], 0\ns_branch 1f\n.p2align 8\n1: s_endpgm", directives));
+    build(
+        &desk,
+        "preload",
+        "gfx942",
+        &kernel("k", "s_load_dword s2, s[0:1], 0\ns_branch 1f\n.p2align 8\n1: s_endpgm", directives),
+    );
     round_trip(&desk, "preload.co");
     grow(&desk);
     assert_eq!(section(&desk.bytes("grown.co"), ".text")[256..260], 0xbf81_0000_u32.to_le_bytes());

@@ -21,9 +21,19 @@ fn llvm_desk() -> Desk {
 fn the_readers_print_what_llvm_prints() {
     let desk = llvm_desk();
     let lines = [
-        "objdump -d", "objdump -dr", "objdump -D -j .rodata", "objdump -dC --symbolize-operands", "objdump -fphtTr",
-        "objdump -s -j .data", "objdump --disassemble-symbols=scale", "readobj -h -S -l -d -r -s --dyn-syms -n",
-        "readelf -hlrd", "readelf -sW", "readelf -SW", "readelf --notes", "readelf -x .data -p .strtab",
+        "objdump -d",
+        "objdump -dr",
+        "objdump -D -j .rodata",
+        "objdump -dC --symbolize-operands",
+        "objdump -fphtTr",
+        "objdump -s -j .data",
+        "objdump --disassemble-symbols=scale",
+        "readobj -h -S -l -d -r -s --dyn-syms -n",
+        "readelf -hlrd",
+        "readelf -sW",
+        "readelf -SW",
+        "readelf --notes",
+        "readelf -x .data -p .strtab",
     ];
     for (line, file) in lines.iter().flat_map(|line| [(line, "llvm.o"), (line, "llvm.co")]) {
         let theirs = desk.ok(&format!("llvm-{} {file}", line.replacen(' ', "-22 ", 1)));
@@ -61,9 +71,16 @@ fn llvm_sees_a_raised_register_count_and_a_new_argument() {
     round_trip(&desk, "llvm.co");
     desk.change("lifted.s", ".amdhsa_next_free_vgpr 8", ".amdhsa_next_free_vgpr 64");
     desk.change("lifted.s", ".vgpr_count:     8", ".vgpr_count: 64");
-    desk.change("lifted.s", "global_buffer\n", "global_buffer\n      - {.name: count, .offset: 8, .size: 4, .value_kind: by_value}\n");
+    desk.change(
+        "lifted.s",
+        "global_buffer\n",
+        "global_buffer\n      - {.name: count, .offset: 8, .size: 4, .value_kind: by_value}\n",
+    );
     desk.ok("gfxasm asm lifted.s -o edited.co");
-    assert_has(&desk.ok("llvm-readobj-22 --notes edited.co"), &[".name:           count", ".vgpr_count:     64", "second.kd"]);
+    assert_has(
+        &desk.ok("llvm-readobj-22 --notes edited.co"),
+        &[".name:           count", ".vgpr_count:     64", "second.kd"],
+    );
     assert_has(&desk.ok("llvm-objdump-22 -D -j .rodata edited.co"), &["kernel scale", ".amdhsa_next_free_vgpr 64"]);
     let id = |name| section(&desk.bytes(name), ".note.gnu.build-id");
     assert_ne!(id("edited.co"), id("llvm.co"));
@@ -91,7 +108,9 @@ fn portable_source_goes_through_llvm_mc() {
 fn both_bundlers_read_each_other() {
     let desk = llvm_desk();
     let unbundle = |tool: &str, input: &str| {
-        desk.ok(&format!("{tool} --unbundle --type=o --input={input} --targets={HOST},{DEVICE}-gfx942 --output=host --output=back"));
+        desk.ok(&format!(
+            "{tool} --unbundle --type=o --input={input} --targets={HOST},{DEVICE}-gfx942 --output=host --output=back"
+        ));
         desk.bytes("back")
     };
     for compress in ["--compress", ""] {
@@ -110,7 +129,11 @@ fn both_bundlers_read_each_other() {
 fn an_offload_binary_is_read_and_rewritten() {
     let desk = llvm_desk();
     let image = |file, arch| format!("--image=file={file},triple=amdgcn-amd-amdhsa,arch={arch},kind=hip");
-    desk.ok(&format!("llvm-offload-binary-22 -o images {} {}", image("scale.co", "gfx942"), image("other.co", "gfx90a")));
+    desk.ok(&format!(
+        "llvm-offload-binary-22 -o images {} {}",
+        image("scale.co", "gfx942"),
+        image("other.co", "gfx90a")
+    ));
     desk.ok("gfxasm replace images llvm.co -o replaced");
     desk.ok("llvm-offload-binary-22 replaced --image=file=a,arch=gfx942 --image=file=b,arch=gfx90a");
     assert!(desk.bytes("a") == desk.bytes("llvm.co") && desk.bytes("b") == desk.bytes("other.co"));

@@ -86,5 +86,7 @@ impl Done {
 /// Each of `parts` must be in `text`, in this order.
 #[track_caller]
 pub fn assert_has(text: &str, parts: &[&str]) {
-    parts.iter().fold(text, |rest, part| rest.split_once(part).unwrap_or_else(|| panic!("no `{part}` in its place in:\n{text}")).1);
+    parts.iter().fold(text, |rest, part| {
+        rest.split_once(part).unwrap_or_else(|| panic!("no `{part}` in its place in:\n{text}")).1
+    });
 }
