@@ -3,7 +3,6 @@
 mod bundler;
 mod cc;
 mod elf_input;
-#[allow(dead_code)]
 mod flags;
 mod ld;
 mod mc;
@@ -47,7 +46,6 @@ static TOOLS: &[&Tool] = &[
 
 /// Why a stand-in ends early.
 #[derive(Debug)]
-#[allow(dead_code)]
 enum Stop {
     /// Prints `tool: error: message` and exits 1.
     Error(String),
@@ -57,7 +55,6 @@ enum Stop {
     ClosedPipe,
 }
 
-#[allow(dead_code)]
 impl Stop {
     /// An error about one file, in LLVM's layout.
     fn in_file(path: &Path, cause: impl std::fmt::Display) -> Stop {
@@ -80,12 +77,10 @@ impl From<io::Error> for Stop {
     }
 }
 
-#[allow(dead_code)]
 fn read_file(path: &Path) -> Result<file::Contents, Stop> {
     file::read(path).map_err(|error| Stop::io(path, error))
 }
 
-#[allow(dead_code)]
 fn write_file(path: &Path, bytes: &[u8]) -> Result<(), Stop> {
     file::write(path, bytes).map_err(|error| Stop::io(path, error))
 }

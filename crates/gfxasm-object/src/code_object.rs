@@ -255,7 +255,7 @@ impl<'a> CodeObject<'a> {
 
     /// The functions in the order of their code. Of several symbols at one place, the kernel's or the largest counts.
     pub fn functions(&self) -> Vec<Function<'a>> {
-        let mut starts: HashMap<(usize, u64), (&'a [u8], u64, Option<Wave>)> = HashMap::new();
+        let mut starts = HashMap::new();
         let mut version_2_ends = HashMap::new();
         for symbol in self.symbols() {
             let Some((section, offset)) = self.place(symbol).filter(|(section, _)| section.is_code()) else { continue };

@@ -18,6 +18,12 @@ enum Storage {
     Owned(Vec<u8>),
 }
 
+impl From<Vec<u8>> for Contents {
+    fn from(bytes: Vec<u8>) -> Contents {
+        Contents(Storage::Owned(bytes))
+    }
+}
+
 impl Deref for Contents {
     type Target = [u8];
 

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use gfxasm_analysis::{Pattern, Program};
+use gfxasm_asm::{Options, Source};
 use gfxasm_object::container::{self, Embedded, Package};
+use gfxasm_object::link::{LinkOptions, link};
 use gfxasm_object::{CodeObject, Escaped, file};
 
 use crate::arguments::TargetArguments;
@@ -95,6 +97,18 @@ impl Selection {
 impl Input {
     pub fn read(path: &Path) -> Outcome<Input> {
         Ok(Input { path: path.to_owned(), bytes: files::read(path)? })
+    }
+
+    /// As `read`, but source is assembled first.
+    pub fn read_or_assemble(path: &Path, selection: &Selection) -> Outcome<Input> {
+        let input = Input::read(path)?;
+        let start = &input.bytes[..input.bytes.len().min(4096)];
+        let has_mark = encoding_rs::Encoding::for_bom(start).is_some();
+        if start.is_empty() || start.starts_with(b"!<") || (start.contains(&0) && !has_mark) {
+            return Ok(input);
+        }
+        let bytes = assemble(&Source::from_file(path, input.bytes), selection.target)?;
+        Ok(Input { path: input.path, bytes: bytes.into() })
     }
 
     /// Calls `visit` for each chosen object. Damage is reported as it is met, and fails the run at the end.
@@ -198,6 +212,23 @@ impl Input {
             _ => "not a code object, and it holds none; for bare machine code, use `disasm --raw`".to_owned(),
         }
     }
+}
+
+/// The code object that source gives, or the relocatable object if it needs others to link.
+fn assemble(source: &Source, target: TargetArguments) -> Outcome<Vec<u8>> {
+    let mut options = Options::strict(target.given()?);
+    options.wave = target.wave;
+    let mut assembly = gfxasm_asm::assemble(source, &options);
+    let laid_out = assembly.write_with_layout();
+    if assembly.target.is_none() {
+        let cause = "not a code object, and as source it names no processor; give one, as in --target gfx942";
+        return Err(Failure::in_file(Path::new(source.name()), cause));
+    }
+    crate::commands::report(&assembly.diagnostics)?;
+    let object = assembly.object.ok_or(Failure::reported(Exit::No))?;
+    let mut options = LinkOptions::default();
+    options.binds_relative_references = true;
+    Ok(laid_out.or_else(|| link(std::slice::from_ref(&object), &options).0).unwrap_or_else(|| object.to_bytes()))
 }
 
 /// A line on a terminal that says how much of a file has been read, once that takes long.

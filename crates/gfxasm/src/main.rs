@@ -1,13 +1,9 @@
 //! The `gfxasm` command.
 
-#[allow(dead_code)]
 mod arguments;
 mod commands;
-#[allow(dead_code)]
 mod failure;
-#[allow(dead_code)]
 mod files;
-#[allow(dead_code)]
 mod input;
 
 use std::ffi::OsString;

@@ -12,6 +12,8 @@ use std::sync::Arc;
 use gfxasm_asm::{Assembly, LAYOUT_VERSION, Options, Severity, Source, assemble};
 use gfxasm_isa::{Codec, Feature, Setting, Wave};
 use gfxasm_object::layout::Layout;
+use gfxasm_object::link::{LinkOptions, link};
+use gfxasm_object::write::Object;
 use gfxasm_object::{CodeObject, Escaped};
 
 use crate::Program;
@@ -55,7 +57,7 @@ pub fn exact(program: &Program) -> Result<Lifted, LiftError> {
     let Some(object) = &assembly.object else { return Err(error(first_error(&assembly))) };
     let is_pinned = !plan.unresolved.is_empty();
     let mut block = String::new();
-    if is_pinned || !links_identically(&assembly, file) {
+    if is_pinned || !links_identically(object, file) {
         let names: Vec<_> = (0..plan.labels.names.symbols.len()).map(|index| plan.labels.names.name(index)).collect();
         let text = Layout::describe(file, object, &names, is_pinned).map_err(error)?.to_string();
         let reread = Layout::parse(&text).map_err(|fault| error(fault.message))?;
@@ -89,8 +91,11 @@ fn first_error(assembly: &Assembly) -> String {
     format!("its source does not assemble\n{}", first.map_or(String::new(), |first| first.render(false)).trim_end())
 }
 
-fn links_identically(_assembly: &Assembly, _file: &CodeObject) -> bool {
-    false
+/// Whether `asm` needs no layout to give the file.
+fn links_identically(object: &Object, file: &CodeObject) -> bool {
+    let mut options = LinkOptions::default();
+    options.binds_relative_references = true;
+    !file.is_relocatable() && link(std::slice::from_ref(object), &options).0.is_some_and(|bytes| bytes == file.bytes())
 }
 
 /// Source from which llvm-mc 22 makes the same code, data and kernels. The layout and debug sections are lost.

@@ -199,8 +199,11 @@ impl<'a> Package<'a> {
     }
 }
 
-/// The format, entries and size of the uncompressed package that `bytes` start with.
-fn index(bytes: &[u8], must_be_one: bool) -> Option<Result<(Format, Vec<Slot>, usize), ReadError>> {
+/// A package's format, entries and size.
+type Index = (Format, Vec<Slot>, usize);
+
+/// Reads the uncompressed package that `bytes` start with.
+fn index(bytes: &[u8], must_be_one: bool) -> Option<Result<Index, ReadError>> {
     if bytes.starts_with(bundle::MAGIC) {
         let read = || bundle::index(bytes).map(|(slots, size)| (Format::Bundle, slots, size));
         (must_be_one || bundle::is_plausible(bytes)).then(read)

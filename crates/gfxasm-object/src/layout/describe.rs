@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use super::build::{Build, Named, Stored, hash};
 use super::place::{self, Chunk, Cursor, SEGMENT_ROW};
-use super::symbols::{Entry, GnuHash};
+use super::symbols::Entry;
 use super::{DynamicValue, Item, Key, Layout, LayoutError, Order, Role, strings};
 use crate::elf::{self, Names, Section, Symbol, consts::*};
+use crate::hash_tables::GnuHash;
 use crate::write::{HEADER_SIZE, Object};
 use crate::{CodeObject, Escaped, relocation};
 
@@ -183,7 +184,7 @@ impl Describer<'_> {
                     item.state(Key::Buckets, buckets, dynamics.len() as u32)
                 }
                 (Role::GnuHash, &[buckets, first, mask_words, shift]) if fits(buckets) && fits(mask_words) => {
-                    let usual = GnuHash::new(&Item::default(), dynamics.len().saturating_sub(first as usize));
+                    let usual = GnuHash::for_count(dynamics.len().saturating_sub(first as usize));
                     item.state(Key::Buckets, buckets, usual.buckets);
                     item.state(Key::MaskWords, mask_words, usual.mask_words);
                     item.state(Key::Shift, shift, usual.shift);

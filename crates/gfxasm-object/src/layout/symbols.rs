@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use super::{Item, Key, Layout, Role};
 use crate::elf::consts::*;
-use crate::write::{Home, Object, SHN_AMDGPU_LDS, put};
+use crate::hash_tables::{GnuHash, hash_table};
+use crate::write::{Home, Object, SHN_AMDGPU_LDS};
 
 /// A symbol as the file will have it.
 #[derive(Clone, Copy, Debug)]
@@ -109,7 +110,7 @@ impl<'a> Tables<'a> {
         let mut dynamics = arrange(Role::DynamicSymbols, exported.clone());
         if let Some(table) = table(Role::GnuHash) {
             let buckets =
-                GnuHash::new(table, dynamics.iter().filter(|&&index| is_hashed(&entries[index])).count()).buckets;
+                gnu_shape(table, dynamics.iter().filter(|&&index| is_hashed(&entries[index])).count()).buckets;
             dynamics.sort_by_cached_key(|&index| {
                 is_hashed(&entries[index]).then(|| gnu_hash(entries[index].name) % buckets)
             });
@@ -128,41 +129,17 @@ impl<'a> Tables<'a> {
         1 + list.iter().take_while(|&&index| self.entries[index].binding == STB_LOCAL).count() as u32
     }
 
+    fn dynamic_names(&self) -> Vec<&'a [u8]> {
+        self.dynamics.iter().map(|&index| self.entries[index].name).collect()
+    }
+
     pub fn hash_table(&self, table: &Item) -> Vec<u8> {
-        let rows = self.dynamics.len() + 1;
-        let mut buckets = vec![0; table.or(Key::Buckets, rows).max(1)];
-        let mut chains = vec![0; rows];
-        for (&index, row) in self.dynamics.iter().zip(1..) {
-            let bucket = hash(self.entries[index].name) as usize % buckets.len();
-            chains[row] = std::mem::replace(&mut buckets[bucket], row as u32);
-        }
-        [buckets.len() as u32, rows as u32]
-            .iter()
-            .chain(&buckets)
-            .chain(&chains)
-            .flat_map(|word| word.to_le_bytes())
-            .collect()
+        hash_table(&self.dynamic_names(), table.or(Key::Buckets, self.dynamics.len() + 1))
     }
 
     pub fn gnu_hash_table(&self, table: &Item) -> Vec<u8> {
-        let hashed = self.dynamics.iter().map(|&index| &self.entries[index]).filter(|entry| is_hashed(entry));
-        let hashes: Vec<u32> = hashed.map(|entry| gnu_hash(entry.name)).collect();
-        let GnuHash { buckets, mask_words, shift } = GnuHash::new(table, hashes.len());
-        let first = (self.dynamics.len() + 1 - hashes.len()) as u32;
-        let (mut filter, mut starts, mut chains) =
-            (vec![0u64; mask_words as usize], vec![0; buckets as usize], Vec::new());
-        for (position, &hash) in hashes.iter().enumerate() {
-            filter[(hash / 64 % mask_words) as usize] |= 1 << (hash % 64) | 1 << (hash.wrapping_shr(shift) % 64);
-            let start = &mut starts[(hash % buckets) as usize];
-            *start = if *start == 0 { first + position as u32 } else { *start };
-            let is_last = hashes.get(position + 1).is_none_or(|next| next % buckets != hash % buckets);
-            chains.push(hash & !1 | u32::from(is_last));
-        }
-        let mut bytes = Vec::new();
-        put!(bytes, buckets, first, mask_words, shift);
-        bytes.extend(filter.iter().flat_map(|word| word.to_le_bytes()));
-        bytes.extend(starts.iter().chain(&chains).flat_map(|word| word.to_le_bytes()));
-        bytes
+        let hashed = self.dynamics.iter().filter(|&&index| is_hashed(&self.entries[index])).count();
+        gnu_shape(table, hashed).table(&self.dynamic_names(), self.dynamics.len() - hashed)
     }
 }
 
@@ -170,21 +147,12 @@ fn is_hashed(entry: &Entry) -> bool {
     !entry.is_undefined() && entry.binding != STB_LOCAL
 }
 
-/// The shape of a `.gnu.hash` table.
-pub struct GnuHash {
-    pub buckets: u32,
-    pub mask_words: u32,
-    pub shift: u32,
-}
-
-impl GnuHash {
-    /// What the layout states, or else what lld chooses for this many symbols.
-    pub fn new(table: &Item, count: usize) -> GnuHash {
-        let count = count as u32;
-        GnuHash {
-            buckets: table.or(Key::Buckets, count / 4).max(1),
-            mask_words: table.or(Key::MaskWords, (count * 12 / 64 + 1).next_power_of_two()).max(1),
-            shift: table.or(Key::Shift, 26),
-        }
+/// What the layout states, or else what lld chooses for this many symbols.
+fn gnu_shape(table: &Item, count: usize) -> GnuHash {
+    let usual = GnuHash::for_count(count);
+    GnuHash {
+        buckets: table.or(Key::Buckets, usual.buckets).max(1),
+        mask_words: table.or(Key::MaskWords, usual.mask_words).max(1),
+        shift: table.or(Key::Shift, usual.shift),
     }
 }

@@ -166,7 +166,7 @@ pub fn run(arguments: Arguments) -> Outcome {
 }
 
 /// Prints diagnostics, and fails if any is an error.
-fn report(diagnostics: &[Diagnostic]) -> Outcome {
+pub fn report(diagnostics: &[Diagnostic]) -> Outcome {
     let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let text: String = diagnostics.iter().map(|diagnostic| diagnostic.render(colour)).collect();
     let _ = io::stderr().write_all(text.as_bytes());

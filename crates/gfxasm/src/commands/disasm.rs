@@ -87,7 +87,7 @@ fn list_loose(path: &Path, bytes: &[u8], codec: Codec, json: bool) -> Outcome {
 
 fn list_file(path: &Path, Arguments { selection, json, .. }: &Arguments) -> Outcome {
     let (out, mut count) = (&mut io::stdout().lock(), 0);
-    let outcome = Input::read(path)?.for_each(selection, |found| {
+    let outcome = Input::read_or_assemble(path, selection)?.for_each(selection, |found| {
         let program = found.program(selection)?;
         let mut filter = Filter::default();
         (filter.name, filter.wave) = (selection.kernel.as_ref(), selection.target.wave);

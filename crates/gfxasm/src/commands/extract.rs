@@ -20,7 +20,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { file, output, selection }: Arguments) -> Outcome {
-    let input = Input::read(&file)?;
+    let input = Input::read_or_assemble(&file, &selection)?;
     if file::is_standard_stream(&output) {
         return input.with_only(&selection, |_| (), |found| files::write(&output, found.object().bytes()));
     }

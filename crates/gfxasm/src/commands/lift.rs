@@ -22,7 +22,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { file, output, portable, selection }: Arguments) -> Outcome {
     files::refuse_overwriting(&file, &output)?;
-    Input::read(&file)?.with_only(
+    Input::read_or_assemble(&file, &selection)?.with_only(
         &selection,
         |_| (),
         |found| {

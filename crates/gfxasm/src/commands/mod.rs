@@ -10,6 +10,7 @@ mod replay;
 mod verify;
 
 use crate::failure::Outcome;
+pub use asm::report;
 
 /// A variant's doc comment is its line in `--help`.
 #[derive(clap::Subcommand)]
