@@ -170,6 +170,9 @@ impl<'a> Program<'a> {
     /// A kernel has the wave size of its descriptor, and any other function that of the kernels that call it.
     pub fn new(object: CodeObject<'a>, target: Option<Target>, wave: Option<Wave>) -> Result<Program<'a>, ReadError> {
         let target = target.map_or_else(|| object.target(), Ok)?;
+        if object.sections().is_empty() {
+            return Err(ReadError::new("the file has no section table, so its code cannot be found"));
+        }
         let functions = object.functions();
         let first_wave = functions.iter().find_map(|function| function.wave);
         let target = match wave {
