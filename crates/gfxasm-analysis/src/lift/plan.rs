@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use gfxasm_object::descriptor::Directive;
-use gfxasm_object::elf::consts;
+use gfxasm_object::elf::{Symbol, consts};
 use gfxasm_object::layout::comes_from_source;
 use gfxasm_object::{Kernel, relocation};
 
@@ -141,15 +141,20 @@ impl<'a> Plan<'a> {
             entry.addend.unwrap_or(0).wrapping_sub(base.map_or(0, |base| entry.offset.wrapping_sub(base) as i64));
         let link = |referent, addend| Link { kind: entry.kind, referent, addend, base };
         let named = symbol.and_then(|symbol| self.labels.names.index_of(&symbol));
+        let is_code = |symbol: &Symbol| symbol.section.is_some_and(|index| object.sections()[index].is_code());
         let place = match symbol {
             None if entry.kind == RELATIVE64 => self.program.locate(0, addend as u64).map(|place| (place, 0)),
-            // A local symbol with an offset is a place like any other, and must follow its code.
-            Some(symbol) if named.is_none() || (addend != 0 && symbol.binding == consts::STB_LOCAL) => object
-                .place(symbol)
-                .map(|(section, start)| match start.checked_add_signed(addend).filter(|&at| at <= section.size) {
-                    Some(at) => ((section.index, at), 0),
-                    None => ((section.index, start), addend),
-                }),
+            // An offset from a local function is a place like any other, and must follow its code.
+            Some(symbol)
+                if named.is_none() || (addend != 0 && symbol.binding == consts::STB_LOCAL && is_code(symbol)) =>
+            {
+                object.place(symbol).map(|(section, start)| {
+                    match start.checked_add_signed(addend).filter(|&at| at <= section.size) {
+                        Some(at) => ((section.index, at), 0),
+                        None => ((section.index, start), addend),
+                    }
+                })
+            }
             _ => None,
         };
         match (place.filter(|(place, _)| self.is_source[place.0]), named) {
