@@ -3,7 +3,7 @@
 use gfxasm_isa::{Codec, Feature, Instruction};
 
 use crate::references::References;
-use crate::{Control, Pending, Region};
+use crate::{Control, Region};
 
 /// The high bits of VGPR numbers that an instruction runs with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -16,11 +16,3 @@ pub use high_registers::vgpr_msb_set_by;
 pub use pattern::Pattern;
 pub use program::{Content, Place, Program, Region, Relocated, Step};
 pub use references::{Form, Reference, References};
-
-#[doc(hidden)]
-pub trait Pending: Sized {
-    fn with_vgpr_msb(self, _: u8) -> Self {
-        self
-    }
-}
-impl Pending for gfxasm_isa::Codec {}

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use gfxasm_analysis::text::{Output, put_hex};
-use gfxasm_analysis::{Control, Pending, vgpr_msb_set_by};
+use gfxasm_analysis::{Control, vgpr_msb_set_by};
 use gfxasm_isa::{Codec, Feature, Instruction};
 use gfxasm_object::CodeObject;
 use gfxasm_object::elf::{Relocation, Section, Symbol, consts};
