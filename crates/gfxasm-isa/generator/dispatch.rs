@@ -35,7 +35,10 @@ impl Dispatch {
                     forms.iter().filter(|form| owners[form.base.get(PREFIX) as usize] == Some(index)).collect();
                 let format = &formats.formats[index];
                 let [first, second] = [("op", false), ("opy", true)].map(|(name, second)| {
-                    let side = own.iter().copied().filter(|form| form.layout.is_second_half == second);
+                    let side = own
+                        .iter()
+                        .copied()
+                        .filter(|form| form.layout.is_second_half == second && !form.layout.is_spelling);
                     self.add_opcodes(format.field(name).unwrap_or_default(), side)
                 });
                 let format = emit_format(format, out);

@@ -34,7 +34,7 @@ impl Format {
     /// `name`, `name.BIT`, `name.HIGH:LOW`, or neighbours joined as `low+high` or `low..high`.
     pub fn place(&self, line: &Line, text: &str) -> Option<Bits> {
         if text == "-" {
-            return Some(Bits::NONE);
+            return Some(Bits::default());
         }
         if let Some((low, high)) = text.split_once('+').or_else(|| text.split_once("..")) {
             let (low, high) = (self.field(low)?, self.field(high)?);
@@ -136,7 +136,7 @@ impl Formats {
             class.words(line).into_iter().for_each(|word| format.add_field(line, word));
         }
         format.fields.sort_by_key(|field| field.bits.low());
-        let named = |key| setting(key).map_or(Some(Bits::NONE), |name| format.field(name));
+        let named = |key| setting(key).map_or(Some(Bits::default()), |name| format.field(name));
         (format.source, format.more) = named("source").zip(named("more")).unwrap_or_else(|| head.fail("no such field"));
         format
     }

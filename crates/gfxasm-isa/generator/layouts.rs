@@ -31,6 +31,8 @@ pub struct Layout {
     pub opcode_offset: u32,
     pub is_extended: bool,
     pub is_exact: bool,
+    /// Another row is what these words decode to.
+    pub is_spelling: bool,
     pub is_second_half: bool,
 }
 
@@ -62,7 +64,10 @@ impl Context<'_> {
         let used = used | self.address_words(&format, &slots);
         let unused = !(used | key);
         let mut filler = Words::default();
-        if self.class.meets(line, "gfx10") && format.name.starts_with("VOP3") && format.words < 4 {
+        if self.class.meets(line, "gfx10")
+            && format.name.starts_with("VOP3")
+            && (format.words == 2 || parts.traits.contains("llvm_fills"))
+        {
             let sources = ["src0", "src1", "src2"].map(|name| format.field(name).unwrap_or_default());
             sources.iter().filter(|&&bits| unused.get(bits) == bits.most()).for_each(|&bits| filler.set(bits, 0x80));
         }
@@ -70,11 +75,13 @@ impl Context<'_> {
         let mut sources: Vec<_> =
             literal_fields.filter(|slot| !slot.flags.contains("write")).map(|slot| slot.field).collect();
         sources.retain(|bits| bits.width() >= 8 && format.words < 4 && !format.name.starts_with("VOPD3"));
-        sources.retain(|_| setting("extension").is_none() && !format.name.starts_with("VIMAGE"));
-        sources.resize(3, Bits::NONE);
+        let has_literals = format.words == 1 || self.class.meets(line, "gfx10") && format.name.starts_with("VOP");
+        sources.retain(|_| has_literals && setting("extension").is_none());
+        sources.resize(3, Bits::default());
         let constant =
             slots.iter().find(|slot| slot.kind == "constant").map_or(0, |slot| 1 + u8::from(slot.ty == "f64"));
-        let ignored = self.tolerance.ignored(self.class, &format, &parts.traits) & unused;
+        let ignored = self.tolerance.ignored(self.class, &format, &parts.traits, unused);
+        parts.traits.retain(|name| !name.starts_with("llvm_"));
         let quiet = parts.modifiers.iter().all(Slot::is_silent_at_default);
         let modifier_bits = parts.modifiers.iter().fold(Words::default(), |bits, slot| bits | slot.used);
         parts.traits.extend((quiet && (modifier_bits & key).is_zero()).then(|| "quiet".into()));
@@ -100,6 +107,7 @@ impl Context<'_> {
             opcode_offset: if format.role.starts_with("VOP3") { home.vop3_offset } else { 0 },
             is_extended: setting("extension").is_some(),
             is_exact: parts.traits.contains("exact"),
+            is_spelling: parts.traits.contains("spelling"),
             is_second_half: side == "y",
         }
     }
@@ -165,9 +173,9 @@ impl Slot {
 }
 
 /// The fields that the rules and the operands read by name, in the order of `Format::known`.
-pub const KNOWN_FIELDS: [&str; 22] = [
-    "op", "opy", "offen", "idxen", "addr64", "tfe", "dmask", "dim", "a16", "d16", "r128", "nsa", "vaddr1", "vaddr4",
-    "scope", "en", "compr", "abs", "omod", "vdstx", "dst_sel", "cbsz",
+pub const KNOWN_FIELDS: [&str; 20] = [
+    "op", "opy", "offen", "idxen", "addr64", "tfe", "dmask", "dim", "a16", "d16", "nsa", "vaddr1", "vaddr4", "scope",
+    "en", "compr", "abs", "omod", "vdstx", "dst_sel",
 ];
 
 pub fn emit_format(format: &Format, out: &mut Output) -> usize {

@@ -34,8 +34,8 @@ impl Shapes {
             let (name, arguments) = source::call(call);
             for part in self.0.get(name).unwrap_or_else(|| line.fail(format!("`{name}` is not defined"))) {
                 let mut text = part.words.join(" ");
-                for number in 1..=7 {
-                    let parameter = ["$1", "$2", "$3", "$4", "$5", "$6", "$7"][number - 1];
+                for number in 1..=8 {
+                    let parameter = ["$1", "$2", "$3", "$4", "$5", "$6", "$7", "$8"][number - 1];
                     if text.contains(parameter) {
                         text = text.replace(parameter, arguments.get(number - 1).unwrap_or(&""));
                     }

@@ -6,7 +6,7 @@ use crate::output::Strings;
 use crate::source::{Line, camel_case, try_number};
 use std::collections::BTreeSet;
 
-const TYPES: [(&str, u32); 13] = [
+const TYPES: [(&str, u32); 12] = [
     ("i16", 1),
     ("f16", 1),
     ("bf16", 1),
@@ -19,7 +19,6 @@ const TYPES: [(&str, u32); 13] = [
     ("pkbf16", 1),
     ("pkf32", 2),
     ("splat", 1),
-    ("opaque", 1),
 ];
 
 /// The single bits that go with a register operand, in the order of `Slot::bits`.
@@ -34,6 +33,8 @@ pub struct Slot {
     pub default: Words,
     pub flags: BTreeSet<String>,
     pub ty: String,
+    /// What LLVM takes the type for, in wave32 and in wave64.
+    llvm_types: Option<[String; 2]>,
     keyword: String,
     set: String,
     width: String,
@@ -63,12 +64,13 @@ impl Slot {
             default: Words::default(),
             flags: accepts.iter().map(|&flag| flag.into()).collect(),
             ty: "i32".into(),
+            llvm_types: None,
             keyword: name.into(),
             set: "register".into(),
             width: "fixed".into(),
             registers: None,
-            high: Bits::NONE,
-            by: Bits::NONE,
+            high: Bits::default(),
+            by: Bits::default(),
             bits: [NO_BIT; 6],
             shift: 0,
             value: 0,
@@ -96,6 +98,9 @@ impl Slot {
         let Some((key, value)) = option.split_once('=') else { return self.apply_word(option) };
         match key {
             "word" => self.keyword = value.into(),
+            "llvm" => {
+                self.llvm_types = Some(<[_; 2]>::from(value.split_once('/').unwrap_or((value, value))).map(camel_case))
+            }
             "set" => self.set = value.into(),
             "width" => self.width = value.into(),
             "shift" => self.shift = line.number(value),
@@ -149,8 +154,10 @@ impl Slot {
         let Slot { field, high, by, bits, shift, value, default_value, .. } = self;
         let [kind, ty, set, width] = [&self.kind, &self.ty, &self.set, &self.width].map(|name| camel_case(name));
         let (keyword, flags) = (strings.add(&self.keyword), flag_set("flag", &self.flags));
+        let [llvm32, llvm64] = self.llvm_types.clone().unwrap_or([ty.clone(), ty.clone()]);
         format!(
-            "Slot {{ kind: Kind::{kind}, ty: Type::{ty}, set: NameSet::{set}, width: Width::{width}, \
+            "Slot {{ llvm_types: [Type::{llvm32}, Type::{llvm64}], \
+             kind: Kind::{kind}, ty: Type::{ty}, set: NameSet::{set}, width: Width::{width}, \
              field: {field:?}, high: {high:?}, by: {by:?}, bits: {bits:?}, registers: [{narrow}, {wide}], \
              shift: {shift}, value: {value}, default: {default_value}, keyword: {keyword}, flags: {flags} }}"
         )

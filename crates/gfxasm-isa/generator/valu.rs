@@ -29,7 +29,7 @@ impl Operand<'_> {
 
     fn is_float(&self) -> bool {
         let name = self.ty.trim_start_matches("pk").trim_start_matches('b');
-        (name.starts_with('f') || matches!(name, "splat" | "opaque")) && !self.has("int")
+        (name.starts_with('f') || name == "splat") && !self.has("int")
     }
 
     fn is_wide(&self) -> bool {
@@ -134,14 +134,14 @@ impl Valu<'_> {
         words.push(";".into());
         match encoding {
             E32 | Dpp | Dpp8 => {}
-            E64 | E64Dpp => words.extend(self.long_modifiers()),
+            E64 | E64Dpp => words.extend(self.long_modifiers(encoding)),
             Sdwa => words.extend(self.sdwa_modifiers()),
         }
         words.join(" ")
     }
 
     fn heading(&self, encoding: Encoding) -> String {
-        let operandless = self.result.ty == "none" && !self.flag("suffixed");
+        let operandless = self.result.ty == "none" || self.flag("-suffix");
         let (name, suffixed) = match encoding {
             E32 => ("e32", self.has_long_form()),
             E64 => (if self.flag("-e64_suffix") { "e32" } else { "e64" }, self.is_short()),
@@ -151,6 +151,7 @@ impl Valu<'_> {
         };
         let suffix = match (suffixed, operandless) {
             (true, false) => "always",
+            (true, true) if self.flag("-suffix") && !matches!(encoding, E32 | E64) => "always",
             (true, true) if encoding != E32 => "strict",
             _ => "never",
         };
@@ -161,7 +162,11 @@ impl Valu<'_> {
             Sdwa => "extension=SDWA src0==249",
             E32 | Dpp | Dpp8 => "",
         };
-        format!("encoding={name} suffix={suffix} {format} +valu")
+        let selects = self.flag("op_sel") || self.flag("op_sel4");
+        let has_signs = selects || self.sources.iter().any(|source| source.is_float() || self.has_halves(source));
+        let for_llvm =
+            [(selects, "+llvm_selects"), (has_signs, "+llvm_signs")].map(|(has, name)| if has { name } else { "" });
+        format!("encoding={name} suffix={suffix} {format} +valu {}", for_llvm.join(" "))
     }
 
     /// `vcc` as the short encodings name it. Some let the text leave it out.
@@ -179,9 +184,9 @@ impl Valu<'_> {
         let (result, long) = (&self.result, matches!(encoding, E64 | E64Dpp));
         let main = match result.ty {
             "none" => String::new(),
-            "exec" if self.on("gfx10") => if long { "vdst:=126" } else { "" }.into(),
-            "mask" | "exec" if long => "vdst=sgpr(1/2,write)".into(),
-            "mask" | "exec" if encoding == Sdwa && self.on("gfx9") => "sdst=sgpr(1/2,write,vcc_unless=sd)".into(),
+            "exec" if self.on("gfx10") => if long { "vdst:=126 +llvm_fills" } else { "" }.into(),
+            "mask" | "exec" if long => "vdst=sgpr(1/2,mask,write)".into(),
+            "mask" | "exec" if encoding == Sdwa && self.on("gfx9") => "sdst=sgpr(1/2,mask,write,vcc_unless=sd)".into(),
             "mask" | "exec" => self.vcc(encoding, true),
             _ if result.has("scalar") => format!("vdst=sgpr({},write)", result.passed_on()),
             _ if self.has_halves(result) => {
@@ -191,7 +196,7 @@ impl Valu<'_> {
         };
         match (self.carry_out, long) {
             (false, _) => main,
-            (true, true) => main + " sdst=sgpr(1/2,write)",
+            (true, true) => main + " sdst=sgpr(1/2,mask,write)",
             (true, false) => format!("{main} {}", self.vcc(encoding, true)),
         }
     }
@@ -200,7 +205,7 @@ impl Valu<'_> {
         let long = matches!(encoding, E64 | E64Dpp);
         match source.ty {
             "k" => return format!("-=constant({})", self.result.ty),
-            "mask" if long => return format!("src{index}=sgpr(1/2,no_exec)"),
+            "mask" if long => return format!("src{index}=sgpr(1/2,mask)"),
             "mask" => return self.vcc(encoding, false),
             _ => {}
         }
@@ -249,18 +254,21 @@ impl Valu<'_> {
         }
     }
 
-    fn long_modifiers(&self) -> Vec<String> {
+    fn long_modifiers(&self, encoding: Encoding) -> Vec<String> {
         let float = self.result.is_float() && !self.result.has("plain");
         let (mut words, mut select) = (Vec::new(), String::new());
         let has_halves = self.sources.iter().chain([&self.result]).any(|operand| self.has_halves(operand));
-        if self.flag("op_sel") || self.flag("op_sel4") || has_halves {
+        if self.flag("op_sel") || self.flag("op_sel4") || has_halves && !self.sources.iter().any(Operand::is_mask) {
             let inputs = self.sources.iter().filter(|source| !source.is_mask()).count();
             let inputs = if self.flag("op_sel4") { 3 } else { inputs };
             let taken = |index| self.flag("byte_source") && index < 2 || self.flag("byte_result") && index > 1;
             let item = |index: usize| if taken(index) { "_".into() } else { format!("opsel.{index}") };
             let mut items: Vec<_> = (0..inputs).map(item).collect();
+            items.extend(self.flag("+accumulates").then(|| item(3)));
             items.push(if self.result.is_mask() { "_".into() } else { item(3) });
-            items.truncate(items.len() - usize::from(self.result.ty == "exec"));
+            items.truncate(
+                items.len() - usize::from(self.result.ty == "exec" || self.is_compare() && encoding == E64Dpp),
+            );
             let only = if self.flag("op_sel") || self.flag("op_sel4") { "" } else { "with_halves" };
             select = format!("-=list(word=op_sel,items={},{only})", items.join("+"));
         }
@@ -275,8 +283,9 @@ impl Valu<'_> {
         words.push(select);
         words.extend(self.flag("byte_source").then(|| "opsel.1=number(word=byte_sel,high=opsel.0)".into()));
         words.extend(self.flag("byte_result").then(|| "opsel.3:2=number(word=byte_sel)".into()));
-        words.extend((float && !self.flag("-clamp") || self.flag("clamp") && self.on("gfx8")).then(|| "@clamp".into()));
-        words.extend((float && !self.flag("-omod") || self.flag("omod")).then(|| "@omod".into()));
+        let clamp = if self.carry_out && !self.on("gfx8") { "-=flag(word=clamp)" } else { "@clamp" };
+        words.extend((float || self.flag("clamp") && self.on("gfx8")).then(|| clamp.into()));
+        words.extend((float || self.flag("omod")).then(|| "@omod".into()));
         words
     }
 

@@ -9,8 +9,6 @@ pub(crate) const MOST_WORDS: usize = 5;
 pub(crate) struct Bits(pub u8, pub u8);
 
 impl Bits {
-    pub const NONE: Bits = Bits(0, 0);
-
     pub fn low(self) -> u8 {
         self.0
     }

@@ -95,7 +95,11 @@ impl Codec {
     /// The line that `llvm-mc -show-encoding` lists for parsed text. `symbol` is the text of the fixup's expression.
     pub fn print_parsed(&self, parsed: &Parsed, symbol: &[u8], out: &mut Vec<u8>) {
         let symbol = if parsed.fixup.is_some() { symbol } else { &[] };
-        Printer::new(self, &parsed.instruction, out).with_symbol(symbol).with_echo(&parsed.echo).print();
+        let dialect = parsed.echo.halves.map_or(self.dialect, |halves| self.dialect.with_halves(halves));
+        Printer::new(&Codec { dialect, ..*self }, &parsed.instruction, out)
+            .with_symbol(symbol)
+            .with_echo(&parsed.echo)
+            .print();
     }
 
     /// Whether any processor has this mnemonic, in any letter case, with or without an encoding suffix.

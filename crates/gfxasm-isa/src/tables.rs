@@ -102,6 +102,8 @@ pub(crate) mod traits {
     pub const HALVES_ONLY: u32 = 1 << 18;
     /// Only AMD's documents have it.
     pub const NOT_IN_LLVM: u32 = 1 << 19;
+    /// Another operation's encoding under a name that LLVM lists as it was written.
+    pub const SPELLING: u32 = 1 << 20;
 }
 
 /// Everything about a form but its name and opcode.

@@ -3,7 +3,7 @@
 use crate::bits::Words;
 use crate::operand::{Kind, Slot, Type, constant, flag, register::Register, source};
 use crate::tables::traits;
-use crate::{Codec, Filler, Instruction};
+use crate::{Codec, Feature, Filler, Instruction};
 
 impl Codec {
     #[inline]
@@ -30,11 +30,15 @@ impl Codec {
         if code >= 256 {
             return self.dialect.has_halves() || !slot.has(flag::PACKED_HALF) || code & 0x80 == 0;
         }
-        if constant::is_inline(code) || code == source::LITERAL {
+        if constant::is_inline(code) {
             return true;
         }
+        if source::is_literal(self, code) {
+            // LLVM has no disassembler for gfx6 and gfx7, and its assembler writes these words for `lit(0)`.
+            return instruction.literal().is_some() || !self.has(Feature::Gfx8);
+        }
         let register = source::read(self, instruction, slot).rounded_down(self);
-        source::is_literal(self, code) || register.has_name(self)
+        register.has_name(self)
     }
 
     /// The instruction with its unused bits at this dialect's defaults. In an LLVM dialect these are the bytes that
@@ -61,10 +65,14 @@ impl Codec {
         let literal = usize::from(instruction.format().words);
         let code = match register.code {
             256.. => return,
-            source::LITERAL if slot.ty == Type::F64 => {
+            source::LITERAL if slot.ty == Type::F64 && self.dialect.is_llvm22() => {
                 constant::inline_code(self, slot.ty, instruction.tail() << 32).unwrap_or(source::LITERAL)
             }
-            code @ 240..=248 if slot.ty == Type::I16 && slot.has(flag::LITERAL) && literal < copy.words.0.len() => {
+            code @ 240..=248
+                if slot.type_for(self) == Type::I16
+                    && self.dialect.is_llvm22()
+                    && instruction.layout().sources[0].exists() =>
+            {
                 copy.words.0[literal] = constant::inline_bits(Type::F16, code) as u32;
                 source::LITERAL
             }

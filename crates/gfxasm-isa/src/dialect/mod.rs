@@ -1,5 +1,6 @@
 //! The dialect layer: how instructions are spelt, which defaults apply, and what LLVM would refuse or drop.
 
+mod assembler;
 mod attributes;
 mod disassembler;
 
@@ -78,6 +79,11 @@ impl Dialect {
     #[inline]
     pub(crate) fn has_halves(self) -> bool {
         self.halves
+    }
+
+    #[inline]
+    pub(crate) fn is_llvm23(self) -> bool {
+        self.manner == Manner::Llvm23
     }
 
     /// Whether to refuse what LLVM 22 refuses and LLVM 23 takes, and to repeat 22's faults.

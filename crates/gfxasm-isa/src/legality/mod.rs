@@ -36,6 +36,7 @@ rules! {
     RegisterRange "register-range"
     RegisterAlignment "register-alignment"
     RegisterCount "register-count"
+    RequiredModifier "required-modifier"
     NeedsGfx1150 "needs-gfx1150"
     WideDpp "wide-dpp"
     ConstantBus "constant-bus"

@@ -42,9 +42,10 @@ fn constant_bus(case: &mut Case) -> Step {
         }
         count
     };
+    let vcc = Register::new(VCC, 1 + codec.target().wave() as u8);
     let reads = |what| instruction.forms().any(|form| form.layout().has(what));
     if reads(traits::READS_VCC) {
-        carry(Register::new(VCC, 1 + codec.target().wave() as u8));
+        carry(vcc);
     } else if reads(traits::READS_M0) {
         carry(Register::new(codec.m0(), 1));
     } else if instruction.forms().any(|form| form.layout().constant_words > 0) {
@@ -55,7 +56,11 @@ fn constant_bus(case: &mut Case) -> Step {
         let selects_lane = layout.has(traits::LANE_WRITE) && value.code == codec.m0();
         let is_free =
             value.is_vector() || constant::is_inline(value.code) || value.code == codec.null() || selects_lane;
-        if is_literal {
+        if value.code == VCC && reads(traits::READS_VCC) && value.count >= vcc.count {
+            value = vcc;
+        } else if value.code > 128 && !is_literal {
+            value.count = 1;
+        } else if is_literal {
             value = Register::new(source::LITERAL, if matches!(slot.ty, Type::I64 | Type::F64) { 2 } else { 1 });
         }
         if !is_free && (is_literal || value.code != LDS_DIRECT) && carry(value) > limit {
@@ -118,8 +123,10 @@ fn packed_scalar(case: &mut Case) -> Step {
     }
     let (words, modifiers) = (case.instruction.words, case.instruction.layout().modifiers());
     let selects_high = |position: usize| modifiers.iter().take(2).any(|list| words.get(list.bit(position)) != 0);
+    let codec = case.codec;
+    let is_scalar = |code| code < 254 && !constant::is_inline(code) && code != codec.null();
     let mut packed = case.sources().filter(|source| source.1.ty == Type::Pkf32).enumerate();
-    match packed.find(|(position, source)| source.2.code < 128 && selects_high(*position)) {
+    match packed.find(|(position, source)| is_scalar(source.2.code) && selects_high(*position)) {
         Some((_, (index, ..))) => case.broken(Rule::PackedScalar, Some(index), || {
             "a scalar source of packed floats needs 0 in op_sel and op_sel_hi, since only its low register is read"
                 .into()
@@ -134,7 +141,8 @@ fn matrix_sum(case: &mut Case) -> Step {
     if constant::is_inline(addend.code) && !case.codec.has(Feature::Gfx90a) {
         return case.broken(Rule::MatrixConstant, Some(3), || "on gfx908, the third source must be a register".into());
     }
-    let overlaps = addend.code != result.code && addend.code < result.end() && result.code < addend.end();
+    let overlaps =
+        addend.is_vector() && addend.code != result.code && addend.code < result.end() && result.code < addend.end();
     if overlaps && result.count > 4 {
         return case
             .broken(Rule::MatrixOverlap, Some(3), || "the third source must be the result, or not overlap it".into());

@@ -91,16 +91,17 @@ fn print_inline(printer: &mut Printer, ty: Type, code: u16) {
 }
 
 pub(super) fn print_source(printer: &mut Printer, slot: &Slot, code: u16) {
-    let strict = printer.codec.is_strict();
+    let (strict, ty) = (printer.codec.is_strict(), slot.type_for(printer.codec));
     match code {
-        LITERAL | LITERAL64 if printer.instruction.literal().is_none() => printer.code(code.into()),
+        LITERAL | LITERAL64 if strict && printer.instruction.literal().is_none() => printer.code(code.into()),
+        LITERAL64 if strict && (ty.bits() < 64 || !slot.has(flag::LITERAL64)) => printer.code(code.into()),
         LITERAL | LITERAL64 => print_literal(printer, slot, code == LITERAL64),
-        FIRST_FLOAT.. if slot.ty == Type::Opaque && strict => printer.code(code.into()),
+        FIRST_FLOAT.. if ty == Type::Opaque && !strict => printer.hex(inline_bits(Type::F32, code)),
         // LLVM's disassembler shows the bits of a half, though they assemble to a literal.
-        FIRST_FLOAT.. if slot.ty == Type::I16 && !strict && printer.echo.is_none() => {
+        FIRST_FLOAT.. if ty == Type::I16 && printer.codec.dialect.is_llvm22() && printer.echo.is_none() => {
             printer.hex(inline_bits(Type::F16, code));
         }
-        _ => print_inline(printer, slot.ty, code),
+        _ => print_inline(printer, ty, code),
     }
 }
 
@@ -119,7 +120,7 @@ fn print_symbol(printer: &mut Printer, slot: &Slot, long: bool) {
 }
 
 fn print_literal(printer: &mut Printer, slot: &Slot, long: bool) {
-    let (codec, ty, strict) = (printer.codec, slot.ty, printer.codec.is_strict());
+    let (codec, ty, strict) = (printer.codec, slot.type_for(printer.codec), printer.codec.is_strict());
     if !printer.symbol.is_empty() {
         return print_symbol(printer, slot, long);
     }
@@ -135,9 +136,11 @@ fn print_literal(printer: &mut Printer, slot: &Slot, long: bool) {
     let is_short = ty.bits() == 16 && !(strict && slot.has(flag::MIXED));
     let is_lengthened = ty == Type::I64 && slot.has(flag::LITERAL64) && stored >> 31 != 0;
     match inline {
-        Some(code) if ty == Type::F64 && !strict => print_inline(printer, ty, code),
+        Some(code) if ty == Type::F64 && codec.dialect.is_llvm22() => print_inline(printer, ty, code),
         Some(_) if !strict => print_forced(printer, stored, false),
-        _ if !strict && ty == Type::Opaque && inline_code(codec, Type::I32, stored).is_some() => printer.hex(stored),
+        None if !strict && ty == Type::Opaque && (-16..=64).contains(&(stored as i32)) => {
+            printer.decimal(stored as i32)
+        }
         None if strict && ty == Type::I16 && (-0x8000..0).contains(&(stored as i32)) => printer.decimal(stored as i32),
         Some(_) if !is_short || stored >> 16 == 0 => print_forced(printer, stored, false),
         Some(_) => print_forced(printer, stored & 0xffff, false),
@@ -145,6 +148,7 @@ fn print_literal(printer: &mut Printer, slot: &Slot, long: bool) {
         None if strict && is_short && inline_code(codec, ty, stored & 0xffff).is_some() => {
             print_forced(printer, stored & 0xffff, false);
         }
+        None if !strict && ty == Type::Bf16 && printer.echoed(slot).is_some() => printer.hex(stored | 0xffff_0000),
         None => printer.hex(if is_short { stored & 0xffff } else { stored }),
     }
 }
@@ -153,7 +157,7 @@ fn print_long_literal(printer: &mut Printer, ty: Type, stored: u64, inline: Opti
     let (strict, is_small) = (printer.codec.is_strict(), stored >> 32 == 0);
     let would_shrink = is_small && (ty != Type::I64 || stored >> 31 == 0) || ty == Type::F64 && stored as u32 == 0;
     match inline {
-        _ if strict && (would_shrink || inline.is_some() || ty.bits() < 64) => print_forced(printer, stored, true),
+        _ if strict && (would_shrink || inline.is_some()) => print_forced(printer, stored, true),
         _ if is_small && printer.echo.is_none() => print_forced(printer, stored, true),
         Some(code) => print_inline(printer, ty, code),
         None if ty == Type::F64 && stored as u32 == 0 => printer.hex(stored >> 32),
@@ -230,7 +234,7 @@ fn fits(value: i64, bits: u32) -> bool {
 
 /// The bits of a number as the slot's type holds them.
 fn value_bits(parser: &mut Parser, slot: &Slot, given: Given, signs: Signs, start: usize) -> Step<u64> {
-    let ty = slot.ty;
+    let ty = slot.type_for(parser.codec);
     let signed = |bits: u64, sign: u64| (bits & !(sign * u64::from(signs.abs))) ^ (sign * u64::from(signs.neg));
     match given {
         Given::Float(value) => {
@@ -252,18 +256,21 @@ fn value_bits(parser: &mut Parser, slot: &Slot, given: Given, signs: Signs, star
 
 /// Gives the source code of a number, and records its literal if it needs one.
 pub(super) fn place(parser: &mut Parser, slot: &Slot, number: Number, signs: Signs, start: usize) -> Step<u16> {
-    let (codec, ty) = (parser.codec, slot.ty);
+    let (codec, ty) = (parser.codec, slot.type_for(parser.codec));
     if !slot.has(flag::INLINE) && !parser.waived.contains(crate::legality::Rule::OperandClass) {
         return parser.fail(start, |_| format!("invalid operand for instruction: expected {}", slot.description()));
     }
     if let Given::Symbol(handle) = number.value {
         return place_symbol(parser, slot, handle, number.forced, start);
     }
+    if ty.bits() == 64 && (signs.neg || signs.abs) && matches!(number.value, Given::Integer(_)) {
+        return parser.fail(start, |_| "a 64-bit integer takes neg and abs only in a 64-bit encoding".into());
+    }
     let bits = value_bits(parser, slot, number.value, signs, start)?;
     let is_wide_mix = slot.has(flag::MIXED) && bits >> 16 != 0;
     match inline_code(codec, ty, bits).filter(|_| !is_wide_mix) {
         Some(code) if number.forced.is_none() => return Ok(code),
-        _ if ty.bits() == 64 => return place_wide(parser, slot, number, bits, signs, start),
+        _ if ty.bits() == 64 => return place_wide(parser, slot, number, bits, start),
         _ if number.forced == Some(true) && codec.is_strict() => {
             return parser.fail(start, |_| "lit64 needs a 64-bit operand".into());
         }
@@ -276,14 +283,17 @@ pub(super) fn place(parser: &mut Parser, slot: &Slot, number: Number, signs: Sig
         let written = if let Given::Integer(value) = number.value { value } else { bits as i64 };
         parser.echo(slot, Written::Literal(written, long));
     }
+    if ty == Type::Bf16 && matches!(number.value, Given::Integer(..0)) {
+        parser.echo(slot, Written::Number(bits as i64));
+    }
     put_literal(parser, bits, 1, start)
 }
 
-fn place_wide(parser: &mut Parser, slot: &Slot, number: Number, bits: u64, signs: Signs, start: usize) -> Step<u16> {
-    let (codec, is_float) = (parser.codec, slot.ty == Type::F64);
+fn place_wide(parser: &mut Parser, slot: &Slot, number: Number, bits: u64, start: usize) -> Step<u16> {
+    let (codec, is_float) = (parser.codec, slot.type_for(parser.codec) == Type::F64);
     let (may_be_long, strict) = (slot.has(flag::LITERAL64), codec.is_strict());
     let is_integer = matches!(number.value, Given::Integer(_));
-    if !is_integer && !is_float || is_integer && (signs.neg || signs.abs) {
+    if !is_integer && !is_float {
         return parser.fail(start, |_| "a 64-bit operand takes this only as an inline constant".into());
     }
     if number.forced == Some(true) && !may_be_long && (strict || is_float && !codec.has(Feature::Gfx1250)) {

@@ -81,7 +81,7 @@ fn starts_with_call(parser: &mut Parser) -> bool {
 
 fn parse_counts(parser: &mut Parser, slot: &Slot, counters: &[Counter], lenient: bool) -> Step {
     if !starts_with_call(parser) {
-        return immediate::parse_whole(parser, slot, true);
+        return immediate::parse_whole(parser, slot, lenient);
     }
     let (mut field, mut seen) = (all_bits(counters), 0);
     loop {

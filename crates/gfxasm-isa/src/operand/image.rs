@@ -125,7 +125,7 @@ pub(super) fn parse_address(parser: &mut Parser, slot: &Slot) -> Step {
         let Some(bits) = fields.next() else {
             return parser.fail(start, |_| format!("an address has at most {count} parts here"));
         };
-        source::check_vector_range(parser, register, register.count > 1 || codec.has(Feature::Gfx90a), at)?;
+        source::check_vector_range(parser, register, register.count > 1, at)?;
         parser.instruction.words.set(bits, register.code.into());
         parser.attempt.address[count] = register.count;
         count += 1;

@@ -4,7 +4,7 @@ use super::{Slot, flag, register};
 use crate::legality::Rule;
 use crate::syntax::{Parser, Printer, Step, Written};
 use crate::tables::NameSet;
-use crate::{Fixup, FixupKind, Value};
+use crate::{Codec, Feature, Fixup, FixupKind, Value};
 use alloc::format;
 
 pub(super) fn print_keyword(printer: &mut Printer, slot: &Slot) {
@@ -102,6 +102,32 @@ pub(super) fn parse(parser: &mut Parser, slot: &Slot) -> Step {
     Ok(())
 }
 
+/// The name that LLVM 23 gives the one bit of `s_wait_event`, and its place.
+fn event(codec: &Codec) -> (&'static str, u32) {
+    if codec.has(Feature::Gfx12) { ("export_ready", 1) } else { ("dont_wait_export_ready", 0) }
+}
+
+pub(super) fn print_event(printer: &mut Printer, slot: &Slot) {
+    let ((name, bit), value) = (event(printer.codec), printer.value(slot));
+    if !printer.codec.dialect.is_llvm23() || value & !(1 << bit) != 0 {
+        return print(printer, slot);
+    }
+    ["{ ", name, if value == 0 { ": 0 }" } else { ": 1 }" }].into_iter().for_each(|part| printer.word(part));
+}
+
+pub(super) fn parse_event(parser: &mut Parser, slot: &Slot) -> Step {
+    let (name, bit) = event(parser.codec);
+    if parser.codec.dialect.is_llvm22() || !parser.eat(b'{') {
+        return parse(parser, slot);
+    }
+    if !parser.eat_before(name, b':') {
+        return parser.fail(parser.at, |_| format!("expected {name}:"));
+    }
+    let value = parser.integer_up_to(name, 1)?;
+    parser.put(slot, value << bit);
+    parser.expect(b'}')
+}
+
 pub(super) fn print_branch(printer: &mut Printer, slot: &Slot) {
     if printer.symbol.is_empty() {
         printer.decimal(shown_value(printer, slot));
@@ -132,7 +158,7 @@ const VERSION_FLAGS: [u32; 3] = [0x2000, 0x4000, 0x8000];
 
 pub(super) fn print_version(printer: &mut Printer, slot: &Slot) {
     let value = printer.value(slot);
-    if value & 0x1f00 != 0 || printer.echo.is_some() || printer.codec.is_strict() {
+    if value & 0x1f00 != 0 || printer.echo.is_some() && printer.codec.dialect.is_llvm22() || printer.codec.is_strict() {
         return printer.hex(value);
     }
     let flags = || VERSION_FLAGS.into_iter().filter(|flag| value & flag != 0);
@@ -188,6 +214,6 @@ pub(super) fn parse_index_mode(parser: &mut Parser, slot: &Slot) -> Step {
 /// A whole field given as a number, in place of its symbolic spelling.
 pub(super) fn parse_whole(parser: &mut Parser, slot: &Slot, tolerated: bool) -> Step {
     let (start, value) = (parser.at, number(parser)?);
-    let value = if tolerated && (-0x8000..0).contains(&value) { value & 0xffff } else { value };
+    let value = if slot.kind != super::Kind::Hwreg && (-0x8000..0).contains(&value) { value & 0xffff } else { value };
     place(parser, slot, value, tolerated, start)
 }

@@ -50,6 +50,7 @@ kinds! {
     Constant constant::print, constant::parse;
     Keyword immediate::print_keyword, immediate::parse_keyword;
     Immediate immediate::print, immediate::parse;
+    Event immediate::print_event, immediate::parse_event;
     Branch immediate::print_branch, immediate::parse_branch;
     Version immediate::print_version, immediate::parse_version;
     IndexMode immediate::print_index_mode, immediate::parse_index_mode;

@@ -2,13 +2,13 @@
 
 use super::{Slot, export, flag, immediate};
 use crate::Wave;
-use crate::syntax::{Parser, Printer, Step};
+use crate::syntax::{Parser, Printer, Step, Written};
 use crate::tables::Known;
 use alloc::format;
 
 #[inline]
 pub(super) fn print_flag(printer: &mut Printer, slot: &Slot) {
-    if printer.value(slot) != 0 {
+    if printer.value(slot) != 0 || !slot.field.exists() && printer.echoed(slot).is_some() {
         printer.byte(b' ');
         printer.name(slot.keyword);
     }
@@ -17,6 +17,10 @@ pub(super) fn print_flag(printer: &mut Printer, slot: &Slot) {
 pub(super) fn parse_flag(parser: &mut Parser, slot: &Slot) -> Step {
     let (start, is_on) = (parser.at, slot.keyword.is(parser.take_word()));
     parser.put(slot, is_on.into());
+    if is_on && !slot.field.exists() {
+        parser.echo(slot, Written::Number(1));
+        return parser.truncate(start, |parser| format!("{} has no bit for this", parser.processor()));
+    }
     if is_on && slot.field == parser.instruction.format().field(Known::Compr) {
         return export::compress(parser, start);
     }
@@ -61,7 +65,7 @@ pub(super) fn parse_number(parser: &mut Parser, slot: &Slot) -> Step {
     let is_cut_down = slot.value != 0 && value >> slot.value == 0;
     immediate::place(parser, slot, value, is_cut_down || slot.has(flag::WRAPS), start)?;
     if is_cut_down && value > slot.most().into() {
-        parser.echo(slot, crate::syntax::Written::Number(value));
+        parser.echo(slot, Written::Number(value));
     }
     Ok(())
 }
@@ -118,8 +122,9 @@ pub(super) fn print_list(printer: &mut Printer, slot: &Slot) {
 
 pub(super) fn parse_list(parser: &mut Parser, slot: &Slot) -> Step {
     let (start, name) = (parser.at, slot.keyword.as_str());
-    if slot.has(flag::WITH_HALVES) && !parser.codec.dialect.has_halves() {
-        return parser.fail(start, |_| format!("this instruction has {name} only with real-true16"));
+    if slot.has(flag::WITH_HALVES) && !parser.attempt.echo.halves.unwrap_or(parser.codec.dialect.has_halves()) {
+        return parser
+            .fail(start, |_| format!("this instruction has {name} only with .l and .h operands and real-true16"));
     }
     parser.keyword()?;
     parser.expect(b'[')?;

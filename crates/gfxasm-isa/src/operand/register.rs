@@ -293,8 +293,7 @@ fn parse_special(parser: &mut Parser) -> Step<Option<Spelt>> {
     for (set, count) in SPECIAL_SETS {
         if let Some(name) = set.find(codec.class, word) {
             parser.advance(word.len());
-            // The low half of the scratch base also stands for all of it.
-            let any_count = count == 0 || name.value == codec.null() || count == 2 && name.value > EXEC;
+            let any_count = count == 0 || name.value == codec.null();
             let exists = name.is_usable(codec.class);
             return Ok(Some(Spelt { register: Register::new(name.value, count.max(1)), any_count, exists }));
         }

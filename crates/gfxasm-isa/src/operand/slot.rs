@@ -1,6 +1,7 @@
 //! A slot: one operand or modifier of a form, and where its bits are.
 
 use super::{Kind, Width};
+use crate::Codec;
 use crate::bits::{Bits, Words};
 use crate::tables::{NameSet, Text};
 use alloc::{format, string::String, vec::Vec};
@@ -40,6 +41,8 @@ pub(crate) mod flag {
         VGPR AGPR SGPR INLINE LITERAL LITERAL64 NO_M0 NO_EXEC NO_EXEC_HI NO_NULL ONLY_M0 ONLY_VGPR
         /// Only gfx1150 and later take a scalar or a constant here.
         LATER_SCALAR
+        /// A bit for each lane.
+        MASK
         /// Takes `lds_direct`, though otherwise only a VGPR.
         DIRECT
         /// The old spelling of a buffer's format may come before it.
@@ -90,6 +93,8 @@ pub(crate) mod flag {
 pub(crate) struct Slot {
     pub kind: Kind,
     pub ty: Type,
+    /// What LLVM takes the type for, in wave32 and in wave64.
+    pub llvm_types: [Type; 2],
     pub set: NameSet,
     pub width: Width,
     pub field: Bits,
@@ -136,6 +141,11 @@ impl Slot {
         words.set(self.high, value.wrapping_shr(self.field.width().into()));
     }
 
+    #[inline]
+    pub fn type_for(&self, codec: &Codec) -> Type {
+        if codec.is_strict() { self.ty } else { self.llvm_types[codec.target().wave() as usize] }
+    }
+
     /// The largest value that the slot holds.
     pub fn most(&self) -> u32 {
         Bits(0, self.field.width() + self.high.width()).most()
@@ -166,7 +176,7 @@ impl Slot {
                 }
             }
             Kind::Vcc => "vcc".into(),
-            Kind::Constant | Kind::Immediate | Kind::Version => "a number".into(),
+            Kind::Constant | Kind::Immediate | Kind::Event | Kind::Version => "a number".into(),
             Kind::Branch => "a label".into(),
             Kind::Counters | Kind::Dependencies | Kind::Delay => "the counts to wait for".into(),
             Kind::Hwreg => "hwreg(...)".into(),

@@ -15,6 +15,10 @@ pub(crate) const LITERAL64: u16 = 254;
 /// Stands for the count of an operand that was given as a code.
 pub(super) const ANY_COUNT: u8 = u8::MAX;
 
+/// The bounds of the shared and private address ranges, which have 64 bits.
+const APERTURES: core::ops::RangeInclusive<u16> = 235..=238;
+const SCRATCH_BASE: core::ops::RangeInclusive<u16> = 230..=231;
+
 const NEG: usize = 0;
 const ABS: usize = 1;
 const SEXT: usize = 2;
@@ -150,9 +154,6 @@ fn parse_wrapped(parser: &mut Parser, slot: &Slot) -> Step {
     if slot.has(flag::EARLY_FORMAT) && super::parse_early_format(parser)? {
         return parse(parser, slot);
     }
-    if parser.codec.is_strict() && parser.eat_before("code", b'(') {
-        return parse_code(parser, slot);
-    }
     let (mut signs, mut parentheses) = (Signs::default(), 0);
     let mut wrapper = |parser: &mut Parser, name: &str| {
         let found = parser.peek() == name.as_bytes()[0] && parser.eat_before(name, b'(');
@@ -177,6 +178,7 @@ fn parse_wrapped(parser: &mut Parser, slot: &Slot) -> Step {
     }
     match spelt {
         Some(spelt) => place(parser, slot, spelt, inner)?,
+        None if parser.codec.is_strict() && parser.eat_before("code", b'(') => parse_code(parser, slot)?,
         None => {
             let number = Number::parse(parser, bars)?;
             let code = constant::place(parser, slot, number, if folds { signs } else { Signs::default() }, inner)?;
@@ -204,7 +206,7 @@ fn eat_minus(parser: &mut Parser, slot: &Slot) -> Step<bool> {
     let word = parser.word();
     let is_range = matches!(word, b"v" | b"s" | b"a" | b"acc" | b"ttmp" | b"") && parser.ahead(word.len()) == b'[';
     let starts_operand = !parser.peek().is_ascii_digit()
-        && (parser.peek() == b'|' || word == b"abs" || is_range || register::is_name(word));
+        && (parser.peek() == b'|' || matches!(word, b"abs" | b"code") || is_range || register::is_name(word));
     if !starts_operand {
         parser.at = start;
     }
@@ -323,15 +325,15 @@ pub(super) fn check_vector_range(parser: &mut Parser, register: Register, aligne
 
 /// Gives what the field must hold.
 fn place_half(parser: &mut Parser, slot: &Slot, register: Register, start: usize) -> Step<u16> {
-    let dialect = parser.codec.dialect;
-    let takes_half = (slot.has(flag::PACKED_HALF) || slot.bit(HALF).exists()) && dialect.has_halves();
-    match register.half {
-        Some(_) if !takes_half => return parser.fail(start, |_| "this operand takes a whole register here".into()),
-        None if takes_half && !dialect.is_strict() => {
-            return parser.fail(start, |_| "with real-true16, this operand needs .l or .h".into());
+    if slot.has(flag::PACKED_HALF) || slot.bit(HALF).exists() {
+        if let Some(fault) = parser.llvm_refuses_half(register.half.is_some()) {
+            return parser.fail(start, |_| fault.into());
         }
-        Some(high) if slot.bit(HALF).exists() => _ = parser.share(slot.bit(HALF), high.into()),
-        _ => {}
+        if let Some(high) = register.half {
+            parser.share(slot.bit(HALF), high.into());
+        }
+    } else if register.half.is_some() {
+        return parser.fail(start, |_| "this operand takes a whole register".into());
     }
     if slot.has(flag::Y_RESULT) {
         let first = parser.instruction.words.get(parser.instruction.format().field(Known::Vdstx));
@@ -353,19 +355,28 @@ fn place_scalar(parser: &mut Parser, slot: &Slot, spelt: Spelt, start: usize) ->
         return refuse(parser, slot, false, start);
     }
     let wanted = slot.registers[codec.target().wave() as usize];
-    if spelt.any_count && (wanted <= 2 || register.code == codec.null()) {
+    // Registers that only give a value go wherever an inline constant does.
+    let is_value = spelt.any_count && slot.has(flag::INLINE | flag::MASK);
+    if is_value || register.code == codec.null() {
         register.count = wanted;
+    } else if SCRATCH_BASE.contains(&register.code) {
+        register.count = wanted.min(2);
+    } else if APERTURES.contains(&register.code) {
+        register.count = 2;
     }
     let is_numbered = register.is_numbered_scalar(codec);
-    let accepted = if is_numbered {
-        slot.has(flag::SGPR) && !slot.has(flag::ONLY_M0)
-    } else {
-        takes_special(codec, slot, register)
+    let accepted = match is_numbered {
+        true => slot.has(flag::SGPR) && !slot.has(flag::ONLY_M0),
+        false => is_value || takes_special(codec, slot, register),
     };
     if !accepted || slot.has(flag::ONLY_VGPR) {
         refuse(parser, slot, true, start)?;
     } else if slot.has(flag::LATER_SCALAR) {
         refuse_before_gfx1150(parser, start)?;
+    }
+    if spelt.any_count && register.count != wanted {
+        refuse(parser, slot, true, start)?;
+        register.count = wanted;
     }
     place_count(parser, slot, register.count, start)?;
     if !spelt.exists {
@@ -399,9 +410,24 @@ pub(crate) fn print_vcc(printer: &mut Printer, _: &Slot) {
     printer.word(if printer.codec.target().wave() == Wave::W32 { "vcc_lo" } else { "vcc" });
 }
 
+/// Whether the commas show that a `vcc` at the cursor is the first source, and the implied one was left out.
+fn is_one_operand_short(parser: &Parser) -> bool {
+    let slots = &parser.instruction.layout().operands()[parser.attempt.operand..];
+    let rest = &parser.text[parser.at..];
+    let mut depth = 0;
+    let separates = |&&byte: &&u8| {
+        depth += i32::from(matches!(byte, b'[' | b'(')) - i32::from(matches!(byte, b']' | b')'));
+        byte == b',' && depth == 0
+    };
+    slots.len() > 2 && rest.iter().filter(separates).count() == 1
+}
+
 pub(crate) fn parse_vcc(parser: &mut Parser, slot: &Slot) -> Step {
     let (start, wave) = (parser.at, parser.codec.target().wave());
     let name = if wave == Wave::W32 { "vcc_lo" } else { "vcc" };
+    if slot.has(flag::OPTIONAL) && is_one_operand_short(parser) {
+        return Ok(());
+    }
     if parser.eat_word(name) {
         return Ok(());
     }

@@ -14,7 +14,7 @@ use alloc::{format, vec::Vec};
 pub enum Spelling {
     /// LLVM's syntax.
     Plain,
-    /// With `raw(...)`, `illegal(...)`, `code(...)` or `encoded(...)`.
+    /// With `raw(...)`, `illegal(...)`, `format(...)`, `code(...)` or `encoded(...)`.
     Marked,
 }
 
@@ -23,7 +23,8 @@ pub(crate) fn print_lossless(codec: &Codec, instruction: &Instruction, symbol: &
     let mut printer = Printer::new(codec, instruction, out);
     printer.print();
     let (has_codes, has_comments) = (printer.marked, printer.has_comments);
-    let Some((reread, broken)) = read_back(codec, &out[start..], instruction) else {
+    let Some(Reading { instruction: reread, broken, names_format }) = read_back(codec, &out[start..], instruction)
+    else {
         out.truncate(start);
         print_encoded(&mut Printer::new(codec, instruction, out));
         return Spelling::Marked;
@@ -36,10 +37,16 @@ pub(crate) fn print_lossless(codec: &Codec, instruction: &Instruction, symbol: &
             lost.0[usize::from(literal.offset / 4)..].fill(0);
         }
     }
-    if broken == Rules::NONE && lost.is_zero() && !has_codes {
+    if broken == Rules::NONE && lost.is_zero() && !has_codes && !names_format {
         return Spelling::Plain;
     }
     let mut printer = Printer::new(codec, instruction, out);
+    print_marker(
+        &mut printer,
+        "format",
+        names_format.then(|| instruction.format_name()).into_iter(),
+        |printer, name| printer.word(name),
+    );
     print_marker(&mut printer, "illegal", broken.iter(), |printer, rule| printer.word(rule.name()));
     print_marker(&mut printer, "raw", lost_fields(reread.format(), lost), |printer, (name, bits)| {
         match name {
@@ -58,22 +65,30 @@ pub(crate) fn print_lossless(codec: &Codec, instruction: &Instruction, symbol: &
     Spelling::Marked
 }
 
-/// What the text means, and the rules that must be waived for it to mean that.
-fn read_back(codec: &Codec, text: &[u8], original: &Instruction) -> Option<(Instruction, Rules)> {
-    let codec = Codec::new(
-        codec.target(),
-        crate::Dialect::strict(codec.target().processor()).with_filler(codec.dialect.filler()),
-    );
-    let attempt = |waived: Rules| {
+/// What printed text means.
+struct Reading {
+    instruction: Instruction,
+    /// The rules that must be waived.
+    broken: Rules,
+    /// Whether the format must be named, because the text alone fits another.
+    names_format: bool,
+}
+
+fn read_back(codec: &Codec, text: &[u8], original: &Instruction) -> Option<Reading> {
+    let mut codec = *codec;
+    codec.dialect.allowed = Rules::NONE;
+    let attempt = |waived: Rules, names_format: bool| {
         let mut numbers = IntegersOnly;
         let mut parser = Parser::new(&codec, text, &mut numbers);
-        parser.waived = waived;
-        parser.statement().ok().map(|()| (parser.instruction, parser.attempt.broken))
+        (parser.waived, parser.format) = (waived, names_format.then(|| original.format_name().as_bytes()));
+        parser.statement().ok()?;
+        let reading = Reading { instruction: parser.instruction, broken: parser.attempt.broken, names_format };
+        (reading.instruction.form().row() == original.form().row()).then_some(reading)
     };
-    // A parser with fewer waivers refuses the same forms or more, so it arrives at the same one.
-    let (reread, broken) = attempt(Rules::NONE).or_else(|| attempt(Rules::ALL))?;
-    let is_same_operation = reread.form().row() == original.form().row();
-    is_same_operation.then_some((reread, broken))
+    // Waiving only the rules that were broken refuses the same forms or more, so it arrives at the same one.
+    [(Rules::NONE, false), (Rules::NONE, true), (Rules::ALL, false), (Rules::ALL, true)]
+        .into_iter()
+        .find_map(|(waived, names_format)| attempt(waived, names_format))
 }
 
 fn print_marker<T>(printer: &mut Printer, name: &str, items: impl Iterator<Item = T>, print: impl Fn(&mut Printer, T)) {
@@ -115,7 +130,8 @@ fn lost_fields(format: &'static Format, lost: Words) -> impl Iterator<Item = (Op
 
 /// Where the first marker starts.
 pub(super) fn find(text: &[u8]) -> Option<usize> {
-    let is_marker = |rest: &[u8]| [&b"raw("[..], b"illegal(", b"encoded("].iter().any(|name| rest.starts_with(name));
+    let is_marker =
+        |rest: &[u8]| [&b"raw("[..], b"illegal(", b"format(", b"encoded("].iter().any(|name| rest.starts_with(name));
     (1..text.len()).find(|&at| text[at - 1].is_ascii_whitespace() && is_marker(&text[at..]))
 }
 
@@ -126,6 +142,7 @@ struct Markers<'a> {
     /// Where each name starts, the name, and the value.
     fields: Vec<(usize, &'a [u8], u32)>,
     words: Vec<u32>,
+    format: Option<&'a [u8]>,
 }
 
 pub(super) fn parse(
@@ -138,7 +155,7 @@ pub(super) fn parse(
     (parser.at, parser.explaining) = (start, true);
     let Ok(markers) = read_markers(&mut parser) else { return Err(parser.explain()) };
     (parser.text, parser.at) = (text[..start].trim_ascii_end(), 0);
-    (parser.explaining, parser.waived) = (false, markers.waived);
+    (parser.explaining, parser.waived, parser.format) = (false, markers.waived, markers.format);
     let mut words = Words::default();
     let mut rows = Vec::new();
     if markers.words.is_empty() {
@@ -181,13 +198,14 @@ fn read_markers<'a>(parser: &mut Parser<'a>) -> Step<Markers<'a>> {
     let mut markers = Markers::default();
     while !parser.at_end() {
         let (start, marker) = (parser.at, parser.take_word());
-        if !matches!(marker, b"illegal" | b"raw" | b"encoded") {
-            return parser.fail(start, |_| "only raw(...) and illegal(...) can follow a marker".into());
+        if !matches!(marker, b"illegal" | b"raw" | b"format" | b"encoded") {
+            return parser.fail(start, |_| "only raw(...), illegal(...) and format(...) can follow a marker".into());
         }
         parser.expect(b'(')?;
         loop {
             match marker {
                 b"illegal" => markers.waived = markers.waived.with(read_rule(parser)?),
+                b"format" => markers.format = Some(parser.take_word()),
                 b"encoded" => markers.words.push(parser.integer_up_to("a word", u32::MAX)?),
                 _ => {
                     let (at, name) = (parser.at, parser.take_word());

@@ -25,12 +25,20 @@ pub(crate) enum Written {
 
 /// LLVM lists what was written, even where the bits hold less. Slots are told apart by their fields.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Echo([Option<(Bits, Written)>; 2]);
+pub(crate) struct Echo {
+    operands: [Option<(Bits, Written)>; 2],
+    /// Whether the 16-bit operands were halves or whole registers, once one has been read.
+    pub halves: Option<bool>,
+}
 
 impl Echo {
+    pub fn has_literal(&self) -> bool {
+        self.operands.iter().flatten().any(|(_, written)| matches!(written, Written::Literal(..)))
+    }
+
     #[inline]
     pub fn find(&self, slot: &Slot) -> Option<Written> {
-        self.0.iter().flatten().find(|(field, _)| *field == slot.field).map(|&(_, written)| written)
+        self.operands.iter().flatten().find(|(field, _)| *field == slot.field).map(|&(_, written)| written)
     }
 }
 
@@ -59,7 +67,7 @@ pub(crate) struct Attempt {
     pub has_format: bool,
     /// The rules that were broken and waived.
     pub broken: Rules,
-    echo: Echo,
+    pub echo: Echo,
     /// The operands fitted, and a rule across them failed, so no other form is tried.
     is_final: bool,
 }
@@ -72,6 +80,8 @@ pub(crate) struct Parser<'a> {
     pub instruction: Instruction,
     pub attempt: Attempt,
     pub waived: Rules,
+    /// The only format to try, if a marker names one.
+    pub format: Option<&'a [u8]>,
     warnings: Vec<ParseError>,
     pub(super) explaining: bool,
     pub(super) error: Option<ParseError>,
@@ -90,6 +100,7 @@ impl<'a> Parser<'a> {
             instruction: Instruction { words: Words::default(), form: 0, second: None, length: 0 },
             attempt: Attempt::default(),
             waived: Rules::NONE,
+            format: None,
             warnings: Vec::new(),
             explaining: false,
             error: None,
@@ -110,7 +121,9 @@ impl<'a> Parser<'a> {
     /// Whether the dialect has this form, and the suffix allows it.
     #[inline]
     pub(super) fn offers(&self, layout: &Layout, suffix: Option<Encoding>) -> bool {
-        suffix.is_none_or(|suffix| suffix == layout.encoding) && (self.codec.is_strict() || self.codec.llvm_has(layout))
+        suffix.is_none_or(|suffix| suffix == layout.encoding)
+            && self.format.is_none_or(|name| layout.format().name.is(name))
+            && (self.codec.is_strict() || self.codec.llvm_has(layout))
     }
 
     pub fn statement(&mut self) -> Step {
@@ -239,7 +252,7 @@ impl<'a> Parser<'a> {
         if slot.kind == Kind::TemporalHint && !wanted && !self.codec.is_strict() {
             return Ok(());
         }
-        self.fail(self.at, |_| {
+        self.violate(Rule::RequiredModifier, self.at, |_| {
             let name = if slot.kind == Kind::TemporalHint { "th:TH_ATOMIC_RETURN" } else { slot.keyword.as_str() };
             format!("with these operands, the instruction must {} {name}", if wanted { "have" } else { "not have" })
         })
@@ -247,7 +260,10 @@ impl<'a> Parser<'a> {
 
     #[inline]
     fn append_literal(&mut self) {
-        let Some((value, size)) = self.attempt.literal else { return };
+        let has_room = |form: &Form| form.layout().sources[0].exists() || form.layout().constant_words > 0;
+        let Some((value, size)) = self.attempt.literal.filter(|_| self.instruction.forms().any(has_room)) else {
+            return;
+        };
         for word in [value as u32, (value >> 32) as u32].into_iter().take(size.into()) {
             self.instruction.words.set(Bits(32 * self.instruction.length, 32), word);
             self.instruction.length += 1;
@@ -259,6 +275,10 @@ impl<'a> Parser<'a> {
         let (codec, instruction) = (self.codec, self.instruction);
         legality::check(codec, &instruction, &mut |violation| {
             self.at = self.text.len();
+            if !codec.is_strict() && self.llvm_overlooks(&violation) {
+                self.warn(0, (violation.message)());
+                return Ok(());
+            }
             let start = violation.operand.map_or(0, |operand| self.attempt.starts[operand] as usize);
             self.violate(violation.rule, start, |_| (violation.message)())
         })
@@ -278,7 +298,7 @@ impl<'a> Parser<'a> {
     }
 
     pub fn echo(&mut self, slot: &Slot, written: Written) {
-        if let Some(free) = self.attempt.echo.0.iter_mut().find(|entry| entry.is_none()) {
+        if let Some(free) = self.attempt.echo.operands.iter_mut().find(|entry| entry.is_none()) {
             *free = Some((slot.field, written));
         }
     }

@@ -74,10 +74,11 @@ impl<'a> Printer<'a> {
             } else {
                 self.byte(b' ');
             }
-            comma = slot.kind != Kind::ExportTarget;
+            comma = slot.kind != Kind::ExportTarget || self.codec.dialect.is_llvm23();
             operand::print(self, slot);
         }
-        if !(layout.has(traits::QUIET) && ((self.instruction.words ^ form.base()) & layout.modifier_bits).is_zero()) {
+        let has_defaults = ((self.instruction.words ^ form.base()) & layout.modifier_bits).is_zero();
+        if !(has_defaults && layout.has(traits::QUIET)) || self.echo.is_some() {
             layout.modifiers().iter().for_each(|slot| operand::print(self, slot));
         }
     }

@@ -1,0 +1,43 @@
+//! What LLVM's assembler refuses though it is legal, and lets through though it breaks a rule.
+
+use crate::legality::{Rule, Violation};
+use crate::operand::{Type, constant, source};
+use crate::syntax::Parser;
+use crate::tables::{Known, traits};
+
+impl Parser<'_> {
+    /// LLVM takes whole registers for 16-bit operands in either mode, and halves with `real-true16` or in a short
+    /// comparison, but never some of each. We take anything.
+    pub(crate) fn llvm_refuses_half(&mut self, is_half: bool) -> Option<&'static str> {
+        let layout = self.instruction.layout();
+        if self.codec.is_strict() {
+            None
+        } else if self.attempt.echo.halves.replace(is_half) == Some(!is_half) {
+            Some("either all 16-bit VGPR operands have .l or .h, or none has")
+        } else if is_half && !self.codec.dialect.has_halves() && self.instruction.format_name() != "VOPC" {
+            Some("halves need -mattr=+real-true16")
+        } else {
+            (!is_half && layout.has(traits::HALVES_ONLY)).then_some("this operand needs .l or .h")
+        }
+    }
+
+    pub(crate) fn llvm_overlooks(&self, violation: &Violation) -> bool {
+        let instruction = &self.instruction;
+        match violation.rule {
+            Rule::PackedScalar => violation.operand.is_some_and(|index| {
+                (108..124).contains(&source::code(instruction, &instruction.layout().operands()[index]))
+            }),
+            Rule::LdsDirect => instruction.second.is_some(),
+            // It takes `lit(1)` for the constant 1, and then writes no literal.
+            Rule::Vop3Literal => self.attempt.literal.is_some_and(|(value, _)| {
+                self.attempt.echo.has_literal() && constant::inline_code(self.codec, Type::I32, value).is_some()
+            }),
+            // It counts the status register as data.
+            Rule::ImageMask => {
+                instruction.layout().has(traits::SWAP)
+                    && [Known::Dmask, Known::Tfe].map(|it| instruction.field(it)) == [1, 1]
+            }
+            _ => false,
+        }
+    }
+}
