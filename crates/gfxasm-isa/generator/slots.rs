@@ -104,7 +104,7 @@ impl Slot {
             "set" => self.set = value.into(),
             "width" => self.width = value.into(),
             "shift" => self.shift = line.number(value),
-            "value" | "llvm_bits" => self.value = line.number(value),
+            "value" | "llvm_bits" | "shown" => self.value = line.number(value),
             "default" => self.default_value = line.number(value),
             "high" => self.high = place(value).unwrap_or_default(),
             "by" => self.by = place(value).unwrap_or_default(),

@@ -42,7 +42,7 @@ impl Operand<'_> {
 
     /// The options that the slot itself reads.
     fn passed_on(&self) -> String {
-        let own = ["plain", "sext", "whole", "half", "vector", "scalar", "int"];
+        let own = ["plain", "sext", "whole", "half", "vector", "scalar", "int", "unselected"];
         self.options.iter().filter(|option| !own.contains(option)).fold(self.ty.into(), |all, next| all + "," + next)
     }
 }
@@ -262,7 +262,11 @@ impl Valu<'_> {
             let inputs = self.sources.iter().filter(|source| !source.is_mask()).count();
             let inputs = if self.flag("op_sel4") { 3 } else { inputs };
             let taken = |index| self.flag("byte_source") && index < 2 || self.flag("byte_result") && index > 1;
-            let item = |index: usize| if taken(index) { "_".into() } else { format!("opsel.{index}") };
+            let item = |index: usize| match self.sources.get(index) {
+                Some(source) if source.has("unselected") => "0".into(),
+                _ if taken(index) => "_".into(),
+                _ => format!("opsel.{index}"),
+            };
             let mut items: Vec<_> = (0..inputs).map(item).collect();
             items.extend(self.flag("+accumulates").then(|| item(3)));
             items.push(if self.result.is_mask() { "_".into() } else { item(3) });
@@ -275,7 +279,7 @@ impl Valu<'_> {
         for (flag, word) in [
             ("bitop3", "neg=truth_table(word=bitop3,uses=abs+omod,spread)"),
             ("scale_sel", "opsel=number(word=scale_sel)"),
-            ("lane_select", "-=list(word=op_sel,items=opsel.0+opsel.1)"),
+            ("lane_select", "-=list(word=op_sel,items=opsel.0+opsel.1+0+0,shown=2)"),
             ("lane_controls", "opsel.1=bound_control(word=bound_ctrl) opsel.0=number(word=fi,wraps)"),
         ] {
             words.extend(self.flag(flag).then(|| word.into()));
@@ -290,7 +294,7 @@ impl Valu<'_> {
     }
 
     fn sdwa_modifiers(&self) -> Vec<String> {
-        let select = |name: &str| format!("{name}_sel=named(set=select,always,default=6)");
+        let select = |name: &str| format!("{name}_sel=named(set=select,numeric,always,default=6)");
         let mut words = Vec::new();
         if self.result.ty == "none" {
             return words;
@@ -300,7 +304,7 @@ impl Valu<'_> {
         if self.flag("-dst_sel") {
             words.push("dst_sel:=6".into());
         } else if !self.is_compare() {
-            words.extend([select("dst"), "dst_unused=named(set=unused,always,default=2)".into()]);
+            words.extend([select("dst"), "dst_unused=named(set=unused,numeric,always,default=2)".into()]);
         }
         let inputs = self.sources.iter().filter(|source| !source.is_mask());
         words.extend(inputs.enumerate().map(|(index, _)| select(&format!("src{index}"))));

@@ -1,7 +1,7 @@
 //! The entry to all four directions.
 
 use crate::syntax::{self, Printer};
-use crate::{DecodeError, Dialect, Expressions, Feature, Instruction, ParseError, Parsed, Spelling, Target};
+use crate::{DecodeError, Dialect, Expressions, Feature, Instruction, ParseError, Parsed, Spelling, Target, Wave};
 use alloc::vec::Vec;
 
 /// A target with a dialect. It is cheap to build and to copy.
@@ -35,6 +35,11 @@ impl Codec {
     /// `mode` is the low byte of that instruction's operand.
     pub fn with_vgpr_msb(self, mode: u8) -> Codec {
         Codec { vgpr_msb: mode, ..self }
+    }
+
+    pub(crate) fn in_wave32(mut self) -> Codec {
+        (self.target, self.dialect.either_wave) = (self.target.with_any_wave(Wave::W32), false);
+        self
     }
 
     /// The target.
@@ -96,7 +101,8 @@ impl Codec {
     pub fn print_parsed(&self, parsed: &Parsed, symbol: &[u8], out: &mut Vec<u8>) {
         let symbol = if parsed.fixup.is_some() { symbol } else { &[] };
         let dialect = parsed.echo.halves.map_or(self.dialect, |halves| self.dialect.with_halves(halves));
-        Printer::new(&Codec { dialect, ..*self }, &parsed.instruction, out)
+        let codec = if parsed.echo.is_wave32 { self.in_wave32() } else { *self };
+        Printer::new(&Codec { dialect, ..codec }, &parsed.instruction, out)
             .with_symbol(symbol)
             .with_echo(&parsed.echo)
             .print();

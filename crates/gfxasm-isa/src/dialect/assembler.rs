@@ -3,7 +3,7 @@
 use crate::legality::{Rule, Violation};
 use crate::operand::{Type, constant, source};
 use crate::syntax::Parser;
-use crate::tables::{Known, traits};
+use crate::tables::{Form, Known, traits};
 
 impl Parser<'_> {
     /// LLVM takes whole registers for 16-bit operands in either mode, and halves with `real-true16` or in a short
@@ -27,6 +27,11 @@ impl Parser<'_> {
             Rule::PackedScalar => violation.operand.is_some_and(|index| {
                 (108..124).contains(&source::code(instruction, &instruction.layout().operands()[index]))
             }),
+            // It looks at the wrong operands of a dot product in the longer format.
+            Rule::DualBanks | Rule::DualResults => {
+                let is_dot = |form: &Form| form.name().as_str().starts_with("v_dual_dot2");
+                instruction.format_name() == "VOPD3" && instruction.forms().any(is_dot)
+            }
             Rule::LdsDirect => instruction.second.is_some(),
             // It takes `lit(1)` for the constant 1, and then writes no literal.
             Rule::Vop3Literal => self.attempt.literal.is_some_and(|(value, _)| {

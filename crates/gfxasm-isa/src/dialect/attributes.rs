@@ -1,6 +1,6 @@
 //! LLVM's `-mattr` names.
 
-use crate::{Codec, Setting, Wave};
+use crate::{Codec, Feature, Setting, Wave};
 use alloc::vec::Vec;
 
 impl Codec {
@@ -24,6 +24,7 @@ impl Codec {
                 None => unknown.push(entry),
             }
         }
+        dialect.either_wave = target.wave() == Wave::W64 && !self.has(Feature::Wave64);
         (Codec::new(target, dialect), unknown)
     }
 

@@ -3,7 +3,7 @@
 use crate::bits::Words;
 use crate::operand::{Kind, Slot, Type, constant, flag, register::Register, source};
 use crate::tables::traits;
-use crate::{Codec, Feature, Filler, Instruction};
+use crate::{Codec, Feature, Filler, Instruction, Wave};
 
 impl Codec {
     #[inline]
@@ -11,6 +11,7 @@ impl Codec {
         let (form, layout) = (instruction.form(), instruction.layout());
         let stray = match instruction.second {
             None => (instruction.words ^ form.base()) & (instruction.unused() & !layout.llvm_ignores | layout.key),
+            Some(_) if self.target().wave() == Wave::W64 && !self.dialect.either_wave => return false,
             Some(_) => instruction.words & instruction.unused() & !layout.llvm_ignores,
         };
         let readable = |slot: &Slot| slot.kind != Kind::Source || self.llvm_reads_source(instruction, slot);
@@ -28,7 +29,7 @@ impl Codec {
     fn llvm_reads_source(&self, instruction: &Instruction, slot: &Slot) -> bool {
         let code = source::code(instruction, slot);
         if code >= 256 {
-            return self.dialect.has_halves() || !slot.has(flag::PACKED_HALF) || code & 0x80 == 0;
+            return !slot.has(flag::WRITE) || !self.is_high_without_halves(slot, code);
         }
         if constant::is_inline(code) {
             return true;
@@ -39,6 +40,18 @@ impl Codec {
         }
         let register = source::read(self, instruction, slot).rounded_down(self);
         register.has_name(self)
+    }
+
+    #[inline]
+    fn is_high_without_halves(&self, slot: &Slot, code: u16) -> bool {
+        slot.has(flag::PACKED_HALF) && code & 0x80 != 0 && !self.dialect.has_halves()
+    }
+
+    /// LLVM's name for the registers that an operand takes, if it complains that this is not one of them.
+    #[inline]
+    pub(crate) fn llvm_class_if_violated(&self, slot: &Slot, register: Register) -> Option<&'static str> {
+        let class = if slot.field.width() == 9 { "VS_32_Lo128" } else { "VGPR_32_Lo128" };
+        self.is_high_without_halves(slot, register.code).then_some(class)
     }
 
     /// The instruction with its unused bits at this dialect's defaults. In an LLVM dialect these are the bytes that

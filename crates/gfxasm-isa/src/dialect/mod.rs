@@ -30,6 +30,8 @@ pub struct Dialect {
     halves: bool,
     filler: Filler,
     pub(crate) allowed: Rules,
+    /// LLVM takes operands of either wave size when it is told to give gfx125x a wave64.
+    pub(crate) either_wave: bool,
 }
 
 impl Dialect {
@@ -42,7 +44,7 @@ impl Dialect {
     pub fn llvm(processor: Processor) -> Dialect {
         let too_new = processor.has(Feature::Gfx11) && !processor.has(Feature::Llvm22);
         let (manner, filler) = if too_new { (Manner::Llvm23, Filler::Inline) } else { (Manner::Llvm22, Filler::Zero) };
-        Dialect { manner, halves: !processor.has(Feature::Gfx12), filler, allowed: Rules::NONE }
+        Dialect { manner, halves: !processor.has(Feature::Gfx12), filler, allowed: Rules::NONE, either_wave: false }
     }
 
     /// Turns LLVM's `real-true16` on or off. The strict dialect always has halves.

@@ -1,10 +1,10 @@
 //! Rules between the halves of a dual instruction.
 
 use super::{Case, Rule};
-use crate::Feature;
 use crate::operand::{Kind, flag, register::Register, source};
 use crate::syntax::Step;
 use crate::tables::{Form, traits};
+use crate::{Feature, Wave};
 use alloc::format;
 
 /// The vector registers of one half, with their positions: the result, then the three source ports.
@@ -29,6 +29,9 @@ fn ports(case: &Case, form: &Form, first_operand: usize) -> Ports {
 pub(super) fn check(case: &mut Case) -> Step {
     let (codec, first) = (case.codec, case.instruction.form());
     let Some(second) = case.instruction.second.map(Form::at) else { return Ok(()) };
+    if codec.target().wave() == Wave::W64 {
+        case.broken(Rule::DualWave, None, || "dual instructions need wave32".into())?;
+    }
     let (x, y) = (ports(case, first, 0), ports(case, second, first.layout().operands().len()));
     let is_wide = first.layout().format().words > 2;
     // Where both halves are moves, newer processors read Y's source through another port.
@@ -44,7 +47,7 @@ pub(super) fn check(case: &mut Case) -> Step {
         }
         let banks = if port == 3 && !is_wide { 2 } else { 4 };
         let collides = (x.code..x.end()).any(|a| (y.code..y.end()).any(|b| a % banks == b % banks));
-        let is_shared = x.code == y.code && codec.has(Feature::Gfx1250);
+        let is_shared = x == y && codec.has(Feature::Gfx1250);
         if collides && !is_shared && !has_spare_port {
             return case.broken(Rule::DualBanks, Some(index), || {
                 format!(

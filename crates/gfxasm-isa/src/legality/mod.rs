@@ -47,6 +47,7 @@ rules! {
     MatrixOverlap "matrix-overlap"
     MatrixConstant "matrix-constant"
     MatrixScale "matrix-scale"
+    DualWave "dual-wave"
     DualBanks "dual-banks"
     DualResults "dual-results"
     ImageMask "image-dmask"

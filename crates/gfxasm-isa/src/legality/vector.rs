@@ -42,13 +42,13 @@ fn constant_bus(case: &mut Case) -> Step {
         }
         count
     };
-    let vcc = Register::new(VCC, 1 + codec.target().wave() as u8);
     let reads = |what| instruction.forms().any(|form| form.layout().has(what));
     if reads(traits::READS_VCC) {
-        carry(vcc);
+        carry(Register::new(VCC, 2));
     } else if reads(traits::READS_M0) {
         carry(Register::new(codec.m0(), 1));
-    } else if instruction.forms().any(|form| form.layout().constant_words > 0) {
+    }
+    if instruction.forms().any(|form| form.layout().constant_words > 0) {
         carry(Register::new(source::LITERAL, layout.constant_words.max(1)));
     }
     for (index, slot, mut value) in case.sources() {
@@ -56,9 +56,7 @@ fn constant_bus(case: &mut Case) -> Step {
         let selects_lane = layout.has(traits::LANE_WRITE) && value.code == codec.m0();
         let is_free =
             value.is_vector() || constant::is_inline(value.code) || value.code == codec.null() || selects_lane;
-        if value.code == VCC && reads(traits::READS_VCC) && value.count >= vcc.count {
-            value = vcc;
-        } else if value.code > 128 && !is_literal {
+        if value.code > 128 && !is_literal {
             value.count = 1;
         } else if is_literal {
             value = Register::new(source::LITERAL, if matches!(slot.ty, Type::I64 | Type::F64) { 2 } else { 1 });

@@ -158,7 +158,7 @@ fn print_long_literal(printer: &mut Printer, ty: Type, stored: u64, inline: Opti
     let would_shrink = is_small && (ty != Type::I64 || stored >> 31 == 0) || ty == Type::F64 && stored as u32 == 0;
     match inline {
         _ if strict && (would_shrink || inline.is_some()) => print_forced(printer, stored, true),
-        _ if is_small && printer.echo.is_none() => print_forced(printer, stored, true),
+        _ if is_small && (printer.echo.is_none() || would_shrink) => print_forced(printer, stored, true),
         Some(code) => print_inline(printer, ty, code),
         None if ty == Type::F64 && stored as u32 == 0 => printer.hex(stored >> 32),
         None => printer.hex(stored & u64::MAX >> (64 - ty.bits())),
@@ -368,6 +368,9 @@ fn put_literal(parser: &mut Parser, value: u64, words: u8, start: usize) -> Step
 pub(super) fn print(printer: &mut Printer, slot: &Slot) {
     let (stored, strict) = (printer.instruction.tail(), printer.codec.is_strict());
     let inline = inline_code(printer.codec, Type::I32, stored).filter(|_| slot.has(flag::BITS));
+    if let Some(Written::Literal(value, long)) = printer.echoed(slot) {
+        return print_forced(printer, value as u64, long);
+    }
     match (slot.ty, inline) {
         _ if !printer.symbol.is_empty() => printer.out.extend_from_slice(printer.symbol),
         (_, Some(code)) if code < FIRST_FLOAT || !strict => print_inline(printer, Type::I32, code),
@@ -412,6 +415,9 @@ pub(super) fn parse(parser: &mut Parser, slot: &Slot) -> Step {
         }
         given => value_bits(parser, slot, given, Signs::default(), start)?,
     };
+    if let Some(long) = number.forced {
+        parser.echo(slot, Written::Literal(value as i64, long));
+    }
     // A 64-bit constant makes a source's literal long too.
     if let Some((high, 1)) = parser.attempt.literal.filter(|_| slot.ty == Type::F64) {
         let source = parser.instruction.layout().sources[0];

@@ -80,7 +80,7 @@ fn old_sizes(slot: &Slot) -> u32 {
     let (extra, gradients) = (u32::from(slot.value), slot.has(flag::GRADIENTS));
     let most = extra + if gradients { 9 } else { 3 } + u32::from(slot.has(flag::LEVEL));
     let least = extra + if gradients { 2 } else { 1 };
-    (least..=most).fold(0, |sizes, size| sizes | 1 << size | if (5..8).contains(&size) { 1 << 8 } else { 0 })
+    (least..=most.max(4)).fold(0, |sizes, size| sizes | 1 << size | if (5..8).contains(&size) { 1 << 8 } else { 0 })
 }
 
 /// The registers of the address, in order.

@@ -114,7 +114,8 @@ pub(super) fn print_list(printer: &mut Printer, slot: &Slot) {
     let items = || (0..usize::from(slot.value)).map(|index| words.get(slot.bit(index)));
     let is_default = items().enumerate().all(|(index, item)| item == u32::from(slot.default >> index & 1));
     let is_known = !slot.has(flag::WITH_HALVES) || printer.codec.dialect.has_halves();
-    if is_known && (!is_default || slot.has(flag::ALWAYS)) {
+    let is_unwritten = slot.has(flag::AS_WRITTEN) && printer.echo.is_some() && printer.echoed(slot).is_none();
+    if is_known && !is_unwritten && (!is_default || slot.has(flag::ALWAYS)) {
         printer.keyword(slot.keyword);
         printer.list(items());
     }
@@ -128,6 +129,9 @@ pub(super) fn parse_list(parser: &mut Parser, slot: &Slot) -> Step {
     }
     parser.keyword()?;
     parser.expect(b'[')?;
+    if slot.has(flag::AS_WRITTEN) {
+        parser.echo(slot, Written::Number(1));
+    }
     let mut is_open = true;
     for index in 0..4 {
         let (at, bit) = (parser.at, slot.bit(index));

@@ -81,6 +81,8 @@ pub(crate) mod flag {
         IMPLIED
         /// LLVM has the modifier only with `real-true16`.
         WITH_HALVES
+        /// LLVM lists it after parsing only if the text had it.
+        AS_WRITTEN
         /// A truth table whose bits lie in `neg`, `abs` and `omod`.
         SPREAD
         ONE_BIT WAVE32_ONE_BIT WAVE32_NONE BROADCAST_ONLY LOAD STORE ATOMIC

@@ -88,6 +88,11 @@ fn print_value(printer: &mut Printer, slot: &Slot, register: Register) {
         printer.word("off");
     } else if register.is_vector() {
         register::print(printer, register);
+        if let Some(class) = printer.codec.llvm_class_if_violated(slot, register).filter(|_| printer.comments) {
+            ["/*Invalid register, operand has '", class, "' register class*/"]
+                .into_iter()
+                .for_each(|part| printer.word(part));
+        }
         if printer.codec.vgpr_msb != 0 {
             print_high_number(printer, slot, register);
         }

@@ -42,6 +42,11 @@ pub(crate) fn parse(codec: &Codec, text: &[u8], expressions: &mut dyn Expression
         Ok(()) => Ok(parser.finish()),
         Err(Stop) => match markers::find(text).filter(|_| codec.is_strict()) {
             Some(start) => markers::parse(codec, text, start, expressions),
+            None if codec.dialect.either_wave => {
+                let mut parsed = parse(&codec.in_wave32(), text, expressions)?;
+                parsed.echo.is_wave32 = parsed.instruction.format().words > 1;
+                Ok(parsed)
+            }
             None => Err(parser.explain()),
         },
     }

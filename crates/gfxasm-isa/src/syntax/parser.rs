@@ -29,6 +29,8 @@ pub(crate) struct Echo {
     operands: [Option<(Bits, Written)>; 2],
     /// Whether the 16-bit operands were halves or whole registers, once one has been read.
     pub halves: Option<bool>,
+    /// Whether the text was read as wave32, though the target says wave64.
+    pub is_wave32: bool,
 }
 
 impl Echo {
@@ -226,7 +228,7 @@ impl<'a> Parser<'a> {
     }
 
     fn second_half(&mut self, first: &Layout) -> Step {
-        if !(self.eat(b':') && self.eat(b':')) {
+        if !(self.ahead(1) == b':' && self.eat(b':') && self.eat(b':')) {
             return self.fail(self.at, |_| "expected '::' and the second half of a dual instruction".into());
         }
         let start = self.at;
