@@ -42,25 +42,28 @@ impl<'a> Output<'a> {
     pub fn put_encoding(&mut self, start: usize, address: u64, bytes: &[u8]) {
         // A copy of a fixed size and a cut are quicker than a copy of the right size.
         let end = self.text.len().max(start + 60);
-        self.put([b' '; 60]);
+        self.text.extend_from_slice(&[b' '; 60]);
         self.text.truncate(end);
-        let mut head = *b"// 000000000000:";
-        if address >> 32 == 0 {
-            head[7..15].copy_from_slice(&hex_word(address as u32));
-            self.put(head);
-        } else {
-            self.put(format!("// {address:012X}:"));
-        }
-        let (words, rest) = bytes.as_chunks();
-        for word in words {
+        let (Ok(address), ([first, more @ ..], [])) = (u32::try_from(address), bytes.as_chunks()) else {
+            return self.put_rare_encoding(address, bytes);
+        };
+        let mut head = *b"// 000000000000: 00000000";
+        head[7..15].copy_from_slice(&hex_word(address));
+        head[17..].copy_from_slice(&hex_word(u32::from_le_bytes(*first)));
+        self.text.extend_from_slice(&head);
+        for word in more {
             let mut spaced = [b' '; 9];
             spaced[1..].copy_from_slice(&hex_word(u32::from_le_bytes(*word)));
-            self.put(spaced);
+            self.text.extend_from_slice(&spaced);
         }
-        for &byte in rest {
-            let [.., high, low] = hex_word(byte.into());
-            self.put([b' ', high, low]);
-        }
+    }
+
+    #[cold]
+    fn put_rare_encoding(&mut self, address: u64, bytes: &[u8]) {
+        let (words, rest) = bytes.as_chunks();
+        self.put(format!("// {address:012X}:"));
+        words.iter().for_each(|word| self.put(format!(" {:08X}", u32::from_le_bytes(*word))));
+        rest.iter().for_each(|byte| self.put(format!(" {byte:02X}")));
     }
 }
 

@@ -1,8 +1,9 @@
 //! What the tools that read ELF files have in common: their inputs, and LLVM's names for ELF's numbers.
 
 use std::borrow::Cow;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use gfxasm_analysis::text::{Output, demangle};
 use gfxasm_object::elf::{Names, Symbol, consts};
@@ -69,11 +70,12 @@ impl Input<'_> {
 
 /// Escapes each line of `text` if standard output is a terminal.
 pub(crate) fn for_terminal(text: Cow<[u8]>) -> Cow<[u8]> {
-    let is_plain = text.iter().all(|&byte| matches!(byte, b' '..=b'~' | b'\n'));
-    if is_plain || !io::IsTerminal::is_terminal(&io::stdout()) {
+    static IS_TERMINAL: LazyLock<bool> = LazyLock::new(|| io::stdout().is_terminal());
+    if !*IS_TERMINAL {
         return text;
     }
-    let lines: Vec<_> = text.split(|&byte| byte == b'\n').map(|line| Escaped(line).to_string()).collect();
+    let lines: Vec<_> =
+        text.split(|&byte| byte == b'\n').map(|line| Escaped(line).to_string().replace(r"\\", r"\")).collect();
     lines.join("\n").into_bytes().into()
 }
 

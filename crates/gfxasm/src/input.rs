@@ -1,9 +1,8 @@
 //! The code objects in a `FILE` argument.
 
 use std::collections::BTreeSet;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use gfxasm_analysis::{Pattern, Program};
 use gfxasm_asm::{Options, Source};
@@ -14,6 +13,7 @@ use gfxasm_object::{CodeObject, Escaped, file};
 use crate::arguments::TargetArguments;
 use crate::failure::{Exit, Failure, Outcome, to_stderr};
 use crate::files::{self, shown};
+use crate::progress::Progress;
 
 /// What chooses among the code objects of a container. Use with `#[command(flatten)]`.
 #[derive(clap::Args, Clone, Debug)]
@@ -229,44 +229,4 @@ fn assemble(source: &Source, target: TargetArguments) -> Outcome<Vec<u8>> {
     let mut options = LinkOptions::default();
     options.binds_relative_references = true;
     Ok(laid_out.or_else(|| link(std::slice::from_ref(&object), &options).0).unwrap_or_else(|| object.to_bytes()))
-}
-
-/// A line on a terminal that says how much of a file has been read, once that takes long.
-struct Progress<'a> {
-    path: &'a Path,
-    size: usize,
-    due: Option<Instant>,
-    is_shown: bool,
-}
-
-impl<'a> Progress<'a> {
-    const INTERVAL: Duration = Duration::from_millis(300);
-
-    fn new(path: &'a Path, size: usize) -> Progress<'a> {
-        Progress {
-            path,
-            size,
-            due: io::stderr().is_terminal().then(|| Instant::now() + Self::INTERVAL),
-            is_shown: false,
-        }
-    }
-
-    fn show(&mut self, offset: usize) {
-        if self.due.is_some_and(|due| Instant::now() >= due) {
-            let _ = write!(io::stderr(), "\r{}: {}%", shown(self.path), offset as u64 * 100 / self.size as u64);
-            (self.due, self.is_shown) = (Some(Instant::now() + Self::INTERVAL), true);
-        }
-    }
-
-    fn clear(&mut self) {
-        if std::mem::take(&mut self.is_shown) {
-            let _ = write!(io::stderr(), "\r\x1b[K");
-        }
-    }
-}
-
-impl Drop for Progress<'_> {
-    fn drop(&mut self) {
-        self.clear();
-    }
 }

@@ -5,6 +5,7 @@ mod commands;
 mod failure;
 mod files;
 mod input;
+mod progress;
 
 use std::ffi::OsString;
 use std::path::Path;

@@ -23,7 +23,7 @@ struct Label<'a> {
     kind: u8,
 }
 
-/// The sorted labels of each section. Those of the null section are the absolute symbols.
+/// The sorted labels of each section. The null section has the absolute symbols, which are many and rarely needed, unsorted.
 fn labels_by_section<'a>(input: &Input<'a>) -> Vec<Vec<Label<'a>>> {
     let mut labels = vec![Vec::new(); input.object.sections().len()];
     for symbol in
@@ -32,7 +32,7 @@ fn labels_by_section<'a>(input: &Input<'a>) -> Vec<Vec<Label<'a>>> {
         let label = Label { address: tables::address_of(input, symbol), name: symbol.name.into(), kind: symbol.kind };
         labels[symbol.section.unwrap_or(0)].push(label);
     }
-    labels.iter_mut().for_each(|labels| labels.sort_unstable());
+    labels.iter_mut().skip(1).for_each(|labels| labels.sort_unstable());
     labels
 }
 
@@ -40,7 +40,12 @@ pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -
     let mut labels = labels_by_section(input);
     let mut missing: BTreeSet<&str> = options.symbols.iter().map(String::as_str).collect();
     let mut made_labels = 0;
-    for section in input.object.sections().iter().filter(|section| section.size > 0 && options.selects(section)) {
+    for section in input
+        .object
+        .sections()
+        .iter()
+        .filter(|section| section.size > 0 && section.index > 0 && options.selects(section))
+    {
         if !(section.is_code() || options.all_sections || !options.sections.is_empty()) {
             continue;
         }
@@ -269,14 +274,7 @@ impl<'a> Printer<'a, '_> {
         self.out.put_encoding(start, address, bytes);
         if let Some(nearest) = is_sole.then(|| self.nearest_label(target)).flatten() {
             self.out.put(" <");
-            if self.input.demangles
-                || !nearest.name.is_ascii()
-                || nearest.name.iter().fold(false, |any, &byte| any | (byte < b' '))
-            {
-                self.out.put(self.input.shown(&nearest.name));
-            } else {
-                self.out.put(&nearest.name);
-            }
+            self.out.put(self.input.shown(&nearest.name));
             if target != nearest.address {
                 self.out.put("+0x");
                 put_hex(&mut self.out.text, target - nearest.address);
@@ -297,7 +295,7 @@ impl<'a> Printer<'a, '_> {
             let highest = sections.clone().map(|section| section.address).max();
             sections.rev().filter(|section| Some(section.address) == highest).find_map(|section| last_in(section.index))
         };
-        found.or_else(|| last_in(0))
+        found.or_else(|| labels[0].iter().filter(|label| label.address <= target).max())
     }
 
     fn relocations_before(&mut self, end: u64) -> io::Result<()> {

@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use gfxasm_analysis::lift;
 
 use crate::failure::{Failure, Outcome, warn};
-use crate::files;
 use crate::input::{Input, Selection};
+use crate::{files, progress};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,7 +27,8 @@ pub fn run(Arguments { file, output, portable, selection }: Arguments) -> Outcom
         |_| (),
         |found| {
             let program = found.program(&selection)?;
-            let lifted = if portable { lift::portable(&program) } else { lift::exact(&program) };
+            let lifted =
+                progress::during("lifting", || if portable { lift::portable(&program) } else { lift::exact(&program) });
             let lifted = lifted.map_err(|error| Failure::in_file(&file, error))?;
             lifted.warnings.iter().for_each(|warning| warn(&file, warning));
             files::write(&output, &lifted.source)

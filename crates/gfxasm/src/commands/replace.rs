@@ -5,8 +5,8 @@ use gfxasm_object::container::{self, ReplaceError};
 use gfxasm_object::{CodeObject, file};
 
 use crate::failure::{Exit, Failure, Outcome, warn};
-use crate::files;
 use crate::input::{Found, Input, Selection};
+use crate::{files, progress};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -42,20 +42,23 @@ pub fn run(mut arguments: Arguments) -> Outcome {
                 "it is not linked, so it would not load: assemble it with --emit hsaco",
             ));
         }
-        if let [first, rest @ ..] = &container::lost_kernels(old, &new)[..] {
-            let (name, others) = (gfxasm_object::Escaped(first), rest.len());
+        let lost = container::lost_kernels(old, &new);
+        if let Some(first) = lost.first() {
+            let (name, count) = (gfxasm_object::Escaped(first), lost.len());
             warn(
                 &arguments.object,
-                format_args!("it lacks the kernel {name} and {others} more of {}", found.describe()),
+                format_args!("it lacks {count} of the kernels in {}, such as {name}", found.describe()),
             );
         }
         let replacement =
-            found.package.replace(&input.bytes, found.embedded.entry, &bytes).map_err(|error| match error {
-                ReplaceError::TooLarge { .. } => {
-                    Failure::new(Exit::No, format_args!("{}: {error}", files::shown(&input.path)))
-                }
-                _ => Failure::in_file(&input.path, error),
-            })?;
+            progress::during("packing", || found.package.replace(&input.bytes, found.embedded.entry, &bytes)).map_err(
+                |error| match error {
+                    ReplaceError::TooLarge { .. } => {
+                        Failure::new(Exit::No, format_args!("{}: {error}", files::shown(&input.path)))
+                    }
+                    _ => Failure::in_file(&input.path, error),
+                },
+            )?;
         let permissions =
             fs::metadata(&input.path).ok().filter(fs::Metadata::is_file).map(|metadata| metadata.permissions());
         file::write_with(&arguments.output, permissions, |out| replacement.write_to(out))
