@@ -78,6 +78,7 @@ impl Assembler<'_> {
         for word in parsed.instruction.words() {
             out.extend_from_slice(&word.to_le_bytes());
         }
+        self.watch_for_getpc(&parsed.instruction);
         if let Some((fixup, value)) = parsed.fixup.zip(symbolic) {
             let field = match fixup.kind {
                 FixupKind::Branch => Field::Branch,

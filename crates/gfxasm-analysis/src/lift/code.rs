@@ -45,9 +45,20 @@ impl Writer<'_, '_> {
         }
     }
 
-    /// A relocation counts from its field and a sum from its `s_getpc`. Stating the gap lets lines be added between them.
-    fn gap(&self, section: usize, base: u64) -> String {
-        format!("+(.+4-{})", self.plan.labels.name((section, base)))
+    /// The program counter that a sum at `site` counts from.
+    fn base(&self, section: usize, site: u64, base: u64) -> String {
+        match base.checked_sub(site) {
+            _ if self.portable.is_some() => self.plan.labels.name((section, base)),
+            // `s_add_pc_i64` counts from its own end.
+            Some(size @ 1..) => format!("(.+{size})"),
+            _ if self.plan.program.object().is_relocatable() => format!(".Lpc{section}_{base:x}"),
+            _ => format!(".Lpc{:x}", self.plan.program.object().sections()[section].address + base),
+        }
+    }
+
+    /// A relocation counts from its field and a sum from its base. Stating the gap lets lines be added between them.
+    fn gap(&self, section: usize, site: u64, base: u64) -> String {
+        format!("+(.+4-{})", self.base(section, site, base))
     }
 
     /// The expression for a reference's field. `None` where it has to stay a number.
@@ -57,25 +68,19 @@ impl Writer<'_, '_> {
         if reference.form == Form::Branch {
             return source::takes_label(instruction, region.codec.target().processor()).then_some(target);
         }
-        let (base, gap) =
-            (self.plan.labels.name((region.section, reference.base)), self.gap(region.section, reference.base));
+        let base = self.base(region.section, reference.site, reference.base);
+        let gap = self.gap(region.section, reference.site, reference.base);
         let is_wide = instruction.literal()?.size == 8;
-        // A difference of labels that are both behind is a number at once, and might become an inline constant.
-        let literal =
-            |difference: String| match (place.1 <= reference.site && reference.base <= reference.site, is_wide) {
-                (true, false) => format!("lit({difference})"),
-                _ => difference,
-            };
         let is_near = place.0 == region.section;
         Some(match reference.form {
             Form::Low { bias } if !is_near => {
                 format!("{target}{}{gap}{}", if is_wide { "@rel64" } else { "@rel32@lo" }, signed(-bias))
             }
             Form::High if !is_near => format!("{target}@rel32@hi{gap}"),
-            Form::Low { bias } => literal(format!("({target}-{base}){}", signed(-bias))),
-            Form::High => literal(format!("({target}-{base})>>32")),
-            Form::NegatedLow => literal(format!("({base}-{target})")),
-            Form::NegatedHigh => literal(format!("({base}-{target})>>32")),
+            Form::Low { bias } => format!("{target}-{base}{}", signed(-bias)),
+            Form::High => format!("({target}-{base})>>32"),
+            Form::NegatedLow => format!("{base}-{target}"),
+            Form::NegatedHigh => format!("({base}-{target})>>32"),
             _ => return None,
         })
     }
@@ -92,7 +97,7 @@ impl Writer<'_, '_> {
                     .and_then(|instruction| instruction.literal())
                     .filter(|literal| u64::from(literal.offset) == ahead);
                 let is_named = operand.is_none() && !matches!(link.referent, Referent::Nothing);
-                let gap = link.base.map_or(String::new(), |base| self.gap(section, base));
+                let gap = link.base.map_or(String::new(), |base| self.gap(section, step.offset, base));
                 match literal.and_then(|literal| specifier(link.kind, literal.size)).filter(|_| is_named) {
                     Some(specifier) => operand = Some(self.link_text(link, specifier) + &gap),
                     None => self.raw_relocation(link, ahead, &gap)?,
@@ -113,6 +118,8 @@ impl Writer<'_, '_> {
         let (section, references) = (region.section, &plan.references[index]);
         let high_bits = high_registers::follow(region, references);
         let has_links = plan.links.range((section, region.offset)..(section, region.end())).next().is_some();
+        let mut bases = plan.bases.range((section, region.offset + 1)..(section + 1, 0)).map(|place| place.1);
+        let mut next_base = bases.next();
         let mut found = references.found.iter().peekable();
         let (mut next_mark, mut resume, mut is_reached) = (region.offset, 0, true);
         for (number, step) in region.steps().enumerate() {
@@ -146,7 +153,14 @@ impl Writer<'_, '_> {
             }
             let codec = high_bits.get(number).map_or(region.codec, |bits: &HighBits| bits.apply(region.codec));
             self.instruction(&step, instruction, &codec, operand.as_deref())?;
-            is_reached = Control::of(instruction).continues();
+            let control = Control::of(instruction);
+            if next_base == Some(step.end()) {
+                if self.portable.is_none() && control == Control::Next {
+                    writeln!(self.out, "\t.gfxasm_pc {}", self.base(section, step.end(), step.end()))?;
+                }
+                next_base = bases.next();
+            }
+            is_reached = control.continues();
         }
         Ok(())
     }
@@ -163,7 +177,7 @@ impl Writer<'_, '_> {
         let Some(place) = self.plan.target_of(region, reference) else { return Ok(()) };
         let (from, offset) = match reference.form {
             Form::Branch => (".".to_owned(), reference.site),
-            _ => (self.plan.labels.name((region.section, reference.base)), reference.base),
+            _ => (self.base(region.section, reference.site, reference.base), reference.base),
         };
         let address = region.address + (reference.site - region.offset);
         self.warnings.push(format!(
@@ -211,7 +225,7 @@ impl Writer<'_, '_> {
                 write!(self.out.text, ".long {:#x} | (({target}-.-4)/4 & 0xffff)", word & !0xffff)?
             }
             (Some(value), Some(literal)) if literal.offset == 4 => {
-                let value = value.strip_prefix("lit").unwrap_or(value).replace("(.+4-", "(.-");
+                let value = value.replace("(.+4-", "(.-");
                 write!(
                     self.out.text,
                     ".long {word:#010x}\n\t{} {value}",

@@ -1,6 +1,6 @@
 //! Everything that lifted source refers to, found before its first line is written.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use gfxasm_object::descriptor::Directive;
 use gfxasm_object::elf::{Symbol, consts};
@@ -49,6 +49,8 @@ pub struct Plan<'a> {
     pub is_source: Vec<bool>,
     /// By region.
     pub references: Vec<References>,
+    /// The ends of the `s_getpc` instructions that sums count from.
+    pub bases: BTreeSet<Place>,
     pub links: BTreeMap<Place, Vec<Link>>,
     pub descriptors: BTreeMap<Place, Described<'a>>,
     /// The instructions whose address could not be recovered, each with its region.
@@ -63,12 +65,16 @@ impl<'a> Plan<'a> {
             labels: Labels::new(object),
             is_source: object.sections().iter().map(|section| comes_from_source(object, section)).collect(),
             references: Vec::new(),
+            bases: BTreeSet::new(),
             links: BTreeMap::new(),
             descriptors: BTreeMap::new(),
             unresolved: Vec::new(),
         };
         let bases = plan.follow_references();
         plan.follow_relocations(&bases);
+        if is_portable {
+            plan.bases.iter().for_each(|&place| plan.labels.at(place).is_target = true);
+        }
         plan.find_descriptors(is_portable);
         plan.mark_ends();
         plan.pin();
@@ -108,7 +114,7 @@ impl<'a> Plan<'a> {
                 };
                 self.labels.at(place).is_target = true;
                 if reference.form != Form::Branch {
-                    self.labels.at((region.section, reference.base)).is_target = true;
+                    self.bases.insert((region.section, reference.base));
                 }
                 true
             });
@@ -126,7 +132,7 @@ impl<'a> Plan<'a> {
                     self.labels.at(target).is_target = true;
                 }
                 if let Some(base) = link.base {
-                    self.labels.at((section, base)).is_target = true;
+                    self.bases.insert((section, base));
                 }
                 self.links.entry(place).or_default().push(link);
             }

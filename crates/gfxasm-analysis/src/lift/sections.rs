@@ -94,7 +94,7 @@ pub fn put_homeless_symbols(out: &mut Output, names: &Names) -> io::Result<()> {
         match symbol.shndx {
             consts::SHN_UNDEF => {}
             consts::SHN_ABS => writeln!(out, ".set {name}, {}", symbol.value as i64)?,
-            consts::SHN_COMMON => writeln!(out, ".comm {name}, {}, {}", symbol.size, symbol.value)?,
+            consts::SHN_COMMON => writeln!(out, ".comm {name}, {}, {}", symbol.size, symbol.value.ilog2())?,
             _ => writeln!(out, ".amdgpu_lds {name}, {}, {}", symbol.size, symbol.value)?,
         }
         if symbol.size > 0 && matches!(symbol.shndx, consts::SHN_UNDEF | consts::SHN_ABS) {

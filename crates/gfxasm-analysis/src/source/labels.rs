@@ -56,8 +56,8 @@ impl<'a> Labels<'a> {
     fn own_label(&self, mark: &Mark) -> Option<usize> {
         mark.starts.iter().copied().find(|&index| {
             let symbol = &self.names.symbols[index];
-            // A short word could be read as an operand's modifier.
-            let is_distinct = symbol.name.iter().any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
+            // A short word, such as `off` or `vcc_lo`, could be read as something else in an operand.
+            let is_distinct = symbol.name.len() > 6 || symbol.name.iter().any(u8::is_ascii_uppercase);
             symbol.binding == consts::STB_LOCAL && is_distinct
         })
     }

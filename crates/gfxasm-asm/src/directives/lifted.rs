@@ -1,5 +1,6 @@
 //! The directives that let lifted source rebuild another producer's file.
 
+use gfxasm_isa::Instruction;
 use gfxasm_object::Escaped;
 use gfxasm_object::layout::Layout;
 
@@ -7,7 +8,9 @@ use crate::assembler::Assembler;
 use crate::cursor::Cursor;
 use crate::diagnostic::{Fault, Outcome};
 use crate::expression::Operand;
+use crate::sections::Position;
 use crate::source::Location;
+use crate::symbols::Definition;
 use crate::{Assembly, Diagnostic, Place, Severity};
 
 /// The version of the `.gfxasm_layout` block that this release writes. Every earlier one stays readable.
@@ -16,6 +19,8 @@ pub const LAYOUT_VERSION: i64 = 1;
 #[derive(Default)]
 pub(crate) struct Lifted {
     pub layout: Option<(Layout, Place)>,
+    /// The end of the last `s_getpc`, until `.gfxasm_pc` has named it.
+    program_counter: Option<Position>,
     /// Each `.gfxasm_keep`: a distance, and the value that it must have.
     kept: Vec<(Operand, i64, Location)>,
 }
@@ -40,6 +45,28 @@ impl Assembler<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Takes each instruction just after its bytes have been written.
+    #[inline]
+    pub fn watch_for_getpc(&mut self, instruction: &Instruction) {
+        const SOP1: u32 = 0x17d;
+        if instruction.words()[0] >> 23 == SOP1 && matches!(instruction.mnemonic(), "s_getpc_b64" | "s_get_pc_i64") {
+            self.lifted.program_counter = Some(self.position());
+        }
+    }
+
+    /// A plain label after `s_getpc` would be wrong once a line was added between the two.
+    pub(super) fn label_getpc(&mut self, at: usize, cursor: &mut Cursor) -> Outcome {
+        let (name_at, name) = (cursor.start(), cursor.expect_name()?);
+        let id = self.symbols.named(name);
+        if self.symbols[id].is_defined() {
+            return Err(Fault::at(name_at, format!("symbol '{}' is already defined", Escaped(name))));
+        }
+        let position = self.lifted.program_counter.take();
+        // The label is defined either way, so that its uses are not reported too.
+        self.define(id, Definition::Label(position.unwrap_or(self.position())), name_at);
+        position.map(drop).ok_or_else(|| Fault::at(at, "there is no s_getpc since the last .gfxasm_pc"))
     }
 
     pub(super) fn keep(&mut self, at: usize, cursor: &mut Cursor) -> Outcome {

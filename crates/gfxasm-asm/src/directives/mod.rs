@@ -121,6 +121,7 @@ impl Assembler<'_> {
             b".amd_kernel_code_t" if !self.is_hsa() => return self.kernel_code(at, c),
             b".amdgpu_hsa_kernel" if !self.is_hsa() => self.mark_kernel(c),
             b".gfxasm_layout" if self.strict => return self.layout_block(at, c),
+            b".gfxasm_pc" if self.strict => self.label_getpc(at, c),
             b".gfxasm_keep" if self.strict => self.keep(at, c),
             b".gfxasm_wave" if self.strict => self.choose_wave(c),
             b".gfxasm_filler" if self.strict => self.choose_filler(c),

@@ -86,7 +86,7 @@ fn our_own_output_needs_no_layout() {
             "amdhsa.kernels:",
         ],
     );
-    assert!(!source.contains(".gfxasm_"), "{source}");
+    assert!(!source.contains(".gfxasm_layout"), "{source}");
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn every_address_follows_when_instructions_are_added_everywhere() {
     foreign(&desk, "");
     for name in ["scale.co", "foreign.co"] {
         let source = round_trip(&desk, name);
-        assert!(!source.contains("patch") && !source.contains("contents"), "{source}");
+        assert!(!source.contains("\tpatch") && !source.contains("\tcontents"), "{source}");
         grow(&desk);
         let before = destinations(&desk.bytes(name));
         assert_eq!(before.len(), 7);
