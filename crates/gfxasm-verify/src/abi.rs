@@ -13,7 +13,7 @@ use gfxasm_object::{CodeObject, Escaped, file};
 use crate::case::{Case, is_plain_symbol};
 use crate::hearing::{Desk, read};
 use crate::oracle::process::{Invalid, excerpt};
-use crate::oracle::{Configuration, Job, Oracle};
+use crate::oracle::{Configuration, Job, Oracle, llvm_disassembles};
 use crate::report::{Check, Status};
 use crate::{OracleKind, Selection, counted};
 
@@ -45,7 +45,7 @@ pub(crate) fn compare(
     let text = asker.text(Job::Headers { object: file }, "headers.txt")?;
     let from_text = |facts: fn(&str) -> Reading| text.as_deref().map_err(String::clone).and_then(facts);
     let (header, metadata, descriptors) = if oracle.identity().kind == OracleKind::Tools {
-        (from_text(listed_header), from_text(listed_metadata), asker.disassemble(file, &kernels)?)
+        (from_text(listed_header), from_text(listed_metadata), asker.disassemble(case.target, file, &kernels)?)
     } else {
         // The C API reads none of these. It can write them from our reading, and must then arrive at the same.
         let configuration = Configuration { target: case.target, halves: true };
@@ -221,10 +221,10 @@ impl Asker<'_> {
         std::fs::write(self.desk.root.join(&name), contents).map(|()| name).map_err(|error| file::describe(&error))
     }
 
-    fn disassemble(&self, object: &str, kernels: &Kernels) -> Result<Reading, Invalid> {
+    fn disassemble(&self, target: Target, object: &str, kernels: &Kernels) -> Result<Reading, Invalid> {
         let plain = kernels.iter().filter(|(name, _)| is_plain_symbol(name.as_bytes()));
         let flags: String = plain.map(|(name, _)| format!("--disassemble-symbols={name}.kd\n")).collect();
-        if flags.is_empty() {
+        if flags.is_empty() || !llvm_disassembles(target) {
             return Ok(Ok(Facts::new()));
         }
         let names = &self.write("descriptors.flags", flags)?;

@@ -8,9 +8,9 @@ use gfxasm_object::Escaped;
 use imara_diff::{Algorithm, Diff, Token};
 
 use crate::case::{Case, decode_whole};
-use crate::compare::used_bits;
+use crate::compare::{Outcome, used_bits};
 use crate::encoding::Encoding;
-use crate::meant::{Meant, Statement, outcome_of};
+use crate::meant::{Meant, Statement};
 use crate::report::{Agreement, Missing};
 use crate::subject::BRANCH_HOLE;
 
@@ -96,22 +96,23 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn fits(&self, statement: usize, index: usize, at_worst: Agreement) -> bool {
+    /// Unless `exactly`, unused bits may differ.
+    fn fits(&self, statement: usize, index: usize, exactly: bool) -> bool {
         let (item, wanted) = (&self.case.items[index], self.wanted(statement, index));
+        let means_the_same = || Outcome::of(self.case, item, wanted).agreement == Agreement::UnusedBits;
         *wanted == *self.case.bytes(item)
-            || (self.expected[statement] == self.found[index]
-                && outcome_of(self.case, item, wanted).agreement >= at_worst)
+            || (!exactly && self.expected[statement] == self.found[index] && means_the_same())
     }
 
     /// The earliest and the latest place of each statement.
     fn places(&self) -> (Places, Places) {
-        for at_worst in [Agreement::Identical, Agreement::UnusedBits] {
+        for exactly in [true, false] {
             let (mut forwards, mut backwards) = (0..self.found.len(), (0..self.found.len()).rev());
             let statements = 0..self.expected.len();
-            let earliest: Places = statements.clone().map(|s| forwards.find(|&i| self.fits(s, i, at_worst))).collect();
+            let earliest: Places = statements.clone().map(|s| forwards.find(|&i| self.fits(s, i, exactly))).collect();
             if earliest.iter().all(Option::is_some) {
                 let mut latest: Places =
-                    statements.rev().map(|s| backwards.find(|&i| self.fits(s, i, at_worst))).collect();
+                    statements.rev().map(|s| backwards.find(|&i| self.fits(s, i, exactly))).collect();
                 latest.reverse();
                 return (earliest, latest);
             }

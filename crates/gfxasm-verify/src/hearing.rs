@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::path::Path;
 
-use gfxasm_isa::Feature;
 use gfxasm_object::{CodeObject, Escaped, file};
 
 use crate::case::{Case, Item, Relocation};
 use crate::compare::{Outcome, Outcomes};
 use crate::encoding::Encoding;
 use crate::oracle::process::{Finished, Invalid, excerpt};
-use crate::oracle::{Job, Oracle, check_object};
+use crate::oracle::{Job, Oracle, check_object, llvm_disassembles};
 use crate::report::{Agreement, Answers};
 use crate::sheet::Sheet;
 
@@ -90,9 +89,8 @@ pub(crate) fn hear(oracle: &Oracle, case: &Case, sheet: &Sheet, desk: &Desk) -> 
     let bytes = read(desk.root, &object)?;
     let parsed = check_object(&bytes, case.target.processor())?;
     let to_text = Job::Disassembly { configuration, object: &object };
-    // No LLVM disassembles gfx6 or gfx7.
     let disassembly =
-        (oracle.call(to_text).is_some() && case.target.processor().has(Feature::Gfx8)).then(|| name("disassembly.txt"));
+        (oracle.call(to_text).is_some() && llvm_disassembles(case.target)).then(|| name("disassembly.txt"));
     let judged = std::thread::scope(|scope| {
         let judged = scope.spawn(|| judge(case, sheet, &listing.unwrap_or_default(), &parsed, &mut outcomes));
         if let Some(disassembly) = &disassembly {
@@ -248,6 +246,13 @@ fn judge(
         let mut shown = listed.bytes;
         shown[item.hole()].copy_from_slice(&assembled[item.hole()]);
         let original = case.bytes(item);
+        let mut relocated = assembled;
+        relocated[item.hole()].copy_from_slice(&original[item.hole()]);
+        if wanted.is_some() && shown == assembled && *assembled != *original && *relocated == *original {
+            let note = "the relocation overwrites these bytes";
+            outcomes.insert(index, Outcome { bytes: Some(assembled), ..Outcome::noted(Agreement::UnusedBits, note) });
+            continue;
+        }
         let differing = [assembled, shown].into_iter().filter(|answer| **answer != *original);
         let outcome = differing.map(|answer| {
             let agreement =

@@ -85,14 +85,14 @@ fn defaults(codec: &Codec, bytes: &[u8]) -> Vec<Encoding> {
     defaults
 }
 
-/// Sets our bytes for a text against the artifact's.
-pub(crate) fn outcome_of(case: &Case, item: &Item, ours: Encoding) -> Outcome {
+/// Sets our bytes for an item's own disassembly against the item's. Either LLVM's filler will do, as nobody said
+/// which was meant.
+fn round_trip(case: &Case, item: &Item, ours: Encoding) -> Outcome {
     let outcome = Outcome::of(case, item, ours);
     let is_a_default = || defaults(&case.codec(item), &ours).iter().any(|default| **default == *case.bytes(item));
-    if outcome.agreement == Agreement::UnusedBits && is_a_default() {
-        Outcome::noted(Agreement::Identical, "")
-    } else {
-        outcome
+    match outcome.agreement {
+        Agreement::UnusedBits if is_a_default() => Outcome::noted(Agreement::Identical, ""),
+        _ => outcome,
     }
 }
 
@@ -139,7 +139,7 @@ impl Meant {
             let words = (allowed.end.wrapping_sub(1).wrapping_sub(item.end()) as i64 / 4) as i16;
             ours[..2].copy_from_slice(&words.to_le_bytes());
         }
-        let outcome = outcome_of(case, item, ours);
+        let outcome = Outcome::of(case, item, ours);
         if outcome.agreement == Agreement::UnusedBits && defaults(&codec, &ours).is_empty() {
             self.words.entry(index).or_insert(outcome.clone());
         }
@@ -164,7 +164,7 @@ impl Meant {
             let outcome = match case.text(item) {
                 "" => unspeakable(case, item),
                 text => match encode(&case.codec(item), text) {
-                    Ok(encoded) => outcome_of(case, item, encoded.filled_from(case.bytes(item))),
+                    Ok(encoded) => round_trip(case, item, encoded.filled_from(case.bytes(item))),
                     Err(cause) => Outcome::noted(Agreement::Unknown, cause),
                 },
             };

@@ -7,9 +7,10 @@ use std::ops::Range;
 use gfxasm_analysis::{Content, Form, Program, Reference, Region, Relocated, Step};
 use gfxasm_isa::{Codec, Dialect, Instruction, Spelling, Wave};
 use gfxasm_object::{Escaped, relocation};
+use memchr::{memchr, memmem};
 
 use crate::Selection;
-use crate::case::{Case, Item, Relocation, is_plain_symbol};
+use crate::case::{Case, Item, Relocation, is_one_instruction, is_plain_symbol};
 use crate::encoding::Encoding;
 
 /// The bytes of a branch that hold its distance.
@@ -41,8 +42,12 @@ impl Speller {
             let dialect = Dialect::llvm(codec.target().processor()).with_halves(true);
             print(&Codec::new(codec.target(), dialect), instruction);
         }
-        let text = std::str::from_utf8(&self.text).unwrap_or_default();
-        if text.contains('/') || text.contains(';') { "" } else { text }
+        while let Some(start) = memchr(b'/', &self.text)
+            && let Some(length) = memmem::find(&self.text[start..], b"*/")
+        {
+            self.text.drain(self.text[..start].trim_ascii_end().len()..start + length + 2);
+        }
+        std::str::from_utf8(&self.text).ok().filter(|text| is_one_instruction(text)).unwrap_or_default()
     }
 
     /// The operand that makes LLVM write this relocation record, if its syntax has one.

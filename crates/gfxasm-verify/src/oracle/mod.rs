@@ -370,6 +370,11 @@ impl Oracle {
     }
 }
 
+/// No LLVM disassembles gfx6 or gfx7, and some crash when they are asked to.
+pub(crate) fn llvm_disassembles(target: Target) -> bool {
+    target.processor().has(Feature::Gfx8)
+}
+
 /// Reads an oracle's object, and makes sure that it did not fall back to another processor.
 pub(crate) fn check_object(bytes: &[u8], processor: Processor) -> Result<CodeObject<'_>, Invalid> {
     let object = CodeObject::parse(bytes).map_err(|error| format!("its object cannot be read: {error}"))?;
