@@ -31,15 +31,15 @@ pub fn takes_label(instruction: &Instruction, processor: Processor) -> bool {
         && instruction.format_name() == "SOPP")
 }
 
-/// The triple and target ID, as `.amdgcn_target` takes them.
+/// The triple and target ID, as `.amdgcn_target` takes them. Only for HSA does it take modes.
 pub fn target_id(program: &Program) -> String {
     let system = match program.object().header().os_abi {
-        64 => "amd-amdhsa",
+        64 => return format!("amdgcn-amd-amdhsa--{}", program.target()),
         65 => "amd-amdpal",
         66 => "mesa-mesa3d",
         _ => "unknown-unknown",
     };
-    format!("amdgcn-{system}--{}", program.target())
+    format!("amdgcn-{system}--{}", program.target().processor())
 }
 
 /// The nearest code object version that assemblers still write.

@@ -39,7 +39,6 @@ fn labels_by_section<'a>(input: &Input<'a>) -> Vec<Vec<Label<'a>>> {
 pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -> Result<(), Stop> {
     let mut labels = labels_by_section(input);
     let mut missing: BTreeSet<&str> = options.symbols.iter().map(String::as_str).collect();
-    let mut made_labels = 0;
     for section in input
         .object
         .sections()
@@ -51,13 +50,8 @@ pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -
         }
         let own = &mut labels[section.index];
         if options.labels {
-            for address in unnamed_targets(section, &codec, own) {
-                own.push(Label {
-                    address,
-                    name: format!("L{made_labels}").into_bytes().into(),
-                    kind: consts::STT_NOTYPE,
-                });
-                made_labels += 1;
+            for (number, address) in unnamed_targets(section, &codec, own).into_iter().enumerate() {
+                own.push(Label { address, name: format!("L{number}").into_bytes().into(), kind: consts::STT_NOTYPE });
             }
             own.sort_unstable();
         }
@@ -148,7 +142,11 @@ impl<'a> Printer<'a, '_> {
             let range =
                 after_descriptor.max(options.addresses.start.saturating_sub(section.address) as usize)..range.end;
             let is_data = shown.iter().all(|label| matches!(label.kind, consts::STT_OBJECT | consts::STT_COMMON));
-            if is_data && !options.all_sections { self.data(range)? } else { self.instructions(range)? }
+            if is_data && section.is_code() && !options.all_sections {
+                self.data(range)?
+            } else {
+                self.instructions(range)?
+            }
         }
         Ok(())
     }

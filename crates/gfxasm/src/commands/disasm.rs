@@ -71,6 +71,9 @@ fn list_loose(path: &Path, bytes: &[u8], codec: Codec, json: bool) -> Outcome {
     } else {
         listing::loose(bytes, codec, out)?
     }
+    if bytes.is_empty() {
+        warn(path, "there are no bytes in it");
+    }
     if let Some(last) = Region::loose(bytes, codec).steps().last()
         && let Err(DecodeError::Truncated { needed }) = last.decoded
     {

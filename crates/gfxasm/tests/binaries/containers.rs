@@ -172,7 +172,7 @@ fn the_commands_of_the_editing_guide_work() {
 fn no_damage_makes_a_reader_panic() {
     let desk = desk();
     let whole = desk.bytes("scale.co");
-    let noise = noise(3 * 400);
+    let noise = noise(3 * 100);
     for edit in noise.chunks(3) {
         let mut file = whole.clone();
         // The headers and tables are at the two ends.

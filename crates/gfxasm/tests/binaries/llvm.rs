@@ -24,6 +24,7 @@ fn the_readers_print_what_llvm_prints() {
         "objdump -d",
         "objdump -dr",
         "objdump -D -j .rodata",
+        "objdump -d -j .data",
         "objdump -dC --symbolize-operands",
         "objdump -fphtTr",
         "objdump -s -j .data",
