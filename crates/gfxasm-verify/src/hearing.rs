@@ -10,12 +10,14 @@ use crate::case::{Case, Item, Relocation};
 use crate::compare::{Outcome, Outcomes};
 use crate::encoding::Encoding;
 use crate::oracle::process::{Finished, Invalid, excerpt};
-use crate::oracle::{Job, Oracle, check_object, llvm_disassembles};
+use crate::oracle::{Job, Oracle, OracleKind, check_object, llvm_disassembles};
 use crate::report::{Agreement, Answers};
 use crate::sheet::Sheet;
 
 /// LLVM reports some refusals only once the others are out of the way.
 const MOST_ROUNDS: usize = 6;
+/// A library needs about 1 KB an instruction for its two calls, so on more than this they take turns.
+const MOST_SIDE_BY_SIDE: usize = 500_000;
 
 /// One line of `--show-encoding`.
 #[derive(Clone, Copy, Default)]
@@ -56,7 +58,11 @@ pub(crate) fn hear(oracle: &Oracle, case: &Case, sheet: &Sheet, desk: &Desk) -> 
         let to_object = Job::Object { configuration, source: &source, object: &object };
         let (listed, assembled) = std::thread::scope(|scope| {
             let listed = listing.is_none().then(|| scope.spawn(|| oracle.ask(to_list, desk.root, &encodings, size)));
-            let assembled = oracle.ask(to_object, desk.root, &object, size);
+            let assemble = || oracle.ask(to_object, desk.root, &object, size);
+            if size > MOST_SIDE_BY_SIDE && oracle.identity().kind == OracleKind::Library {
+                return (listed.map(crate::joined), assemble());
+            }
+            let assembled = assemble();
             (listed.map(crate::joined), assembled)
         });
         let withheld = outcomes.len();

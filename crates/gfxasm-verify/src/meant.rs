@@ -125,11 +125,13 @@ impl Meant {
         let mut ours = match &statement.encoded {
             Ok(encoded) => encoded.filled_from(case.bytes(item)),
             Err(cause) => {
-                // Words that gfxasm cannot decode either may be an instruction that only the oracle knows.
-                let agreement = if case.instruction(item).is_some() { Agreement::Rejected } else { Agreement::Unknown };
+                // The oracle may know better, so it has the last word, except on a value that it would truncate.
+                let reading = llvm_readings(&codec, &statement.text).next();
+                let (halves, truncates) = reading.map_or((true, false), |read| (read.halves, read.truncates));
+                let agreement = if truncates { Agreement::Rejected } else { Agreement::Unknown };
                 record(&mut self.text, index, Outcome::noted(agreement, cause));
                 let text = if is_one_instruction(&statement.text) { &statement.text } else { "" };
-                return replace_text(case, index, text, true);
+                return replace_text(case, index, text, halves);
             }
         };
         let lands = decode_whole(&codec, &ours).and_then(|branch| branch.branch_distance());
@@ -139,7 +141,13 @@ impl Meant {
             let words = (allowed.end.wrapping_sub(1).wrapping_sub(item.end()) as i64 / 4) as i16;
             ours[..2].copy_from_slice(&words.to_le_bytes());
         }
-        let outcome = Outcome::of(case, item, ours);
+        let mut outcome = Outcome::of(case, item, ours);
+        if outcome.agreement == Agreement::Differs
+            && let Some(read) = read_as(&codec, &statement.text, case.bytes(item))
+        {
+            // Where the two dialects part, the claim is about LLVM's.
+            (ours, outcome) = (read.bytes, Outcome::of(case, item, read.bytes));
+        }
         if outcome.agreement == Agreement::UnusedBits && defaults(&codec, &ours).is_empty() {
             self.words.entry(index).or_insert(outcome.clone());
         }
@@ -148,8 +156,8 @@ impl Meant {
         if !differs && (!item.hole.is_empty() || case.text(item).is_empty()) {
             return;
         }
-        match spelling_for_llvm(&codec, &statement.text, &ours) {
-            Some(halves) => replace_text(case, index, &statement.text, halves),
+        match read_as(&codec, &statement.text, &ours) {
+            Some(read) => replace_text(case, index, &statement.text, read.halves),
             None if differs => {
                 let text = decode_whole(&codec, &ours).map_or("", |meant| self.speller.spell(&codec, &meant, None));
                 replace_text(case, index, text, true);
@@ -192,15 +200,30 @@ fn replace_text(case: &mut Case, index: usize, text: &str, halves: bool) {
     case.set_text(index, text);
 }
 
-/// If LLVM takes the author's own text to mean these bytes: whether it needs 16-bit halves for that.
-fn spelling_for_llvm(codec: &Codec, text: &str, meant: &[u8]) -> Option<bool> {
+/// How LLVM reads an author's own text, as far as gfxasm knows.
+struct LlvmReading {
+    /// Whether it must be told that 16-bit operands are halves.
+    halves: bool,
+    bytes: Encoding,
+    /// Whether it silently drops a part of a value.
+    truncates: bool,
+}
+
+fn llvm_readings(codec: &Codec, text: &str) -> impl Iterator<Item = LlvmReading> {
     let target = codec.target();
-    let reads_it = |&halves: &bool| {
+    [true, false].into_iter().filter(|_| is_one_instruction(text)).filter_map(move |halves| {
         let llvm = Codec::new(target, Dialect::llvm(target.processor()).with_halves(halves));
-        llvm.parse(text.as_bytes(), &mut IntegersOnly).is_ok_and(|parsed| {
-            let bytes = Encoding::from_words(parsed.instruction.words());
-            parsed.warnings.is_empty() && (*bytes == *meant || defaults(codec, meant).contains(&bytes))
+        let parsed = llvm.parse(text.as_bytes(), &mut IntegersOnly).ok()?;
+        Some(LlvmReading {
+            halves,
+            bytes: Encoding::from_words(parsed.instruction.words()),
+            truncates: !parsed.warnings.is_empty(),
         })
-    };
-    [true, false].into_iter().find(reads_it).filter(|_| is_one_instruction(text))
+    })
+}
+
+/// The reading by which LLVM takes the text to mean these bytes, with either filler.
+fn read_as(codec: &Codec, text: &str, meant: &[u8]) -> Option<LlvmReading> {
+    llvm_readings(codec, text)
+        .find(|read| !read.truncates && (*read.bytes == *meant || defaults(codec, meant).contains(&read.bytes)))
 }

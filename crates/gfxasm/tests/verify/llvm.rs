@@ -103,6 +103,8 @@ fn llvm_is_given_the_text_of_a_listing() {
     bench.write("gfx600", "image_sample v[0:2], v[2:3], s[12:19], s[0:3] dmask:0xd ; F0800700 00030002");
     bench.write("gfx1100", "v_add_f16 v5, v1, v2 ; 640A0501\nv_add_f16 v1.l, v2.h, v3.l ; 64020782");
     bench.write("unused", "v_pk_mul_f16 v85, v69, v9 ; CC100055 18021345");
+    bench.write("truncated", "s_nop 0x10003 ; BF800003");
+    bench.write("expression", "s_nop 1 + 2 ; BF800003");
     for llvm in both_kinds(&bench) {
         let run = |words| bench.run(&format!("verify {words} --llvm {llvm}"));
         run("gfx600 --target gfx600")
@@ -111,6 +113,8 @@ fn llvm_is_given_the_text_of_a_listing() {
             .says("dmask is 0x7 where 0xd was meant");
         run("gfx1100 --target gfx1100 --packet packet").exits(0);
         assert!(bench.read("packet/oracle.s").contains("\tv_add_f16 v5, v1, v2\n"));
+        run("truncated --target gfx900").exits(1).says("meant as no valid instruction");
+        run("expression --target gfx900").exits(0).says("Encoding qualified");
         run("unused --target gfx1100").exits(1).says("where llvm-1 has 0x1 (unused bit 14)");
         run("unused --target gfx1100 --allow unused-bits").exits(0).says("hardware unavailable (unused bits allowed)");
     }
