@@ -117,8 +117,7 @@ fn witnesses(report: &Report) -> impl Iterator<Item = &Witness> {
 
 fn disassembly(report: &Report) -> (Status, String) {
     let ours = || witnesses(report).filter(|witness| witness.role != Role::Llvm);
-    let unmeant = ours().map(|witness| witness.counts.differs + witness.counts.rejected).max().unwrap_or(0);
-    let unmeant = unmeant.max(report.counts.rejected);
+    let unmeant = ours().map(|witness| witness.counts.differs).max().unwrap_or(0) + report.counts.rejected;
     let missing = report.expectation.as_ref().map_or(0, |expectation| expectation.missing.len());
     let undecoded: usize = report.objects.iter().map(|object| object.undecoded).sum();
     let held = counted(report.counts.total() - undecoded, "instruction");

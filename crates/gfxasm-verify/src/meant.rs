@@ -125,10 +125,10 @@ impl Meant {
         let mut ours = match &statement.encoded {
             Ok(encoded) => encoded.filled_from(case.bytes(item)),
             Err(cause) => {
-                // The oracle may know better, so it has the last word, except on a value that it would truncate.
+                // The oracle may know better, so it has the last word, except where it is known to be wrong.
                 let reading = llvm_readings(&codec, &statement.text).next();
-                let (halves, truncates) = reading.map_or((true, false), |read| (read.halves, read.truncates));
-                let agreement = if truncates { Agreement::Rejected } else { Agreement::Unknown };
+                let (halves, is_too_lenient) = reading.map_or((true, false), |read| (read.halves, read.is_too_lenient));
+                let agreement = if is_too_lenient { Agreement::Rejected } else { Agreement::Unknown };
                 record(&mut self.text, index, Outcome::noted(agreement, cause));
                 let text = if is_one_instruction(&statement.text) { &statement.text } else { "" };
                 return replace_text(case, index, text, halves);
@@ -205,8 +205,8 @@ struct LlvmReading {
     /// Whether it must be told that 16-bit operands are halves.
     halves: bool,
     bytes: Encoding,
-    /// Whether it silently drops a part of a value.
-    truncates: bool,
+    /// Whether it silently drops a part of a value, or takes a form that the processor forbids.
+    is_too_lenient: bool,
 }
 
 fn llvm_readings(codec: &Codec, text: &str) -> impl Iterator<Item = LlvmReading> {
@@ -217,7 +217,7 @@ fn llvm_readings(codec: &Codec, text: &str) -> impl Iterator<Item = LlvmReading>
         Some(LlvmReading {
             halves,
             bytes: Encoding::from_words(parsed.instruction.words()),
-            truncates: !parsed.warnings.is_empty(),
+            is_too_lenient: !parsed.warnings.is_empty(),
         })
     })
 }
@@ -225,5 +225,5 @@ fn llvm_readings(codec: &Codec, text: &str) -> impl Iterator<Item = LlvmReading>
 /// The reading by which LLVM takes the text to mean these bytes, with either filler.
 fn read_as(codec: &Codec, text: &str, meant: &[u8]) -> Option<LlvmReading> {
     llvm_readings(codec, text)
-        .find(|read| !read.truncates && (*read.bytes == *meant || defaults(codec, meant).contains(&read.bytes)))
+        .find(|read| !read.is_too_lenient && (*read.bytes == *meant || defaults(codec, meant).contains(&read.bytes)))
 }
