@@ -42,6 +42,11 @@ impl Workspace {
             let folder = tempfile::tempdir().map_err(|error| Error::io(&std::env::temp_dir(), &error))?;
             return Ok(Workspace { folder, destination: None });
         };
+        if gfxasm_object::file::is_standard_stream(given) {
+            return Err(Error::Usage(
+                "a packet is a folder, and cannot go to standard output; --json prints its report".into(),
+            ));
+        }
         let failed = |error| Error::io(given, &error);
         let destination = fs::canonicalize(given).or_else(|_| std::path::absolute(given)).map_err(failed)?;
         check_is_free(&destination).map_err(|cause| Error::file(shown(given), cause))?;

@@ -193,6 +193,10 @@ impl Claims {
     }
 }
 
+fn number_in(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.parse().ok())
+}
+
 fn rows(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
@@ -215,8 +219,10 @@ impl Audit<'_> {
     }
 
     fn number(&mut self, subject: &str, claimed: &Value, found: u64) {
-        if !claimed.is_null() {
-            self.add(subject, claimed, found, Status::of(claimed.as_f64() == Some(found as f64)));
+        match number_in(claimed) {
+            Some(number) => self.add(subject, claimed, found, Status::of(number == found as f64)),
+            None if claimed.is_null() => {}
+            None => self.show(subject, claimed, found),
         }
     }
 
@@ -298,8 +304,9 @@ impl Audit<'_> {
                     mnemonics.iter().filter(|name| starts.iter().any(|s| name.starts_with(s))).count() as u64
                 };
                 // Whether sparse instructions are counted with the dense ones is not stated, so either is accepted.
-                let found = if claimed.as_u64() == Some(count(starts)) { count(starts) } else { count(&starts[..1]) };
-                if found > 0 || claimed.as_u64() != Some(0) {
+                let found =
+                    if number_in(claimed) == Some(count(starts) as f64) { count(starts) } else { count(&starts[..1]) };
+                if found > 0 || number_in(claimed) != Some(0.0) {
                     self.number(&format!("{family} count of {name}"), claimed, found);
                 }
             }

@@ -220,9 +220,8 @@ impl Run<'_> {
                 listing.statements(target)
             }
             None => {
-                let mut options = self.request.assembler_options(Some(target), Some(target.wave()));
-                options.allow("undefined-symbol");
-                source::assemble(path, bytes, options)?.statements
+                let options = self.request.assembler_options(Some(target), Some(target.wave()));
+                source::assemble_excerpt(path, bytes, options)?.statements
             }
         };
         if statements.is_empty() { Err(Error::file(name, "it holds no instruction to expect")) } else { Ok(statements) }
