@@ -11,6 +11,7 @@ use gfxasm_isa::{Codec, Feature, Instruction};
 use gfxasm_object::CodeObject;
 use gfxasm_object::elf::{Relocation, Section, Symbol, consts};
 
+use super::recent::{Key, Recent};
 use super::{Options, TOOL, descriptor, tables};
 use crate::Stop;
 use crate::elf_input::{Input, printable, relocation_name};
@@ -38,6 +39,8 @@ fn labels_by_section<'a>(input: &Input<'a>) -> Vec<Vec<Label<'a>>> {
 
 pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -> Result<(), Stop> {
     let mut labels = labels_by_section(input);
+    let recent =
+        &mut Recent::for_code(input.object.sections().iter().filter(|s| s.is_code()).map(|s| s.data.len()).sum());
     let mut missing: BTreeSet<&str> = options.symbols.iter().map(String::as_str).collect();
     for section in input
         .object
@@ -61,7 +64,8 @@ pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -
             own.insert(first, Label { address: section.address, name: section.name.into(), kind });
         }
         let relocations = if options.relocations { static_relocations(input, section)? } else { Vec::new() };
-        let mut printer = Printer { input, codec, options, section, labels: &labels, relocations: &relocations, out };
+        let mut printer =
+            Printer { input, codec, options, section, labels: &labels, relocations: &relocations, recent, out };
         printer.section(&mut missing)?;
     }
     for name in missing {
@@ -99,6 +103,7 @@ struct Printer<'a, 'o> {
     labels: &'a [Vec<Label<'a>>],
     /// Those that have not been printed yet.
     relocations: &'a [Relocated<'a>],
+    recent: &'a mut Recent,
     out: &'a mut Output<'o>,
 }
 
@@ -221,13 +226,22 @@ impl<'a> Printer<'a, '_> {
                 }
             }
             let (start, address) = (self.out.text.len(), self.section.address + at as u64);
-            self.out.text.push(b'\t');
-            if let Ok(instruction) = &codec.decode(rest) {
+            // With high register bits, the same bytes do not always have the same text.
+            let key = Key::of(rest).filter(|_| !has_high_registers);
+            if let Some(entry) = key.and_then(|key| self.recent.find(key)) {
+                self.out.text.extend_from_slice(&entry.text);
+                self.out.put_encoding(start, address, &rest[..entry.size.into()]);
+                at += usize::from(entry.size);
+            } else if let Ok(instruction) = &codec.decode(rest) {
+                self.out.text.push(b'\t');
                 let bytes = &rest[..instruction.size()];
                 if let Some(distance) = instruction.branch_distance() {
                     self.branch(instruction, start, address, bytes, address.wrapping_add_signed(distance));
                 } else {
                     codec.print(instruction, &mut self.out.text);
+                    if let Some(key) = key {
+                        self.recent.keep(key, instruction, &self.out.text[start..]);
+                    }
                     self.out.put_encoding(start, address, bytes);
                 }
                 at += bytes.len();
@@ -250,10 +264,10 @@ impl<'a> Printer<'a, '_> {
     fn undecoded(&mut self, start: usize, address: u64, rest: &[u8]) -> io::Result<usize> {
         let bytes = &rest[..rest.len().min(4)];
         match bytes.first_chunk() {
-            Some(word) => write!(self.out.text, ".long {:#010x}", u32::from_le_bytes(*word))?,
+            Some(word) => write!(self.out.text, "\t.long {:#010x}", u32::from_le_bytes(*word))?,
             None => write!(
                 self.out.text,
-                ".byte {}",
+                "\t.byte {}",
                 bytes.iter().map(|byte| format!("{byte:#04x}")).collect::<Vec<_>>().join(", ")
             )?,
         }

@@ -2,6 +2,7 @@
 
 mod descriptor;
 mod disassembly;
+mod recent;
 mod tables;
 
 use std::collections::BTreeSet;

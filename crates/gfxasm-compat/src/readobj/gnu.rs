@@ -12,18 +12,7 @@ use crate::elf_input::{dynamic_tag_name, lookup, relocation_name};
 
 pub fn print(dump: &mut Dump) -> Result<(), Stop> {
     let object = &dump.input.object;
-    if dump.wants("file-header") {
-        header(dump)?;
-    }
-    if dump.wants("section-headers") {
-        sections(dump)?;
-    }
-    if dump.wants("program-headers") {
-        segments(dump)?;
-    }
-    if dump.wants("dynamic-table") {
-        dynamic(dump)?;
-    }
+    dump.headers([header, sections, segments, dynamic])?;
     if dump.wants("relocations") {
         relocations(dump)?;
     }

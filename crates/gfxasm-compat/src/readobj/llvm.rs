@@ -21,18 +21,7 @@ pub fn print(dump: &mut Dump) -> Result<(), Stop> {
     let soname = input.dynamic_entries().and_then(|(entries, _)| lookup(&entries, consts::DT_SONAME.into()));
     let soname = soname.map_or("<Not found>".to_owned(), |offset| input.dynamic_string(offset));
     lines!(dump, "", "Format: elf64-amdgpu"; "Arch: {}", input.architecture(); "AddressSize: 64bit"; "LoadName: {}", soname);
-    if dump.wants("file-header") {
-        header(dump)?;
-    }
-    if dump.wants("section-headers") {
-        sections(dump)?;
-    }
-    if dump.wants("program-headers") {
-        segments(dump)?;
-    }
-    if dump.wants("dynamic-table") {
-        dynamic(dump)?;
-    }
+    dump.headers([header, sections, segments, dynamic])?;
     if dump.wants("relocations") {
         relocations(dump)?;
     }

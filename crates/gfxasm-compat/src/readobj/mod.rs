@@ -88,6 +88,13 @@ impl<'a> Dump<'a, '_> {
         self.arguments.has(flag) || self.arguments.has("all") || (is_header && self.arguments.has("headers"))
     }
 
+    /// Prints the file header, the section table, the segments and the dynamic section, as far as they are asked for.
+    fn headers(&mut self, printers: [fn(&mut Dump) -> io::Result<()>; 4]) -> io::Result<()> {
+        let mut parts =
+            ["file-header", "section-headers", "program-headers", "dynamic-table"].into_iter().zip(printers);
+        parts.try_for_each(|(flag, print)| if self.wants(flag) { print(self) } else { Ok(()) })
+    }
+
     fn warn(&self, message: impl std::fmt::Display) {
         self.tool.report("warning", &format!("'{}': {message}", self.input.name));
     }

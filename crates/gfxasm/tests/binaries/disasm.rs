@@ -163,6 +163,18 @@ fn a_closed_pipe_ends_the_run_quietly() {
 }
 
 #[test]
+fn objdump_tells_apart_instructions_that_start_alike() {
+    let desk = Desk::new();
+    let alike =
+        "v_mov_b32 v1, 0x1234\nv_mov_b32 v1, 0x5678\nv_madmk_f32 v1, v2, 0x41, v3\nv_madmk_f32 v1, v2, 0x42, v3\n";
+    build(&desk, "alike", "gfx900", &alike.repeat(200));
+    let text = desk.ok("gfxasm objdump -d alike.co");
+    for operand in ["v1, 0x1234 ", "v1, 0x5678 ", "0x41, v3 ", "0x42, v3 "] {
+        assert_eq!(text.matches(operand).count(), 200, "{operand}");
+    }
+}
+
+#[test]
 #[cfg(unix)]
 fn a_link_selects_a_stand_in() {
     let desk = desk();
