@@ -109,7 +109,8 @@ impl<'a, 'o> Writer<'a, 'o> {
             writeln!(self.out, "\n{}", self.directives[index])?;
         }
         if self.written[index].is_none() {
-            let own = self.section(index).align.max(1).ilog2().min(31);
+            // Linking pads the file to this, so a larger claim is left to the layout.
+            let own = self.section(index).align.clamp(1, 1 << 16).ilog2();
             let align = own.max(self.plan.labels.marks.get(&(index, 0)).map_or(0, |mark| mark.align));
             (self.written[index], self.aligned) = (Some(0), Some((index, 0)));
             if align > 0 {
