@@ -13,6 +13,7 @@ use crate::evaluate::Evaluator;
 use crate::expression::Operation;
 use crate::options::Manner;
 use crate::reader::{Kind, Line, next_line};
+use crate::repeats::Repeats;
 use crate::sections::{Fixup, OpenSection, Part, Position, SectionKey};
 use crate::source::{Buffer, Location, Origin};
 use crate::symbols::{Definition, SymbolId, Symbols};
@@ -40,6 +41,7 @@ pub(crate) struct Assembler<'a> {
     pub codec: Option<Codec>,
     pub code_object_version: u8,
     pub waves: Waves,
+    pub repeats: Repeats,
     pub register_counts: RegisterCounts,
 
     /// What is being read now, and what it interrupted.
@@ -89,6 +91,7 @@ impl<'a> Assembler<'a> {
             codec: None,
             code_object_version: options.code_object_version,
             waves,
+ repeats: Repeats::default(),
             register_counts: RegisterCounts::default(),
             frame: Frame { buffer, at: 0, repeats: 0, conditions: 0, macro_depth: 0, include_depth: 0 },
             outer_frames: Vec::new(),
@@ -143,6 +146,9 @@ impl<'a> Assembler<'a> {
             let id = self.predefine(name, *value);
             self.symbols.declare(id);
             self.list_assignment(id, false);
+        }
+        if self.options.listing.is_none() && !self.options.record_instructions && !self.options.debug_lines {
+            self.repeats = Repeats::for_source(source.text().len());
         }
         let mut scratch = Vec::new();
         while !self.stopped {
@@ -210,6 +216,8 @@ impl<'a> Assembler<'a> {
         let mut cursor = Cursor::new(text);
         if self.conditions.is_skipping() {
             return self.skipped_statement(&mut cursor);
+        } else if !text.starts_with(b".") && !self.kernels.is_open() && let Some(&repeat) = self.repeats.find(text) {
+            return self.repeat_instruction(&repeat);
         }
         loop {
             let start = cursor.start();

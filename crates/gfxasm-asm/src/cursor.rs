@@ -15,6 +15,7 @@ static IS_WORD: [bool; 256] = {
 };
 
 /// Whether the byte can continue a name.
+#[inline]
 pub(crate) fn is_word(byte: u8) -> bool {
     IS_WORD[usize::from(byte)]
 }
@@ -206,7 +207,10 @@ impl<'a> Cursor<'a> {
 
 #[inline]
 fn word_length(text: &[u8]) -> usize {
-    text.iter().position(|&byte| !is_word(byte)).unwrap_or(text.len())
+    // Mangled names are long, so eight bytes are tested with one branch.
+    let blocks = text.as_chunks::<8>().0.iter();
+    let start = 8 * blocks.take_while(|block| block.iter().fold(true, |all, &byte| all & is_word(byte))).count();
+    text[start..].iter().position(|&byte| !is_word(byte)).map_or(text.len(), |length| start + length)
 }
 
 fn unescaped(letter: u8) -> u8 {

@@ -277,7 +277,7 @@ impl Assembler<'_> {
             _ => return Err(Fault::at(0, ".reloc offset is not relocatable")),
         };
         let value = self.relocatable(raw.value)?;
-        let (symbol, addend) = self.relocation_target(&value)?;
+        let (symbol, addend) = (value.plus.map(|term| term.symbol), value.constant);
         Ok(Pending { section, offset, kind: raw.kind, symbol, addend, location: raw.location.clone() })
     }
 

@@ -7,6 +7,7 @@ use crate::assembler::Assembler;
 use crate::cursor::Cursor;
 use crate::diagnostic::{Fault, Outcome};
 use crate::expression::{Expression, Operand};
+use crate::repeats::Repeat;
 use crate::sections::{Field, GapKind, Position};
 
 /// The expressions of one instruction.
@@ -52,12 +53,9 @@ impl Assembler<'_> {
             Ok(parsed) => parsed,
             Err(error) => return Err(self.explain(error, start, &later)),
         };
-        let mut used = [0; 3];
-        codec.registers(&parsed.instruction, &mut |range| {
-            used[range.file as usize] = (range.first + range.count).max(used[range.file as usize]);
-        });
-        if used.iter().zip(self.register_counts.0).any(|(&used, known)| used > known) {
-            self.count_registers(used, start)?;
+        self.cover_registers(parsed.next_free, start)?;
+        if !self.named_a_symbol && parsed.warnings.is_empty() {
+            self.repeats.keep(text, parsed.instruction.words(), parsed.next_free);
         }
         for warning in &parsed.warnings {
             self.warning(Fault::from_instruction(warning, start));
@@ -93,6 +91,24 @@ impl Assembler<'_> {
             }
         }
         Ok(())
+    }
+
+    #[inline]
+    pub fn repeat_instruction(&mut self, repeat: &Repeat) -> Outcome {
+        self.cover_registers(repeat.next_free, 0)?;
+        self.place_row();
+        // A copy of fixed size needs no call.
+        let out = self.out();
+        let end = out.len() + usize::from(repeat.size);
+        out.extend_from_slice(&repeat.code);
+        out.truncate(end);
+        Ok(())
+    }
+
+    #[inline]
+    fn cover_registers(&mut self, used: [u16; 3], at: usize) -> Outcome {
+        let known = self.register_counts.0;
+        if used[0] > known[0] || used[1] > known[1] || used[2] > known[2] { self.count_registers(used, at) } else { Ok(()) }
     }
 
     /// Where the operand at fault should have been a number, says which symbol kept it from being one.

@@ -17,6 +17,7 @@ mod linking;
 mod listing;
 mod options;
 mod reader;
+mod repeats;
 mod sections;
 mod source;
 mod symbols;

@@ -38,7 +38,8 @@ pub fn list_instruction(codec: &Codec, instruction: &Instruction, listing: Listi
 
 /// Ends the line that began at `start` with the instruction's bytes. Those of a fixup are shown as `A`.
 fn encoding(out: &mut Vec<u8>, start: usize, instruction: &Instruction, fixup: std::ops::Range<usize>) {
-    let column = out.len() - start + 7;
+    // LLVM does not count the tab.
+    let column = out.len() - start - 1;
     out.resize(out.len() + COMMENT_COLUMN.saturating_sub(column).max(1), b' ');
     out.extend_from_slice(b"; encoding: [");
     for (at, byte) in instruction.words().iter().flat_map(|word| word.to_le_bytes()).enumerate() {
@@ -75,7 +76,7 @@ impl Assembler<'_> {
 
     /// Lists the statement as it was written.
     pub fn list_as_written(&mut self, name: &[u8], operands: &[u8]) {
-        let gap = if operands.is_empty() { "" } else { " " };
+        let gap = if operands.is_empty() { "" } else if name == b".file" { "\t" } else { " " };
         list!(self, "\t{}{gap}{}", String::from_utf8_lossy(name), String::from_utf8_lossy(operands));
     }
 

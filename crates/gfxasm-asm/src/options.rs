@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use gfxasm_isa::{Codec, Dialect, Filler, Processor, Target, Wave};
+use gfxasm_isa::{Codec, Dialect, Filler, Target, Wave};
 
 /// The strict errors of the source language that [`Options::allow`] can turn into warnings.
 pub(crate) mod rule {
@@ -161,7 +161,12 @@ impl Options {
     /// Turns the strict error with this name into a warning. Gives `false` if no error has the name.
     pub fn allow(&mut self, name: &str) -> bool {
         self.allowed.push(name.to_owned());
-        rule::ALL.contains(&name) || Dialect::strict(Processor::unspecified(true)).allow(name).is_some()
+        Options::rule_names().any(|rule| rule == name)
+    }
+
+    /// The names that [`allow`](Self::allow) takes.
+    pub fn rule_names() -> impl Iterator<Item = &'static str> {
+        rule::ALL.into_iter().chain(Dialect::rule_names())
     }
 
     pub(crate) fn allows(&self, name: &str) -> bool {

@@ -6,6 +6,9 @@ use memchr::{memchr, memchr2, memchr3};
 
 use crate::source::Buffer;
 
+/// Compilers line comments up with long runs of spaces.
+const BLANKS: &[u8; 8] = b"        ";
+
 /// One statement of a buffer.
 pub(crate) struct Line {
     /// Without blanks at either end.
@@ -27,6 +30,7 @@ pub(crate) enum Kind {
     OpenComment,
 }
 
+#[inline]
 pub(crate) fn is_blank(byte: u8) -> bool {
     byte == b' ' || byte == b'\t'
 }
@@ -43,7 +47,7 @@ pub(crate) fn next_line(
     let after_line = |from: usize| memchr(b'\n', &text[from..]).map_or(text.len(), |end| from + end + 1);
     loop {
         while matches!(text.get(at)?, b' ' | b'\t' | b'\n' | b'\r') {
-            at += 1;
+            at += if text[at..].starts_with(BLANKS) { BLANKS.len() } else { 1 };
         }
         if buffer.is_plain && text[at] != b'#' {
             if text[at] == b';' {
@@ -61,7 +65,7 @@ pub(crate) fn next_line(
             };
             if let Some(next) = next {
                 while end > at && is_blank(text[end - 1]) {
-                    end -= 1;
+                    end -= if text[at..end].ends_with(BLANKS) { BLANKS.len() } else { 1 };
                 }
                 if end > at {
                     return Some(Line { range: at..end, next, kind: Kind::InPlace });

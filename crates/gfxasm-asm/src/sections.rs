@@ -216,6 +216,7 @@ impl Assembler<'_> {
         result
     }
 
+    #[inline]
     pub fn out(&mut self) -> &mut Vec<u8> {
         &mut self.parts[self.part].bytes
     }

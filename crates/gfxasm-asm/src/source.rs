@@ -96,10 +96,8 @@ pub(crate) struct Buffer {
 impl Buffer {
     pub fn new(origin: Origin) -> Arc<Buffer> {
         let mut buffer = Buffer { origin, is_plain: false, newlines: OnceLock::new(), markers: Mutex::default() };
-        // Branchless within a block, so that it is one vectorised pass.
-        let is_plain =
-            |block: &[u8]| block.iter().fold(0, |seen, &byte| seen | byte | u8::from(byte == b'\r') << 7) < 0x80;
-        buffer.is_plain = buffer.text().chunks(4096).all(is_plain);
+        // In blocks, so that the second look finds them in the cache.
+        buffer.is_plain = buffer.text().chunks(1 << 14).all(|block| memchr::memchr(b'', block).is_none() && block.is_ascii());
         Arc::new(buffer)
     }
 

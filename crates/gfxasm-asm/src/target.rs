@@ -72,6 +72,7 @@ impl Assembler<'_> {
     }
 
     pub fn set_codec(&mut self, codec: Codec) {
+        self.repeats.forget();
         if self.codec.replace(codec).is_none() {
             self.predefine_for_target();
         }
@@ -150,7 +151,7 @@ impl Assembler<'_> {
     pub fn set_wave(&mut self, wave: Wave, at: usize) -> Outcome {
         let codec = self.codec(at)?;
         let target = codec.target().with_wave(wave).map_err(|error| Fault::at(at, error.to_string()))?;
-        self.codec = Some(Codec::new(target, codec.dialect()));
+        if target != codec.target() { self.set_codec(Codec::new(target, codec.dialect())); }
         Ok(())
     }
 

@@ -56,7 +56,8 @@ fn the_source_sets_the_modes_and_the_wave_size() {
         assert_eq!(run(source, &options).object.unwrap().flags, 0x63f);
     }
     one_error("gfx90a:xnack+", source, 1, "does not match");
-    let descriptors = kernel(".amdhsa_wavefront_size32 0") + &kernel(".amdhsa_wavefront_size32 1").replace("kernel k", "kernel j");
+    let descriptors =
+        kernel(".amdhsa_wavefront_size32 0") + &kernel(".amdhsa_wavefront_size32 1").replace("kernel k", "kernel j");
     let code = "k: v_cmp_eq_u32 vcc, v0, v1\nj: v_cmp_eq_u32 vcc_lo, v0, v1\n.rodata\n";
     assert_eq!(words_with(code.to_owned() + &descriptors, &on("gfx1100")), [0x7c94_0300; 2]);
 }
@@ -65,12 +66,22 @@ fn the_source_sets_the_modes_and_the_wave_size() {
 fn errors_say_what_would_be_right() {
     one_error("gfx1100", &kernel(".amdhsa_user_sgpr_count 20"), 4, "at most 16");
     one_error("gfx900", &kernel(".amdhsa_ieee_mdoe 1"), 4, "did you mean '.amdhsa_ieee_mode'");
-    one_error("gfx900", "s_branch far\n.fill 33000, 4, 0\nfar:", 1, "33000 words away, and a branch reaches from -32768 to 32767");
+    one_error(
+        "gfx900",
+        "s_branch far\n.fill 33000, 4, 0\nfar:",
+        1,
+        "33000 words away, and a branch reaches from -32768 to 32767",
+    );
     one_error("gfx900", ".hsa_code_object_version 2,1", 1, "version 2");
     one_error("gfx900", ".amd_kernel_code_t\nis_ptr64 = 1\n.end_amd_kernel_code_t", 1, ".amdhsa_kernel");
     one_error("gfx900", "\ns_branch nowhere", 2, "undefined label 'nowhere'");
     one_error("gfx900", "a:\na:", 2, "test.s:1:1: note: first defined here");
-    one_error("gfx900", ".if later\n.error\n.else\n.error\n.endif\nlater = 1", 1, "'later' is not defined at this point");
+    one_error(
+        "gfx900",
+        ".if later\n.error\n.else\n.error\n.endif\nlater = 1",
+        1,
+        "'later' is not defined at this point",
+    );
     one_error("gfx900", ".byte late\nlate = 256", 1, "256 does not fit in 8 bits");
     one_error("gfx900", ".long 1/0", 1, "divides by zero");
     let metadata = ".amdgpu_metadata\namdhsa.version: [1, 2]\namdhsa.kernels:\n  - { .name: k, .symbol: k.kd, .vgpr_count: 1,\n    \
@@ -90,8 +101,17 @@ fn an_allowed_rule_gives_a_warning() {
 #[test]
 fn a_fault_in_a_macro_is_reported_once_with_its_call() {
     let source = ".macro m x\ns_nop 0\n.byte \\x\n.endm\n.rept 9\nm 300\n.endr";
-    one_error("gfx900", source, 3, ".byte 300\n      ^~~\nhint: 300 does not fit in 8 bits\ntest.s:6:1: note: while in macro");
-    let lines: Vec<usize> = run(".bad\ns_bad\n.long (\ns_branch x", &on("gfx900")).diagnostics.iter().map(|each| each.place.as_ref().unwrap().line).collect();
+    one_error(
+        "gfx900",
+        source,
+        3,
+        ".byte 300\n      ^~~\nhint: 300 does not fit in 8 bits\ntest.s:6:1: note: while in macro",
+    );
+    let lines: Vec<usize> = run(".bad\ns_bad\n.long (\ns_branch x", &on("gfx900"))
+        .diagnostics
+        .iter()
+        .map(|each| each.place.as_ref().unwrap().line)
+        .collect();
     assert_eq!(lines, [1, 2, 3, 4]);
 }
 
@@ -127,7 +147,8 @@ fn long_chains_need_no_stack() {
 #[test]
 fn source_is_read_however_it_was_saved() {
     let clean = ".macro m a ; caf\u{e9}\n  S_NOP \\a\n.endm\nm 1\n.amdgpu_metadata\namdhsa.version: [1, 2]\namdhsa.kernels: []\n.end_amdgpu_metadata\ns_endpgm";
-    let utf16 = |order: fn(u16) -> [u8; 2]| format!("\u{feff}{clean}").encode_utf16().flat_map(order).collect::<Vec<u8>>();
+    let utf16 =
+        |order: fn(u16) -> [u8; 2]| format!("\u{feff}{clean}").encode_utf16().flat_map(order).collect::<Vec<u8>>();
     let forms = [
         clean.replace('\n', "\r\n").into_bytes(),
         clean.replace('\n', "\r").into_bytes(),
@@ -149,7 +170,11 @@ fn instructions_are_recorded_with_their_lines() {
     let mut options = on("gfx900");
     options.record_instructions = true;
     let assembly = run(".macro m\ns_nop n ; why\n.endm\nn = 1\n.space n*4\nm\nL: s_endpgm", &options);
-    let seen: Vec<_> = assembly.instructions.iter().map(|each| (each.offset, each.line, each.text.as_str(), each.uses_symbols)).collect();
+    let seen: Vec<_> = assembly
+        .instructions
+        .iter()
+        .map(|each| (each.offset, each.line, each.text.as_str(), each.uses_symbols))
+        .collect();
     assert_eq!(seen, [(4, 6, "s_nop n", true), (8, 7, "s_endpgm", false)]);
 }
 
@@ -157,7 +182,8 @@ fn instructions_are_recorded_with_their_lines() {
 fn damaged_source_never_panics() {
     let sound = include_str!("../../gfxasm/tests/assembling/language.cases");
     let cases: Vec<&str> = sound.split("\n=== ").skip(1).map(|case| case.split_once('\n').unwrap().1).collect();
-    let words: Vec<&str> = sound.split([' ', '\n']).chain(["\n", "\"", "\\", "-1", "1<<63", "\u{a0}", "/*", "."]).collect();
+    let words: Vec<&str> =
+        sound.split([' ', '\n']).chain(["\n", "\"", "\\", "-1", "1<<63", "\u{a0}", "/*", "."]).collect();
     let mut state = 1u64;
     let mut pick = |count: usize| {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
@@ -179,4 +205,16 @@ fn damaged_source_never_panics() {
         linker.link(&Default::default()).0.is_none()
     });
     assert!(failures.count() > rounds / 4);
+}
+
+#[test]
+fn a_repeated_line_follows_what_changed_in_between() {
+    let long_enough = "; filler\n".repeat(100_000);
+    let source = "n = 1\ns_nop n\ns_nop 3\nv_mov_b32 v5, 0\nn = 2\ns_nop n\n\
+        .amdgcn.next_free_vgpr = 0\nv_mov_b32 v5, 0\n.long .amdgcn.next_free_vgpr\n\
+        .if 0\ns_nop 3\n.endif\n.macro s_nop count\n.long \\count\n.endm\ns_nop 3\n";
+    let moved = 0x7e0a_0280;
+    assert_eq!(words(long_enough.clone() + source), [0xbf80_0001, 0xbf80_0003, moved, 0xbf80_0002, moved, 6, 3]);
+    let compare = "v_cmp_eq_u32 s0, v0, v1\n";
+    one_error("gfx1100", &format!("{compare}.gfxasm_wave 64\n{compare}{long_enough}"), 3, "error");
 }

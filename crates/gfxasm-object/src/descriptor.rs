@@ -395,9 +395,11 @@ impl Settings {
             let on = |directive| self.value(directive) != 0;
             let extra =
                 i64::from(extra_sgprs(processor, on(ReserveVcc), on(ReserveFlatScratch), may_replay(self.target)));
+            // Preloaded arguments need their registers, whether or not the code names them.
+            let named = count(NextFreeSgpr).max(if on(PreloadLength) { count(UserSgprCount) } else { 0 });
             let (sgprs, limit) = match (has_fixed_sgprs(processor), processor.has(Feature::Gfx8)) {
                 (true, _) => (96, 96 - extra),
-                (_, later) => (count(NextFreeSgpr) + extra, if later { 102 } else { 104 - extra }),
+                (_, later) => (named + extra, if later { 102 } else { 104 - extra }),
             };
             descriptor.set(SGPR_BLOCKS, ((sgprs.max(1) - 1) / 8) as u32);
             if count(NextFreeSgpr) > limit {

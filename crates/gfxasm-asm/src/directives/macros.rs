@@ -139,6 +139,7 @@ impl Assembler<'_> {
         }
         let definition =
             Macro { names, defaults, last_takes_rest, body, location: self.location(at), calls: Cell::new(0) };
+        if gfxasm_isa::Codec::is_mnemonic(name) { self.repeats.forget(); }
         self.macros.by_name.insert(name.to_vec(), Rc::new(definition));
         Ok(())
     }

@@ -102,11 +102,11 @@ impl Assembler<'_> {
             b".irp" | b".irpc" => return self.repeat_over(at, c, name == b".irpc"),
             b".endr" => Err(Fault::at(at, "unmatched '.endr' directive")),
             b".altmacro" | b".noaltmacro" => return c.end().map(|()| self.macros.alternate = name == b".altmacro"),
-            b".macros_on" | b".macros_off" => return c.end().map(|()| self.macros.disabled = name == b".macros_off"),
+            b".macros_on" | b".macros_off" => { self.repeats.forget(); self.macros.disabled = name == b".macros_off"; return c.end(); }
             b".include" => return self.include(c),
             b".err" | b".error" | b".warning" | b".print" | b".abort" | b".end" => return self.message(name, at, c),
 
-            b".loc" => self.line_directive(c),
+            b".loc" => return self.line_directive(c),
             b".file" => self.file_directive(c),
             [b'.', b'c', b'f', b'i', b'_', step @ ..] => self.frame_directive(step, at, c),
             b".ident" => return self.identify(c),
@@ -203,7 +203,7 @@ impl Assembler<'_> {
             _ => return Err(Fault::at(at, "expected 'zero' or 'inline'")),
         };
         let codec = self.codec(0)?;
-        self.codec = Some(Codec::new(codec.target(), codec.dialect().with_filler(filler)));
+        self.set_codec(Codec::new(codec.target(), codec.dialect().with_filler(filler)));
         Ok(())
     }
 }

@@ -177,6 +177,10 @@ impl Assembler<'_> {
             (header.flags, header.kind) = (header.flags | u64::from(flags), kind.unwrap_or(header.kind));
             header
         };
+        // LLVM makes these three before it reads a line.
+        if !self.strict && matches!(name, b".data" | b".bss" | b".rodata") && (group, unique) == (None, None) {
+            self.plain_section(&String::from_utf8_lossy(name));
+        }
         let section = self.find_section((name.to_vec(), group.map(|group| group.0), linked_to, unique), header);
         if let Some((signature, _)) = group {
             self.symbols.declare(signature);

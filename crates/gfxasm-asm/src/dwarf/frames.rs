@@ -145,10 +145,9 @@ impl Assembler<'_> {
                 step.put(&[0x0a]);
             }
             b"restore_state" => {
-                frame.offset = frame
-                    .remembered
-                    .pop()
-                    .ok_or_else(|| Fault::at(at, "CFI state restore without previous remember"))?;
+                let kept = frame.remembered.pop().ok_or_else(|| Fault::at(at, "CFI state restore without previous remember"))?;
+                // LLVM goes on counting from the offset that was just undone.
+                frame.offset = if self.strict { kept } else { frame.offset };
                 step.put(&[0x0b]);
             }
             b"escape" => {
@@ -177,7 +176,8 @@ impl Assembler<'_> {
             let ((section, start), is_loaded) = (self.end_of(name), name == ".eh_frame");
             let (mut table, mut entry) = (Table::default(), 0);
             for (index, frame) in frames.iter().enumerate() {
-                if index == 0 || frames[index - 1].common != frame.common {
+                // In `.debug_frame`, LLVM gives all frames the first one's entry.
+ if index == 0 || frames[index - 1].common != frame.common && (is_loaded || self.strict) {
                     entry = table.bytes.len() as u64;
                     table.measured(|table| write_common(table, frame.common, is_loaded, self.dwarf_version()));
                 }

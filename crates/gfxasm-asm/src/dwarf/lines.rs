@@ -113,6 +113,10 @@ impl Assembler<'_> {
                 (at, _) => return Err(Fault::at(at, "unknown sub-directive in '.loc' directive")),
             }
         }
+        if self.options.listing.is_some() {
+            let written = String::from_utf8_lossy(&cursor.text[at..]);
+            self.list_line(format_args!("\t.loc\t{written:<31} ; :{}:{}", row.line, row.column));
+        }
         self.place_row();
         (self.dwarf.lines.pending, self.dwarf.lines.not_a_statement) = (Some(row), row.not_a_statement);
         Ok(())
@@ -258,7 +262,7 @@ impl Assembler<'_> {
                 table.put(&checksum.to_be_bytes());
             }
             if has_text {
-                name(table, file.text.as_deref().unwrap_or_default());
+                name(table, file.text.as_deref().filter(|text| !text.is_empty()).unwrap_or(b"\n"));
             }
         }
     }

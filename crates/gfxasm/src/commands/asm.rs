@@ -78,7 +78,8 @@ impl Arguments {
     fn options(&self) -> Outcome<Options> {
         let mut options = Options::strict(self.target.given()?);
         if let Some(unknown) = self.allow.iter().find(|name| !options.allow(name)) {
-            return Err(Failure::usage(format_args!("no strict error is called '{}'", unknown.escape_debug())));
+            let (unknown, known) = (unknown.escape_debug(), Options::rule_names().collect::<Vec<_>>().join(", "));
+            return Err(Failure::usage(format_args!("no strict error is called '{unknown}'; the names are {known}")));
         }
         options.wave = self.target.wave;
         options.filler = self.filler;

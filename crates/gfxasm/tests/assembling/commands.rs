@@ -9,18 +9,24 @@ use crate::{Folder, example, text};
 fn the_examples_give_loadable_kernels() {
     for (name, processor) in [("saxpy", "gfx942"), ("wmma", "gfx1170")] {
         let folder = Folder::new();
-        folder.write("kernel.s", example(&format!("{name}.s")));
+        folder.put("kernel.s", example(&format!("{name}.s")));
         folder.ok("gfxasm asm kernel.s --build-id", "");
         folder.ok("gfxasm asm kernel.s --build-id -o again", "");
-        let bytes = folder.read("kernel.hsaco");
-        assert_eq!(bytes, folder.read("again"));
+        let bytes = folder.bytes("kernel.hsaco");
+        assert_eq!(bytes, folder.bytes("again"));
         let object = CodeObject::parse(&bytes).unwrap();
         assert_eq!(object.target().unwrap().to_string(), processor);
         let [kernel] = &object.kernels()[..] else { panic!("expected one kernel") };
-        assert_eq!((kernel.name, kernel.entry), (name.as_bytes(), Some((object.section_named(b".text").unwrap().index, 0))));
+        assert_eq!(
+            (kernel.name, kernel.entry),
+            (name.as_bytes(), Some((object.section_named(b".text").unwrap().index, 0)))
+        );
         assert_eq!(object.dynamic_symbols().len(), 3);
         let metadata = Value::from_message_pack(object.metadata_notes().next().unwrap()).unwrap();
-        assert_eq!(metadata.get("amdhsa.kernels").unwrap().elements()[0].get(".name").unwrap().as_bytes(), Some(name.as_bytes()));
+        assert_eq!(
+            metadata.get("amdhsa.kernels").unwrap().elements()[0].get(".name").unwrap().as_bytes(),
+            Some(name.as_bytes())
+        );
     }
 }
 
@@ -34,17 +40,21 @@ fn hex_has_an_instruction_a_line() {
 #[test]
 fn a_failed_run_leaves_the_output_alone() {
     let folder = Folder::new();
-    folder.write("out", "old");
-    for command in ["asm - --target gfx942", "mc -mcpu=gfx942 -filetype=obj", "mc -mcpu=gfx942", "cc -mcpu=gfx942 -x assembler -"] {
-        assert!(folder.fails(1, &format!("gfxasm {command} -o out"), "s_nop 0\n.bad").starts_with("<stdin>:2:1: error: "));
-        assert_eq!(folder.read("out"), b"old");
+    folder.put("out", "old");
+    for command in
+        ["asm - --target gfx942", "mc -mcpu=gfx942 -filetype=obj", "mc -mcpu=gfx942", "cc -mcpu=gfx942 -x assembler -"]
+    {
+        assert!(
+            folder.fails(1, &format!("gfxasm {command} -o out"), "s_nop 0\n.bad").starts_with("<stdin>:2:1: error: ")
+        );
+        assert_eq!(folder.bytes("out"), b"old");
     }
 }
 
 #[test]
 fn wrong_usage_has_its_own_exit_code() {
     let folder = Folder::new();
-    folder.write("cut.o", b"\x7fELF\x02\x01\x01");
+    folder.put("cut.o", b"\x7fELF\x02\x01\x01");
     assert!(folder.fails(2, "gfxasm asm -", "s_nop 0").contains("--target"));
     assert!(folder.fails(2, "gfxasm asm - --target gfx942 --allow nothing", "").contains("'nothing'"));
     assert!(folder.fails(2, "gfxasm asm cut.o", "").starts_with("cut.o: error: "));
@@ -54,8 +64,8 @@ fn wrong_usage_has_its_own_exit_code() {
 #[test]
 fn the_linker_reports_at_source_lines() {
     let folder = Folder::new();
-    folder.write("a.s", ".globl twice\ntwice:\nv_mov_b32 v1, v2O\n");
-    folder.write("b.s", "\n.globl twice\ntwice: s_mov_b32 s0, twise@rel32@lo\n");
+    folder.put("a.s", ".globl twice\ntwice:\nv_mov_b32 v1, v2O\n");
+    folder.put("b.s", "\n.globl twice\ntwice: s_mov_b32 s0, twise@rel32@lo\n");
     let errors = folder.fails(1, "gfxasm asm a.s b.s --target gfx942", "");
     let lines: Vec<&str> = errors.lines().filter(|line| line.contains(".s:") || line.starts_with("hint")).collect();
     let expected = [
@@ -74,7 +84,10 @@ fn a_number_from_another_file_is_linked_in_halves() {
     let folder = Folder::new();
     folder.ok("gfxasm asm - --target gfx942 --emit obj -o table.o", ".globl table\ntable = 0x500000077");
     let source = "s_mov_b32 s0, table@abs32@lo\ns_mov_b32 s0, table@abs32@hi";
-    assert_eq!(folder.ok("gfxasm asm - table.o --target gfx942 --emit hex", source), "BE8000FF 00000077\nBE8000FF 00000005\n");
+    assert_eq!(
+        folder.ok("gfxasm asm - table.o --target gfx942 --emit hex", source),
+        "BE8000FF 00000077\nBE8000FF 00000005\n"
+    );
     assert!(folder.fails(1, "gfxasm asm - table.o --target gfx90a", "").contains("incompatible processor"));
 }
 
@@ -82,16 +95,19 @@ fn a_number_from_another_file_is_linked_in_halves() {
 fn includes_are_found_beside_the_source_and_traced() {
     let folder = Folder::new();
     std::fs::create_dir(folder.path("src")).unwrap();
-    folder.write("src/main.s", "\n.include \"part.inc\"\n");
-    folder.write("src/part.inc", ".bad\n.include \"part.inc\"\n");
+    folder.put("src/main.s", "\n.include \"part.inc\"\n");
+    folder.put("src/part.inc", ".bad\n.include \"part.inc\"\n");
     let errors = folder.fails(1, "gfxasm asm src/main.s --target gfx942", "");
-    assert!(errors.starts_with("src/part.inc:1:1: error: unknown directive\n.bad\n^~~~\nsrc/main.s:2:10: note: included from here"));
+    assert!(errors.starts_with(
+        "src/part.inc:1:1: error: unknown directive\n.bad\n^~~~\nsrc/main.s:2:10: note: included from here"
+    ));
     assert!(errors.contains("includes nest more than 64 deep"));
 }
 
 #[test]
 fn mc_lists_encodings_and_fixups() {
-    let listing = Folder::new().ok("gfxasm mc -triple=amdgcn -mcpu=gfx900 -show-encoding", "n = 2\nL: s_nop n+1\ns_branch L");
+    let listing =
+        Folder::new().ok("gfxasm mc -triple=amdgcn -mcpu=gfx900 -show-encoding", "n = 2\nL: s_nop n+1\ns_branch L");
     let expected = ".set n, 2\nL:\n\
         \ts_nop 3                                 ; encoding: [0x03,0x00,0x80,0xbf]\n\
         \ts_branch L                              ; encoding: [A,A,0x82,0xbf]\n\
@@ -104,7 +120,9 @@ fn mc_disassembles_blocks() {
     let (folder, command) = (Folder::new(), "gfxasm mc -triple=amdgcn -mcpu=gfx900 -disassemble");
     let loose = folder.run(command, "0xff,0xff,0xff,0xff 1 0 0x80 0xbf # comment");
     assert_eq!((loose.status.code(), text(&loose.stdout)), (Some(0), "\ts_nop 1\n".to_owned()));
-    assert!(folder.fails(1, command, "\n[0xff,0xff]").starts_with("<stdin>:2:2: warning: invalid instruction encoding"));
+    assert!(
+        folder.fails(1, command, "\n[0xff,0xff]").starts_with("<stdin>:2:2: warning: invalid instruction encoding")
+    );
 }
 
 #[test]
@@ -112,14 +130,19 @@ fn cc_and_ld_take_the_lines_of_real_builds() {
     let (folder, cc) = (Folder::new(), "gfxasm cc -x assembler -target");
     let kernel = |name: &str| example("saxpy.s").replace("saxpy", name);
     for name in ["one", "two"] {
-        folder.write("k.s", kernel(name));
-        folder.ok(&format!("{cc} amdgcn-amd-amdhsa -mcode-object-version=4 -mcpu=gfx942 -mwavefrontsize64 -c -g -o {name}.o k.s"), "");
+        folder.put("k.s", kernel(name));
+        folder.ok(
+            &format!(
+                "{cc} amdgcn-amd-amdhsa -mcode-object-version=4 -mcpu=gfx942 -mwavefrontsize64 -c -g -o {name}.o k.s"
+            ),
+            "",
+        );
     }
-    folder.write("list", "one.o\ntwo.o\n");
+    folder.put("list", "one.o\ntwo.o\n");
     folder.ok("gfxasm cc -target amdgcn-amd-amdhsa -Xlinker --build-id=sha1 -o all.co @list", "");
     folder.ok("gfxasm ld -flavor gnu -shared one.o two.o --build-id -o same.co", "");
-    let bytes = folder.read("all.co");
-    assert_eq!(bytes, folder.read("same.co"));
+    let bytes = folder.bytes("all.co");
+    assert_eq!(bytes, folder.bytes("same.co"));
     let object = CodeObject::parse(&bytes).unwrap();
     assert_eq!((object.version(), object.kernels().len(), object.metadata_notes().count()), (Some(4), 2, 2));
 
@@ -127,8 +150,11 @@ fn cc_and_ld_take_the_lines_of_real_builds() {
     assert_eq!(folder.ok(&probe, "v_cmp_eq_u32 vcc_lo, v0, v1"), "");
     assert!(!folder.fails(1, &probe, "v_accvgpr_read_b32 v0, a0").is_empty());
 
-    folder.ok(&format!("{cc} amdgcn--amdhsa -mno-xnack -mcpu=gfx1010 -Wa,-defsym,N=3 -mcumode -mwavefrontsize64 - -o out"), "s_nop N");
-    let bytes = folder.read("out");
+    folder.ok(
+        &format!("{cc} amdgcn--amdhsa -mno-xnack -mcpu=gfx1010 -Wa,-defsym,N=3 -mcumode -mwavefrontsize64 - -o out"),
+        "s_nop N",
+    );
+    let bytes = folder.bytes("out");
     let object = CodeObject::parse(&bytes).unwrap();
     assert_eq!(object.target().unwrap().to_string(), "gfx1010:xnack-");
     assert_eq!(object.section_named(b".text").unwrap().data, [3, 0, 0x80, 0xbf]);

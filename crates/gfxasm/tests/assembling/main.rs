@@ -2,40 +2,32 @@
 
 mod against_llvm;
 mod commands;
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::path::Path;
+use std::process::{Output, Stdio};
 
-const GFXASM: &str = env!("CARGO_BIN_EXE_gfxasm");
+/// A desk whose commands read standard input and may print bytes.
+struct Folder(support::Desk);
 
-/// A folder in which commands run.
-struct Folder(tempfile::TempDir);
+impl std::ops::Deref for Folder {
+    type Target = support::Desk;
+
+    fn deref(&self) -> &support::Desk {
+        &self.0
+    }
+}
 
 impl Folder {
     fn new() -> Folder {
-        Folder(tempfile::tempdir().unwrap())
+        Folder(support::Desk::new())
     }
 
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        std::fs::write(self.path(name), contents).unwrap();
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        std::fs::read(self.path(name)).unwrap()
-    }
-
-    /// Runs a line of words between spaces. `gfxasm` is the binary under test.
     fn run(&self, line: &str, input: &str) -> Output {
-        let mut words = line.split_whitespace();
-        let program = words.next().map(|name| if name == "gfxasm" { GFXASM } else { name }).unwrap();
-        let mut command = Command::new(program);
-        command.args(words).current_dir(self.0.path()).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().unwrap_or_else(|error| panic!("cannot run {program}: {error}"));
+        let child = self.command(line).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut child = child.unwrap_or_else(|error| panic!("{line}: {error}"));
         // A command that fails early closes the pipe.
         let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
         child.wait_with_output().unwrap()
