@@ -52,6 +52,8 @@ pub(crate) struct Assembler<'a> {
     /// Set when the frame changes, so that the loop over lines need not compare them.
     pub interrupted: bool,
     pub stopped: bool,
+    /// An error stopped the reading, so what seems to be missing may only be unread.
+    pub is_cut_short: bool,
     pub conditions: Conditions,
     pub macros: Macros,
 
@@ -91,13 +93,14 @@ impl<'a> Assembler<'a> {
             codec: None,
             code_object_version: options.code_object_version,
             waves,
- repeats: Repeats::default(),
+            repeats: Repeats::default(),
             register_counts: RegisterCounts::default(),
             frame: Frame { buffer, at: 0, repeats: 0, conditions: 0, macro_depth: 0, include_depth: 0 },
             outer_frames: Vec::new(),
             statement_start: 0,
             interrupted: false,
             stopped: false,
+            is_cut_short: false,
             conditions: Conditions::default(),
             macros: Macros::default(),
             symbols: Symbols::default(),
@@ -130,6 +133,7 @@ impl<'a> Assembler<'a> {
         self.frame.buffer = Buffer::new(Origin::File { source: source.clone(), included_at: None });
         if let Some(zero) = source.text().iter().take(64).position(|&byte| byte == 0) {
             let hint = "it is binary, or UTF-16 without a byte order mark".to_owned();
+            self.is_cut_short = true;
             return self.error(Fault::at(zero, "this file is not source text").hint(hint));
         }
         let text = self.plain_section(".text");
@@ -144,7 +148,7 @@ impl<'a> Assembler<'a> {
         self.list_preamble();
         for (name, value) in &self.options.definitions {
             let id = self.predefine(name, *value);
-            self.symbols.declare(id);
+            self.symbols.declare(id).is_redefinable = false;
             self.list_assignment(id, false);
         }
         if self.options.listing.is_none() && !self.options.record_instructions && !self.options.debug_lines {
@@ -216,7 +220,10 @@ impl<'a> Assembler<'a> {
         let mut cursor = Cursor::new(text);
         if self.conditions.is_skipping() {
             return self.skipped_statement(&mut cursor);
-        } else if !text.starts_with(b".") && !self.kernels.is_open() && let Some(&repeat) = self.repeats.find(text) {
+        } else if !text.starts_with(b".")
+            && !self.kernels.is_open()
+            && let Some(&repeat) = self.repeats.find(text)
+        {
             return self.repeat_instruction(&repeat);
         }
         loop {
@@ -315,7 +322,7 @@ impl<'a> Assembler<'a> {
 
     /// Stops reading: after this fault the rest would only repeat it, or never end.
     pub fn fatal(&mut self, fault: Fault) -> Fault {
-        (self.stopped, self.interrupted) = (true, true);
+        (self.stopped, self.interrupted, self.is_cut_short) = (true, true, true);
         fault
     }
 

@@ -35,9 +35,8 @@ struct Pending {
 impl Assembler<'_> {
     pub fn finish(mut self) -> Assembly {
         let mut origins = Origins::default();
-        let was_cut_short = self.frame.at < self.frame.buffer.text().len() && self.has_failed();
         let mut object = None;
-        if !was_cut_short {
+        if !self.is_cut_short {
             self.check_numbered_labels();
             self.check_frame_closed();
             self.finish_notes();

@@ -108,7 +108,11 @@ impl Assembler<'_> {
     #[inline]
     fn cover_registers(&mut self, used: [u16; 3], at: usize) -> Outcome {
         let known = self.register_counts.0;
-        if used[0] > known[0] || used[1] > known[1] || used[2] > known[2] { self.count_registers(used, at) } else { Ok(()) }
+        if used[0] > known[0] || used[1] > known[1] || used[2] > known[2] {
+            self.count_registers(used, at)
+        } else {
+            Ok(())
+        }
     }
 
     /// Where the operand at fault should have been a number, says which symbol kept it from being one.

@@ -76,7 +76,13 @@ impl Assembler<'_> {
 
     /// Lists the statement as it was written.
     pub fn list_as_written(&mut self, name: &[u8], operands: &[u8]) {
-        let gap = if operands.is_empty() { "" } else if name == b".file" { "\t" } else { " " };
+        let gap = if operands.is_empty() {
+            ""
+        } else if name == b".file" {
+            "\t"
+        } else {
+            " "
+        };
         list!(self, "\t{}{gap}{}", String::from_utf8_lossy(name), String::from_utf8_lossy(operands));
     }
 

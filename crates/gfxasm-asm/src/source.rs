@@ -97,7 +97,8 @@ impl Buffer {
     pub fn new(origin: Origin) -> Arc<Buffer> {
         let mut buffer = Buffer { origin, is_plain: false, newlines: OnceLock::new(), markers: Mutex::default() };
         // In blocks, so that the second look finds them in the cache.
-        buffer.is_plain = buffer.text().chunks(1 << 14).all(|block| memchr::memchr(b'', block).is_none() && block.is_ascii());
+        buffer.is_plain =
+            buffer.text().chunks(1 << 14).all(|block| memchr::memchr(b'\r', block).is_none() && block.is_ascii());
         Arc::new(buffer)
     }
 

@@ -27,7 +27,7 @@ const MICROCODE_VERSIONS: [(&str, i64); 7] = [
 #[derive(Default)]
 pub(crate) struct Waves {
     /// From an earlier pass, for each kernel and for the code before the first.
-    by_kernel: HashMap<Vec<u8>, Wave>,
+    pub by_kernel: HashMap<Vec<u8>, Wave>,
     first: Option<Wave>,
     /// From this pass.
     pub stated: Vec<(Vec<u8>, Wave)>,
@@ -151,7 +151,9 @@ impl Assembler<'_> {
     pub fn set_wave(&mut self, wave: Wave, at: usize) -> Outcome {
         let codec = self.codec(at)?;
         let target = codec.target().with_wave(wave).map_err(|error| Fault::at(at, error.to_string()))?;
-        if target != codec.target() { self.set_codec(Codec::new(target, codec.dialect())); }
+        if target != codec.target() {
+            self.set_codec(Codec::new(target, codec.dialect()));
+        }
         Ok(())
     }
 

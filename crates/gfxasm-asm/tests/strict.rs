@@ -56,8 +56,7 @@ fn the_source_sets_the_modes_and_the_wave_size() {
         assert_eq!(run(source, &options).object.unwrap().flags, 0x63f);
     }
     one_error("gfx90a:xnack+", source, 1, "does not match");
-    let descriptors =
-        kernel(".amdhsa_wavefront_size32 0") + &kernel(".amdhsa_wavefront_size32 1").replace("kernel k", "kernel j");
+    let descriptors = kernel(".amdhsa_wavefront_size32 0") + &kernel("").replace("kernel k", "kernel j");
     let code = "k: v_cmp_eq_u32 vcc, v0, v1\nj: v_cmp_eq_u32 vcc_lo, v0, v1\n.rodata\n";
     assert_eq!(words_with(code.to_owned() + &descriptors, &on("gfx1100")), [0x7c94_0300; 2]);
 }

@@ -108,6 +108,8 @@ impl Assembler<'_> {
         let name = cursor.expect_name().and_then(|name| cursor.end().map(|()| name.to_vec()));
         if name.is_ok() || self.strict {
             let (name, is_faulty) = (name.as_ref().cloned().unwrap_or_default(), name.is_err());
+            let target =
+                self.waves.by_kernel.get(&name).and_then(|&wave| target.with_wave(wave).ok()).unwrap_or(target);
             self.kernels.open =
                 Some(Kernel { name, location, target, given: Vec::new(), plain_bits: Vec::new(), is_faulty });
         }
@@ -226,9 +228,12 @@ impl Assembler<'_> {
 
     fn close_kernel(&mut self, kernel: Kernel, at: usize) -> Outcome {
         let given = |directive| kernel.given.iter().find(|given| given.0 == directive).map(|given| given.1);
-        if let Some(Operand::Number(is_wave32)) = given(Directive::Wave32) {
-            self.waves.stated.push((kernel.name.clone(), if is_wave32 == 1 { Wave::W32 } else { Wave::W64 }));
-        }
+        let wave = match given(Directive::Wave32) {
+            Some(Operand::Number(0)) => Wave::W64,
+            Some(_) => Wave::W32,
+            None => kernel.target.wave(),
+        };
+        self.waves.stated.push((kernel.name.clone(), wave));
         if kernel.is_faulty {
             return Ok(());
         }

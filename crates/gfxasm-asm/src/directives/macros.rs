@@ -139,7 +139,9 @@ impl Assembler<'_> {
         }
         let definition =
             Macro { names, defaults, last_takes_rest, body, location: self.location(at), calls: Cell::new(0) };
-        if gfxasm_isa::Codec::is_mnemonic(name) { self.repeats.forget(); }
+        if gfxasm_isa::Codec::is_mnemonic(name) {
+            self.repeats.forget();
+        }
         self.macros.by_name.insert(name.to_vec(), Rc::new(definition));
         Ok(())
     }
@@ -192,7 +194,8 @@ impl Assembler<'_> {
         let (mut given, mut by_name) = (vec![None; count], false);
         for position in 0.. {
             let (start, mut ahead) = (cursor.start(), *cursor);
-            if cursor.is_done() {
+            // LLVM counts an empty argument after a last comma.
+            if cursor.is_done() && (self.strict || position < count || !cursor.text.ends_with(b",")) {
                 break;
             } else if position == count {
                 return Err(cursor

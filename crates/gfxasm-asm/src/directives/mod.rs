@@ -93,7 +93,7 @@ impl Assembler<'_> {
             b".weakref" => self.weak_alias(c),
             b".addrsig" | b".addrsig_sym" => self.mark_significant(c, name == b".addrsig_sym"),
             b".no_dead_strip" => c.expect_name().map(drop),
-            b".extern" => return Ok(()),
+            b".extern" | b".line" => return Ok(()),
 
             b".macro" => return self.define_macro(at, c),
             b".purgem" => return self.purge_macro(at, c),
@@ -102,7 +102,11 @@ impl Assembler<'_> {
             b".irp" | b".irpc" => return self.repeat_over(at, c, name == b".irpc"),
             b".endr" => Err(Fault::at(at, "unmatched '.endr' directive")),
             b".altmacro" | b".noaltmacro" => return c.end().map(|()| self.macros.alternate = name == b".altmacro"),
-            b".macros_on" | b".macros_off" => { self.repeats.forget(); self.macros.disabled = name == b".macros_off"; return c.end(); }
+            b".macros_on" | b".macros_off" => {
+                self.repeats.forget();
+                self.macros.disabled = name == b".macros_off";
+                return c.end();
+            }
             b".include" => return self.include(c),
             b".err" | b".error" | b".warning" | b".print" | b".abort" | b".end" => return self.message(name, at, c),
 
@@ -167,7 +171,7 @@ impl Assembler<'_> {
             b".end" => {
                 cursor.end()?;
                 self.outer_frames.clear();
-                (self.stopped, self.interrupted, self.frame.at) = (true, true, usize::MAX);
+                (self.stopped, self.interrupted) = (true, true);
                 return Ok(());
             }
             b".error" | b".warning" if cursor.is_done() => format!("{directive} directive invoked in source file"),

@@ -145,7 +145,10 @@ impl Assembler<'_> {
                 step.put(&[0x0a]);
             }
             b"restore_state" => {
-                let kept = frame.remembered.pop().ok_or_else(|| Fault::at(at, "CFI state restore without previous remember"))?;
+                let kept = frame
+                    .remembered
+                    .pop()
+                    .ok_or_else(|| Fault::at(at, "CFI state restore without previous remember"))?;
                 // LLVM goes on counting from the offset that was just undone.
                 frame.offset = if self.strict { kept } else { frame.offset };
                 step.put(&[0x0b]);
@@ -177,7 +180,7 @@ impl Assembler<'_> {
             let (mut table, mut entry) = (Table::default(), 0);
             for (index, frame) in frames.iter().enumerate() {
                 // In `.debug_frame`, LLVM gives all frames the first one's entry.
- if index == 0 || frames[index - 1].common != frame.common && (is_loaded || self.strict) {
+                if index == 0 || frames[index - 1].common != frame.common && (is_loaded || self.strict) {
                     entry = table.bytes.len() as u64;
                     table.measured(|table| write_common(table, frame.common, is_loaded, self.dwarf_version()));
                 }

@@ -43,6 +43,10 @@ struct Open {
 impl Document {
     /// Reads the first document. Scalars get their types as in LLVM: `!str` makes `1` a string, and quotes do not.
     pub fn parse(text: &str) -> Result<Document, YamlError> {
+        Document::parse_exactly(text).or_else(|_| Document::parse_exactly(&indented(text)))
+    }
+
+    fn parse_exactly(text: &str) -> Result<Document, YamlError> {
         let mut open: Vec<Open> = Vec::new();
         for event in Parser::new_from_str(text) {
             let (event, span) = event.map_err(|error| YamlError {
@@ -126,4 +130,29 @@ fn scalar(text: &str, tag: Option<&Tag>) -> Option<Value> {
         Some(("!", _)) => Some(Value::String(text.into())),
         _ => Some(Value::from_scalar(text.as_bytes())),
     }
+}
+
+/// LLVM lets tabs indent, and lets lines between brackets start anywhere. This gives such text YAML's indentation.
+fn indented(text: &str) -> String {
+    let (mut out, mut depth, mut least) = (String::new(), 0usize, 0);
+    for line in text.lines() {
+        let content = line.trim_start_matches([' ', '\t']);
+        let indent = line.len() - content.len();
+        out.extend(std::iter::repeat_n(' ', if depth > 0 { indent.max(least) } else { indent }));
+        out.extend([content, "\n"]);
+        let (mut quote, mut before) = (None, ' ');
+        for (at, letter) in line.char_indices() {
+            match (quote, letter) {
+                (Some(open), _) => quote = (letter != open || before == '\\').then_some(open),
+                (_, '"' | '\'') if " \t[{,'".contains(before) => quote = Some(letter),
+                (_, '#') if before.is_whitespace() => break,
+                (_, '[' | '{') if depth > 0 => depth += 1,
+                (_, '[' | '{') if before.is_whitespace() => (depth, least) = (1, (at + 1).min(MAX_DEPTH)),
+                (_, ']' | '}') => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            before = letter;
+        }
+    }
+    out
 }
