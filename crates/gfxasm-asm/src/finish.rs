@@ -298,10 +298,17 @@ impl Assembler<'_> {
                     object.symbols.push(symbol);
                     origins.symbols.push(self.symbols[id].location.take());
                 }
-                Err(fault) => match self.symbols[id].location.clone() {
-                    Some(location) => self.error_at(&location, fault),
-                    None => self.error_nowhere(fault.0.message),
-                },
+                Err(fault) => {
+                    match self.symbols[id].location.clone() {
+                        Some(location) => self.error_at(&location, fault),
+                        None => self.error_nowhere(fault.0.message),
+                    }
+                    // So that the symbols which depend on it are not reported too.
+                    if self.strict {
+                        self.symbols[id].definition = Definition::Constant(1);
+                        self.evaluator.forget();
+                    }
+                }
             }
         }
         indices

@@ -133,7 +133,7 @@ fn limits_are_named() {
     one_error("gfx900", ".fill 1<<62, 8, 1", 1, "larger than 2 GiB");
     one_error("gfx900", ".space n\nn = 1<<40", 1, "larger than 2 GiB");
     one_error("gfx900", "s: .space e-s+1\ne:", 1, "depends on itself");
-    one_error("gfx900", "a = b\nb = a", 1, "cyclic");
+    one_error("gfx900", "a = b\nb = a", 2, "cyclic");
 }
 
 #[test]

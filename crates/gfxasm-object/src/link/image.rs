@@ -59,7 +59,9 @@ impl Link<'_> {
         let loads = self.loads(&order);
         let segments = self.segments(&order, &loads);
         let headers_end = HEADER_SIZE + SEGMENT_SIZE * segments.len() as u64;
-        let section_table = self.assign_places(&order, &loads, headers_end).next_multiple_of(8);
+        // lld drops the header of an empty segment only after it has left room for it.
+        let unused = SEGMENT_SIZE * loads.iter().filter(|load| self.is_empty(load)).count() as u64;
+        let section_table = self.assign_places(&order, &loads, headers_end + unused).next_multiple_of(8);
         if section_table > 16 << 30 {
             self.problems.push(Problem::new(Site::Output, "the output would be larger than 16 GiB"));
             return Vec::new();
