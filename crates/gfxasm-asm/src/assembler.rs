@@ -28,6 +28,8 @@ pub(crate) struct Frame {
     pub at: usize,
     /// How often `.rept` reads it again.
     pub repeats: u64,
+    /// How often it is certain to be read in all, counting the repetitions around it.
+    pub passes: u64,
     /// How many conditionals were open at its start.
     pub conditions: usize,
     pub macro_depth: usize,
@@ -79,6 +81,7 @@ pub(crate) struct Assembler<'a> {
 
     pub diagnostics: Vec<Diagnostic>,
     reported: HashSet<(Arc<str>, usize, String)>,
+    pub has_warned_of_alignment: bool,
     pub output: Vec<u8>,
     pub instructions: Vec<(Position, SourceInstruction)>,
 }
@@ -95,7 +98,7 @@ impl<'a> Assembler<'a> {
             waves,
             repeats: Repeats::default(),
             register_counts: RegisterCounts::default(),
-            frame: Frame { buffer, at: 0, repeats: 0, conditions: 0, macro_depth: 0, include_depth: 0 },
+            frame: Frame { buffer, at: 0, repeats: 0, passes: 1, conditions: 0, macro_depth: 0, include_depth: 0 },
             outer_frames: Vec::new(),
             statement_start: 0,
             interrupted: false,
@@ -123,6 +126,7 @@ impl<'a> Assembler<'a> {
             lifted: Default::default(),
             diagnostics: Vec::new(),
             reported: HashSet::new(),
+            has_warned_of_alignment: false,
             output: Vec::new(),
             instructions: Vec::new(),
         }
@@ -195,6 +199,7 @@ impl<'a> Assembler<'a> {
             buffer: Buffer::new(origin),
             at: 0,
             repeats,
+            passes: 1,
             conditions: self.conditions.depth(),
             macro_depth: self.frame.macro_depth + usize::from(!is_file),
             include_depth: self.frame.include_depth + usize::from(is_file),

@@ -100,6 +100,16 @@ impl Diagnostic {
         let notes =
             steps.map(|(_, pair)| (if pair[0].is_expanded() { IN_MACRO } else { IN_INCLUDE }, pair[1].place(1)));
         let notes = notes.chain(earlier.map(|earlier| ("first defined here", earlier.place(1)))).collect();
+        match location.buffer.text().get(location.offset) {
+            Some(0x80..) => {
+                hint = Some(
+                    "this character is not ASCII; text pasted from a page may have curly quotes or long dashes"
+                        .to_owned(),
+                )
+            }
+            Some(0x1b) => hint = Some("this is a terminal's colour code; save the text without colours".to_owned()),
+            _ => {}
+        }
         if let Some(name) = location.bare_name() {
             let name = Escaped(name);
             hint = Some(format!(

@@ -6,7 +6,7 @@ use gfxasm_object::{Escaped, relocation};
 
 use crate::Assembly;
 use crate::assembler::Assembler;
-use crate::diagnostic::{Fault, Outcome};
+use crate::diagnostic::{Fault, Outcome, suggestion};
 use crate::evaluate::{Term, Unknown, Value};
 use crate::expression::{Expression, Operation, Specifier};
 use crate::options::rule;
@@ -125,6 +125,13 @@ impl Assembler<'_> {
         Escaped(self.symbols.name(id))
     }
 
+    fn undefined(&self, id: SymbolId, message: String) -> Fault {
+        let labels = self.symbols.ids().filter(|&id| matches!(self.symbols[id].definition, Definition::Label(_)));
+        // Each search reads every label, so only the first errors get one.
+        let labels = labels.take_while(|_| self.diagnostics.len() < 20).map(|id| self.symbols.name(id));
+        Fault::at(0, message).hint(suggestion(self.symbols.name(id), labels))
+    }
+
     fn relocatable(&mut self, expression: Expression) -> Outcome<Value> {
         self.evaluate(expression)
             .map_err(|_| Fault::at(0, "expected relocatable expression").hint(self.why_no_number(expression)))
@@ -198,7 +205,9 @@ impl Assembler<'_> {
         Ok(match (fixup.field, value.specifier) {
             (Field::Branch, _) => match value.plus {
                 Some(Term { position: Some(_), .. }) => relocation::REL16,
-                Some(term) => return Err(Fault::at(0, format!("undefined label '{}'", self.shown(term.symbol)))),
+                Some(term) => {
+                    return Err(self.undefined(term.symbol, format!("undefined label '{}'", self.shown(term.symbol))));
+                }
                 None => return Err(Fault::at(0, "a branch needs a label, or a number that is defined before it")),
             },
             (Field::Data { size: size @ ..4 }, _) => {
@@ -232,7 +241,7 @@ impl Assembler<'_> {
                 return Ok((Some(section.symbol), value.constant.wrapping_add(self.address(position) as i64)));
             }
         } else if self.symbols[term.symbol].is_temporary && !self.symbols[term.symbol].is_defined() {
-            return Err(Fault::at(0, format!("Undefined temporary symbol {}", self.shown(term.symbol))));
+            return Err(self.undefined(term.symbol, format!("Undefined temporary symbol {}", self.shown(term.symbol))));
         }
         Ok((Some(term.symbol), value.constant))
     }

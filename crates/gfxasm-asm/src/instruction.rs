@@ -5,7 +5,7 @@ use gfxasm_isa::{Codec, Expressions, FixupKind, ParseError, Parsed, Value};
 use crate::SourceInstruction;
 use crate::assembler::Assembler;
 use crate::cursor::Cursor;
-use crate::diagnostic::{Fault, Outcome};
+use crate::diagnostic::{Fault, Outcome, suggestion};
 use crate::expression::{Expression, Operand};
 use crate::repeats::Repeat;
 use crate::sections::{Field, GapKind, Position};
@@ -51,7 +51,7 @@ impl Assembler<'_> {
         let later = operands.later;
         let parsed = match &outcome {
             Ok(parsed) => parsed,
-            Err(error) => return Err(self.explain(error, start, &later)),
+            Err(error) => return Err(self.explain(error, text, start, &later)),
         };
         self.cover_registers(parsed.next_free, start)?;
         if !self.named_a_symbol && parsed.warnings.is_empty() {
@@ -69,6 +69,11 @@ impl Assembler<'_> {
         }
         self.place_row();
         let position = self.position();
+        if !position.offset.is_multiple_of(4) && self.strict && position.gaps == 0 && !self.has_warned_of_alignment {
+            self.has_warned_of_alignment = true;
+            let fault = Fault::at(start, "this instruction does not start at a multiple of 4 bytes, so it cannot run");
+            self.warning(fault.hint("put .p2align 2 after the data before it".to_owned()));
+        }
         if self.options.record_instructions {
             self.record(&codec, parsed, text, position);
         }
@@ -117,11 +122,19 @@ impl Assembler<'_> {
 
     /// Where the operand at fault should have been a number, says which symbol kept it from being one.
     #[cold]
-    fn explain(&mut self, error: &ParseError, start: usize, later: &[(usize, bool, usize, Expression)]) -> Fault {
+    fn explain(
+        &mut self,
+        error: &ParseError,
+        text: &[u8],
+        start: usize,
+        later: &[(usize, bool, usize, Expression)],
+    ) -> Fault {
         let fault = Fault::from_instruction(error, start);
         let span = error.span();
         let culprit = later.iter().find(|read| read.0 <= span.end && span.start < read.2);
-        match culprit.and_then(|read| self.why_no_number(read.3)) {
+        let name = Cursor::new(text).word().filter(|name| !Codec::is_mnemonic(name));
+        let hint = culprit.and_then(|read| self.why_no_number(read.3));
+        match hint.or_else(|| suggestion(name?, self.macros.names())) {
             Some(hint) if error.hint().is_none() => fault.hint(hint),
             _ => fault,
         }

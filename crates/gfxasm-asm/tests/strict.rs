@@ -74,6 +74,14 @@ fn errors_say_what_would_be_right() {
     one_error("gfx900", ".hsa_code_object_version 2,1", 1, "version 2");
     one_error("gfx900", ".amd_kernel_code_t\nis_ptr64 = 1\n.end_amd_kernel_code_t", 1, ".amdhsa_kernel");
     one_error("gfx900", "\ns_branch nowhere", 2, "undefined label 'nowhere'");
+    one_error(
+        "gfx900",
+        "s_branch .Ldnoe\n.Ldone:",
+        1,
+        "undefined label '.Ldnoe'\ns_branch .Ldnoe\n         ^\nhint: did you mean '.Ldone'",
+    );
+    one_error("gfx900", ".macro load\n.endm\nlaod", 3, "did you mean 'load'");
+    one_error("gfx900", ".long 1 \u{2013} 2", 1, "not ASCII");
     one_error("gfx900", "a:\na:", 2, "test.s:1:1: note: first defined here");
     one_error(
         "gfx900",
@@ -130,6 +138,7 @@ fn limits_are_named() {
     one_error("gfx900", ".macro m\nm\n.endm\nm", 2, "more than 1000 levels");
     one_error("gfx900", ".macro m a\nm \\a\\a\\a\\a\\a\\a\\a\\a\n.endm\nm xxxxxxxxxxxxxxxx", 2, "longer than 16 MiB");
     one_error("gfx900", ".rept 1<<40\n.endr", 1, "more than 50000000 statements");
+    one_error("gfx900", ".rept 1000\n.rept 1000\n.rept 1000\ns_nop 0\n.endr\n.endr\n.endr", 3, "statements");
     one_error("gfx900", ".fill 1<<62, 8, 1", 1, "larger than 2 GiB");
     one_error("gfx900", ".space n\nn = 1<<40", 1, "larger than 2 GiB");
     one_error("gfx900", "s: .space e-s+1\ne:", 1, "depends on itself");

@@ -174,7 +174,7 @@ impl Assembler<'_> {
             return Err(Fault::over(span, refusal));
         }
         match value {
-            Operand::Number(number @ 8..) if directive == Directive::NamedBarrierCount && !self.strict => {
+            Operand::Number(number @ 8..0x4_0000) if directive == Directive::NamedBarrierCount && !self.strict => {
                 self.warning(Fault::at(start, "this count does not fit, and changes the fields above it"));
                 kernel.plain_bits.push((Bits { first: 366, width: 18 }, number as u32));
                 return Ok(());

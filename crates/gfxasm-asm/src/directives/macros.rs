@@ -32,6 +32,10 @@ pub(crate) struct Macros {
 }
 
 impl Macros {
+    pub fn names(&self) -> impl Iterator<Item = &[u8]> {
+        self.by_name.keys().map(Vec::as_slice)
+    }
+
     #[inline]
     pub fn find(&self, name: &[u8]) -> Option<Rc<Macro>> {
         if self.by_name.is_empty() || self.disabled { None } else { self.by_name.get(name).cloned() }
@@ -290,6 +294,7 @@ impl Assembler<'_> {
 
     pub(super) fn repeat(&mut self, at: usize, cursor: &mut Cursor) -> Outcome {
         let start = cursor.start();
+        self.named_a_symbol = false;
         let head = self.absolute(cursor).and_then(|count| {
             cursor.end()?;
             u64::try_from(count).map_err(|_| Fault::at(start, "Count is negative"))
@@ -298,10 +303,18 @@ impl Assembler<'_> {
         let Some(repeats) = count.checked_sub(1) else { return Ok(()) };
         let mut substitution = self.substitution(&[], None);
         let each = body.statements.max(body.text().len() as u64 / BYTES_PER_STATEMENT).max(1);
+        // Where the repetitions around this one are certain to run it again, the refusal need not wait for that.
+        let is_certain = !self.named_a_symbol && self.conditions.depth() == self.frame.conditions;
+        let passes = count.saturating_mul(if is_certain { self.frame.passes } else { 1 });
+        if passes.saturating_mul(each) > self.options.statement_limit {
+            return self.produce(u64::MAX, at);
+        }
         self.produce(repeats.saturating_mul(each), at)?;
         if memchr::memmem::find(body.text(), b"\\+").is_none() {
             self.expand(&body, &mut substitution, &[], 0, at)?;
-            return self.enter_expansion(&body, substitution, repeats, at);
+            self.enter_expansion(&body, substitution, repeats, at)?;
+            self.frame.passes = if memchr::memmem::find(body.text(), b".exitm").is_none() { passes } else { 1 };
+            return Ok(());
         }
         // The passes differ, so each is written out, and counted then.
         self.macros.produced -= repeats * each;

@@ -25,7 +25,12 @@ use gfxasm_object::elf::consts::*;
 
 use crate::assembler::Assembler;
 use crate::cursor::Cursor;
-use crate::diagnostic::{Fault, Outcome};
+use crate::diagnostic::{Fault, Outcome, suggestion};
+
+/// The directives that people type, and so mistype.
+const COMMON: &str = ".set .byte .short .long .quad .float .ascii .asciz .fill .p2align .text .rodata .section .globl \
+    .protected .type .size .macro .endm .rept .endr .ifdef .ifndef .elseif .else .endif .include .error \
+    .amdgcn_target .amdhsa_kernel .amdgpu_metadata .amdhsa_code_object_version";
 
 impl Assembler<'_> {
     /// `name` stands at `at`, and the cursor is after it.
@@ -160,7 +165,9 @@ impl Assembler<'_> {
         if self.strict && matches!(name, b".amd_kernel_code_t" | b".amd_amdgpu_hsa_metadata") {
             let _ = self.raw_block(at, &format!(".end_{}", String::from_utf8_lossy(&name[1..])));
         }
-        Fault::over(at..at + name.len(), "unknown directive").hint((!hint.is_empty()).then(|| hint.to_owned()))
+        let nearest = || suggestion(name, COMMON.split(' ').map(str::as_bytes).chain(self.macros.names()));
+        Fault::over(at..at + name.len(), "unknown directive")
+            .hint((!hint.is_empty()).then(|| hint.to_owned()).or_else(nearest))
     }
 
     fn message(&mut self, name: &[u8], at: usize, cursor: &mut Cursor) -> Outcome {

@@ -3,17 +3,16 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use crate::cursor::Cursor;
+use crate::cursor::{Cursor, is_word};
 use crate::diagnostic::Outcome;
 use crate::functions::Binary;
-use crate::reader::is_blank;
 
 pub(super) const LINE_LIMIT: usize = 16 << 20;
 
 /// Reads up to a comma, or to a blank with no operator beside it. Strings lose their quotes. `None` if there is nothing.
 pub(super) fn read_argument(cursor: &mut Cursor) -> Outcome<Option<Vec<u8>>> {
     let start = cursor.start();
-    let (mut text, mut depth) = (Vec::new(), 0usize);
+    let (mut text, mut depth) = (Vec::with_capacity(cursor.rest().len().min(256)), 0usize);
     loop {
         let spaced = depth == 0 && cursor.at < cursor.start();
         let rest = &cursor.text[cursor.at..];
@@ -24,7 +23,7 @@ pub(super) fn read_argument(cursor: &mut Cursor) -> Outcome<Option<Vec<u8>>> {
             (_, Some((_, length))) => length,
             ([b'=', ..], _) if !spaced => return Err(cursor.fault("unexpected token in macro instantiation")),
             ([b'~' | b'=', ..], _) => 1,
-            ([b'.', after @ ..], _) => usize::from(!after.first().is_some_and(|&byte| crate::cursor::is_word(byte))),
+            ([b'.', after @ ..], _) => usize::from(!after.first().is_some_and(|&byte| is_word(byte))),
             _ => 0,
         };
         if operator > 0 {
@@ -38,15 +37,18 @@ pub(super) fn read_argument(cursor: &mut Cursor) -> Outcome<Option<Vec<u8>>> {
             break;
         }
         let from = cursor.at;
-        if !is_blank(rest[0])
-            && let Some(inner) = cursor.quoted()
-        {
-            text.extend_from_slice(inner);
-            continue;
-        }
-        if is_blank(rest[0]) || cursor.word().is_none() && cursor.float().is_none() && cursor.character().is_err() {
-            cursor.at += 1;
-        }
+        let is_read = match rest[0] {
+            b'"' => {
+                if let Some(inner) = cursor.quoted() {
+                    text.extend_from_slice(inner);
+                    continue;
+                }
+                false
+            }
+            b'\'' => cursor.character().is_ok(),
+            byte => is_word(byte) && (cursor.word().is_some() || cursor.float().is_some()),
+        };
+        cursor.at += usize::from(!is_read);
         text.extend_from_slice(&cursor.text[from..cursor.at]);
         depth = (depth + usize::from(rest[0] == b'(')).saturating_sub(usize::from(rest[0] == b')'));
     }
