@@ -58,10 +58,10 @@ impl Link<'_> {
         self.fill_tables(&tables, &numbers);
         let loads = self.loads(&order);
         let segments = self.segments(&order, &loads);
-        let headers_end = HEADER_SIZE + SEGMENT_SIZE * segments.len() as u64;
         // lld drops the header of an empty segment only after it has left room for it.
-        let unused = SEGMENT_SIZE * loads.iter().filter(|load| self.is_empty(load)).count() as u64;
-        let section_table = self.assign_places(&order, &loads, headers_end + unused).next_multiple_of(8);
+        let unused = loads.iter().filter(|load| self.is_empty(load)).count();
+        let headers_end = HEADER_SIZE + SEGMENT_SIZE * (segments.len() + unused) as u64;
+        let section_table = self.assign_places(&order, &loads, headers_end).next_multiple_of(8);
         if section_table > 16 << 30 {
             self.problems.push(Problem::new(Site::Output, "the output would be larger than 16 GiB"));
             return Vec::new();
