@@ -61,10 +61,10 @@ impl Difference {
         if self.text.is_empty() { self.decoded.as_deref().unwrap_or(&self.artifact.words) } else { &self.text }
     }
 
-    /// What the artifact holds, where that is not the text that was meant.
+    /// What the artifact holds, where that is not the text that the witnesses were given.
     pub(crate) fn instead(&self) -> Option<&str> {
         let decoded = self.decoded.as_deref().unwrap_or("no instruction");
-        (self.agreement <= Agreement::Differs && self.line.is_some() && decoded != self.text).then_some(decoded)
+        (self.agreement <= Agreement::Differs && decoded != self.text).then_some(decoded)
     }
 
     /// The first witness to give each encoding that is not the artifact's.
