@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use gfxasm_isa::{Codec, FieldValue};
+use gfxasm_isa::{Codec, Dialect, FieldValue, Instruction, IntegersOnly};
 
 use crate::case::{Case, Item, decode_whole};
 use crate::encoding::Encoding;
 use crate::report::{Agreement, Field, Role};
+use crate::subject::Speller;
 
 /// What one witness says of one instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,10 +41,37 @@ impl Outcome {
     }
 }
 
+/// The fields of an instruction. The tables know the bits that an opcode never uses; this adds those of an operand
+/// that another field switches off, where they are not as LLVM would write them.
+fn fields_of(codec: &Codec, instruction: &Instruction) -> Vec<FieldValue> {
+    let mut fields = codec.fields(instruction);
+    let value_of = |name| fields.iter().find(|field| field.name == name).map(|field| field.value);
+    let is_plain_export = value_of("target").is_some() && value_of("compr") != Some(1);
+    let writes_vcc = value_of("sd") == Some(0);
+    let can_be_idle = |field: &&mut FieldValue| match field.name {
+        "sdst" => writes_vcc,
+        "simm16" => instruction.mnemonic() == "s_waitcnt",
+        name => name.starts_with("vaddr") || (is_plain_export && name.starts_with("vsrc")),
+    };
+    let mut usual = None;
+    for field in fields.iter_mut().filter(can_be_idle) {
+        let usual = usual.get_or_insert_with(|| reassembled(codec, instruction).unwrap_or_default());
+        field.unused |= bits(usual, field.low_bit, field.width).map_or(0, |usual| usual ^ field.value);
+    }
+    fields
+}
+
+/// The bytes of the instruction's text in LLVM's syntax, which says nothing of an idle operand.
+fn reassembled(codec: &Codec, instruction: &Instruction) -> Option<Encoding> {
+    let llvm = Codec::new(codec.target(), Dialect::llvm(codec.target().processor()).with_halves(true));
+    let parsed = llvm.parse(Speller::default().spell(codec, instruction, None).as_bytes(), &mut IntegersOnly).ok()?;
+    Some(Encoding::from_words(parsed.instruction.words()))
+}
+
 /// The instruction's bytes, with every bit that it does not use cleared.
 pub(crate) fn used_bits(codec: &Codec, bytes: &[u8]) -> Option<Encoding> {
     let mut used = Encoding::new(bytes)?;
-    for field in codec.fields(&decode_whole(codec, bytes)?).iter().filter(|field| field.unused != 0) {
+    for field in fields_of(codec, &decode_whole(codec, bytes)?).iter().filter(|field| field.unused != 0) {
         for bit in (0..field.width).filter(|bit| field.unused >> bit & 1 == 1) {
             let at = usize::from(field.low_bit) + usize::from(bit);
             used[at / 8] &= !(1 << (at % 8));
@@ -60,8 +88,12 @@ fn bits(bytes: &[u8], low_bit: u8, width: u8) -> Option<u32> {
 /// Every field of both encodings, from bit 0 up. The layout is that of what the witness made, since that is what
 /// was meant; words that it does not cover are fields of their own.
 pub(crate) fn fields(codec: &Codec, original: &[u8], answer: &[u8]) -> Vec<Field> {
-    let layout_of = |bytes| codec.decode(bytes).ok().map(|instruction| codec.fields(&instruction));
-    let layout: Vec<FieldValue> = layout_of(answer).or_else(|| layout_of(original)).unwrap_or_default();
+    let layout_of = |bytes| codec.decode(bytes).ok().map(|instruction| fields_of(codec, &instruction));
+    let (own, other) = (layout_of(original).unwrap_or_default(), layout_of(answer));
+    // Only the artifact's own fields show which of its bits are idle.
+    let is_the_same_instruction = used_bits(codec, original) == used_bits(codec, answer);
+    let mut layout = other.unwrap_or_else(|| own.clone());
+    layout.iter_mut().zip(own).filter(|_| is_the_same_instruction).for_each(|(field, own)| field.unused |= own.unused);
     let mut places: Vec<_> =
         layout.iter().map(|field| (field.name.to_owned(), field.low_bit, field.width, field.unused)).collect();
     let covered = layout.iter().map(|field| usize::from(field.width)).sum::<usize>() / 32;

@@ -57,6 +57,22 @@ fn unused_bits_are_named_and_pass_only_when_allowed() {
 }
 
 #[test]
+fn an_operand_that_is_switched_off_is_unused_and_one_that_is_on_is_not() {
+    let bench = Bench::new();
+    for (target, line, code, finding) in [
+        ("gfx700", "buffer_load_format_xyzw v[0:3], off, s[0:3], 0 ; E00C0000 80000040", 0, "(unused bit 38)"),
+        ("gfx700", "buffer_load_format_xyzw v[0:3], v0, s[0:3], 0 offen ; E00C1000 80000040", 1, "vaddr is 0x40"),
+        ("gfx700", "exp pos3 off, off, off, off ; F80000F0 02000000", 0, "(unused bit 57)"),
+        ("gfx700", "exp pos3 off, off, off, v0 ; F80000F8 02000000", 1, "vsrc3 is 0x2"),
+        ("gfx942", "s_waitcnt vmcnt(0) ; BF8C3F70", 0, "(unused bits 13:12)"),
+        ("gfx1030", "s_waitcnt vmcnt(0) lgkmcnt(15) ; BF8C3F70", 1, "simm16 is 0x3f70"),
+    ] {
+        bench.write("listing", line);
+        bench.run(&format!("verify listing --target {target} --no-llvm --allow unused-bits")).exits(code).says(finding);
+    }
+}
+
+#[test]
 fn expect_reports_every_flipped_bit() {
     let bench = Bench::new();
     let gfx1100 =
