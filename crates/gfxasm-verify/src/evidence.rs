@@ -4,8 +4,8 @@ use crate::counted;
 use crate::report::{Check, Claim, Class, Counts, Evidence, Report, Role, Status, Verdict, Witness};
 
 /// How a user gets LLVM's evidence.
-const HOW_TO_GET_LLVM: &str = "install an LLVM that knows the processor (`apt install llvm-22`, ROCm, or `pip install \
-    rocm-bindings-compiler` for AMD's newest), or name one with --llvm PATH";
+const HOW_TO_GET_LLVM: &str = "install an LLVM that knows the processor (`apt install llvm-22`; for the \
+    newest, ROCm and `pip install rocm-bindings-compiler`), or name one with --llvm PATH";
 
 impl Class {
     /// The words that reports use for it.

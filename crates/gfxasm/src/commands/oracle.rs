@@ -87,10 +87,7 @@ pub fn run(arguments: Arguments) -> Outcome {
         writeln!(out, "{:#}", json!({"target": target.map(|target| target.to_string()), "oracles": entries}))?;
     } else if oracles.is_empty() {
         writeln!(out, "No LLVM was found on PATH, in ROCm's folders or in AMD's Python packages.")?;
-        writeln!(
-            out,
-            "Install one (`apt install llvm-22`, `pip install rocm-bindings-compiler`), or name one with --llvm PATH."
-        )?;
+        writeln!(out, "Install one (`apt install llvm-22`, or ROCm), or name one with --llvm PATH.")?;
     }
     for (oracle, verdict) in oracles.iter().zip(&verdicts).filter(|_| !arguments.json) {
         writeln!(out, "{}", oracle.identity().title())?;
