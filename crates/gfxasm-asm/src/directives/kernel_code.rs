@@ -211,7 +211,7 @@ impl Assembler<'_> {
         waiting.retain(|each| each.field != field);
         match self.expression(cursor)? {
             Operand::Number(value) => match refusal(name, value, self.codec(0)?.target()) {
-                Some(refusal) => return Err(Fault::at(0, format!("{shown}={value} {refusal}"))),
+                Some(refusal) => return self.refuse_field(name, format!("{shown}={value} {refusal}")),
                 None if store(header, field, value) => {}
                 None => self.report_cut_field(field, value, &location),
             },
@@ -221,6 +221,20 @@ impl Assembler<'_> {
             }
         }
         cursor.end()
+    }
+
+    /// LLVM notices a wrong wave size only on the next line, and a wrong mode on none.
+    fn refuse_field(&mut self, name: &[u8], message: String) -> Outcome {
+        if self.strict {
+            return Err(Fault::at(0, message));
+        } else if !matches!(name, b"wavefront_size" | b"enable_wavefront_size32") {
+            self.error_nowhere(message);
+            return Ok(());
+        }
+        let rest = &self.frame.buffer.text()[self.frame.at..];
+        self.statement_start = self.frame.at;
+        self.frame.at += memchr::memchr(b'\n', rest).unwrap_or(rest.len());
+        Err(Fault::at(0, message))
     }
 
     fn report_cut_field(&mut self, field: usize, value: i64, location: &Location) {
