@@ -54,9 +54,6 @@ impl Assembler<'_> {
             Err(error) => return Err(self.explain(error, text, start, &later)),
         };
         self.cover_registers(parsed.next_free, start)?;
-        if !self.named_a_symbol && parsed.warnings.is_empty() {
-            self.repeats.keep(text, parsed.instruction.words(), parsed.next_free);
-        }
         for warning in &parsed.warnings {
             self.warning(Fault::from_instruction(warning, start));
         }
@@ -81,7 +78,9 @@ impl Assembler<'_> {
         for word in parsed.instruction.words() {
             out.extend_from_slice(&word.to_le_bytes());
         }
-        self.watch_for_getpc(&parsed.instruction);
+        if !self.watch_for_getpc(&parsed.instruction) && !self.named_a_symbol && parsed.warnings.is_empty() {
+            self.repeats.keep(text, parsed.instruction.words(), parsed.next_free);
+        }
         if let Some((fixup, value)) = parsed.fixup.zip(symbolic) {
             let field = match fixup.kind {
                 FixupKind::Branch => Field::Branch,

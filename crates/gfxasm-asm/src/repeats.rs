@@ -7,7 +7,7 @@ use hashbrown::DefaultHashBuilder;
 /// A shorter source is over before the table would pay for its pages.
 const SOURCE_BYTES_PER_ENTRY: usize = 256;
 const FEWEST_ENTRIES: usize = 1 << 8;
-const MOST_ENTRIES: usize = 1 << 15;
+const MOST_ENTRIES: usize = 1 << 14;
 const TEXT: usize = 44;
 const CODE: usize = 12;
 

@@ -223,6 +223,8 @@ fn a_repeated_line_follows_what_changed_in_between() {
         .if 0\ns_nop 3\n.endif\n.macro s_nop count\n.long \\count\n.endm\ns_nop 3\n";
     let moved = 0x7e0a_0280;
     assert_eq!(words(long_enough.clone() + source), [0xbf80_0001, 0xbf80_0003, moved, 0xbf80_0002, moved, 6, 3]);
+    let sums = "s_getpc_b64 s[0:1]\n.gfxasm_pc a\ns_getpc_b64 s[0:1]\n.gfxasm_pc b\n.long b - a\n";
+    assert_eq!(words(long_enough.clone() + sums)[2], 4);
     let compare = "v_cmp_eq_u32 s0, v0, v1\n";
     one_error("gfx1100", &format!("{compare}.gfxasm_wave 64\n{compare}{long_enough}"), 3, "error");
 }

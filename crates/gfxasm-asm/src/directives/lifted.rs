@@ -47,13 +47,15 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    /// Takes each instruction just after its bytes have been written.
+    /// Takes each instruction just after its bytes have been written, and gives whether it is an `s_getpc`.
     #[inline]
-    pub fn watch_for_getpc(&mut self, instruction: &Instruction) {
+    pub fn watch_for_getpc(&mut self, instruction: &Instruction) -> bool {
         const SOP1: u32 = 0x17d;
         if instruction.words()[0] >> 23 == SOP1 && matches!(instruction.mnemonic(), "s_getpc_b64" | "s_get_pc_i64") {
             self.lifted.program_counter = Some(self.position());
+            return true;
         }
+        false
     }
 
     /// A plain label after `s_getpc` would be wrong once a line was added between the two.
