@@ -74,13 +74,13 @@ impl Dispatch {
             run.push(format!("Candidate({mask}, {value}, {})", form.index));
         }
         let extended = forms.iter().filter(|form| form.layout.is_extended).count();
-        format!("Bucket({})", self.candidates.add_run(run) << 10 | extended << 5 | forms.len())
+        (self.candidates.add_run(run) << 10 | extended << 5 | forms.len()).to_string()
     }
 
     pub fn emit(&self, out: &mut String) {
         emit_array(out, "PREFIXES", "[u16; 512]", &self.prefixes);
         self.lookups.emit(out, "LOOKUPS", "Lookup");
-        self.opcodes.emit(out, "BUCKETS", "Bucket");
+        self.opcodes.emit(out, "BUCKETS", "u32");
         self.candidates.emit(out, "CANDIDATES", "Candidate");
     }
 }

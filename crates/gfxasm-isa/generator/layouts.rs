@@ -66,7 +66,7 @@ impl Context<'_> {
         let mut filler = Words::default();
         if self.class.meets(line, "gfx10")
             && format.name.starts_with("VOP3")
-            && (format.words == 2 || parts.traits.contains("llvm_fills"))
+            && (format.words == 2 || parts.traits.contains("llvm_exec"))
         {
             let sources = ["src0", "src1", "src2"].map(|name| format.field(name).unwrap_or_default());
             sources.iter().filter(|&&bits| unused.get(bits) == bits.most()).for_each(|&bits| filler.set(bits, 0x80));

@@ -28,7 +28,23 @@ impl Array {
     }
 }
 
+/// A long row that repeats becomes a constant, which leaves the compiler much less to read.
 pub fn emit_array(out: &mut String, name: &str, ty: &str, rows: &[String]) {
+    let mut counts = HashMap::new();
+    rows.iter().for_each(|row| *counts.entry(row).or_insert(0) += 1);
+    let mut constants = HashMap::new();
+    let mut shortened = |row: &String| {
+        if row.len() < 64 || counts[row] == 1 {
+            return row.clone();
+        }
+        let next = format!("{name}{}", constants.len());
+        let declare = || {
+            _ = writeln!(out, "const {next}: {ty} = {row};");
+            next.clone()
+        };
+        constants.entry(row.clone()).or_insert_with(declare).clone()
+    };
+    let rows: Vec<_> = rows.iter().map(&mut shortened).collect();
     _ = writeln!(out, "pub(crate) static {name}: [{ty}; {}] = [\n{}\n];", rows.len(), rows.join(",\n"));
 }
 

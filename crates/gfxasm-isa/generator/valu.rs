@@ -184,7 +184,7 @@ impl Valu<'_> {
         let (result, long) = (&self.result, matches!(encoding, E64 | E64Dpp));
         let main = match result.ty {
             "none" => String::new(),
-            "exec" if self.on("gfx10") => if long { "vdst:=126 +llvm_fills" } else { "" }.into(),
+            "exec" if self.on("gfx10") => if long { "vdst:=126 +llvm_exec" } else { "" }.into(),
             "mask" | "exec" if long => "vdst=sgpr(1/2,mask,write)".into(),
             "mask" | "exec" if encoding == Sdwa && self.on("gfx9") => "sdst=sgpr(1/2,mask,write,vcc_unless=sd)".into(),
             "mask" | "exec" => self.vcc(encoding, true),

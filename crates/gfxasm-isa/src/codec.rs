@@ -86,8 +86,9 @@ impl Codec {
         if self.is_strict() {
             return syntax::print_lossless(self, instruction, symbol, out);
         }
-        Printer::new(self, instruction, out).with_symbol(symbol).with_comments().print();
-        Spelling::Plain
+        let mut printer = Printer::new(self, instruction, out).with_symbol(symbol).with_comments();
+        printer.print();
+        if printer.marked { Spelling::Marked } else { Spelling::Plain }
     }
 
     /// Reads one statement from its mnemonic to its end, without a label, comment or newline. Offsets in errors count

@@ -210,14 +210,12 @@ impl Lookup {
     #[inline]
     pub fn candidates(&self, words: &Words, second_half: bool, extended: bool) -> &'static [Candidate] {
         let (table, opcode) = if second_half { (self.second_opcodes, Known::Opy) } else { (self.opcodes, Known::Op) };
-        let Bucket(bucket) = BUCKETS[(table + words.get(self.format().field(opcode))) as usize];
+        // The first candidate, how many have an extension word, and how many there are, in 22, 5 and 5 bits.
+        let bucket = BUCKETS[(table + words.get(self.format().field(opcode))) as usize];
         let (first, skipped) = (bucket >> 10, if extended { 0 } else { bucket >> 5 & 31 });
         &CANDIDATES[(first + skipped) as usize..(first + (bucket & 31)) as usize]
     }
 }
-
-/// The first candidate, how many have an extension word, and how many there are, in 22, 5 and 5 bits.
-pub(crate) struct Bucket(u32);
 
 /// A mask of the first three words, their value under it, and the form that they then are.
 pub(crate) struct Candidate([u32; 3], [u32; 3], u16);

@@ -4,6 +4,7 @@ use crate::bits::Words;
 use crate::operand::{Kind, Slot, Type, constant, flag, register::Register, source};
 use crate::tables::traits;
 use crate::{Codec, Feature, Filler, Instruction, Wave};
+use alloc::{format, string::String};
 
 impl Codec {
     #[inline]
@@ -52,6 +53,20 @@ impl Codec {
     pub(crate) fn llvm_class_if_violated(&self, slot: &Slot, register: Register) -> Option<&'static str> {
         let class = if slot.field.width() == 9 { "VS_32_Lo128" } else { "VGPR_32_Lo128" };
         self.is_high_without_halves(slot, register.code).then_some(class)
+    }
+
+    /// The warnings that llvm-objdump puts after an instruction whose misaligned registers it has rounded down.
+    pub fn llvm_remarks(&self, instruction: &Instruction) -> String {
+        let sources = instruction.layout().operands().iter().filter(|slot| slot.kind == Kind::Source);
+        let registers = sources.map(|slot| source::read(self, instruction, slot));
+        let remark = |register: Register| {
+            let (file, number) = match register.general(self) {
+                Some(_) => ("SGPR", register.code),
+                None => ("TTMP", register.code - self.first_trap_register()),
+            };
+            format!("Warning: {file}_{}: scalar reg isn't aligned {number}", 32 * u32::from(register.count))
+        };
+        registers.filter(|&register| register.rounded_down(self) != register).map(remark).collect()
     }
 
     /// The instruction with its unused bits at this dialect's defaults. In an LLVM dialect these are the bytes that

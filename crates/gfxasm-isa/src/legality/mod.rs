@@ -46,7 +46,6 @@ rules! {
     PackedScalar "packed-scalar"
     MatrixOverlap "matrix-overlap"
     MatrixConstant "matrix-constant"
-    MatrixScale "matrix-scale"
     DualWave "dual-wave"
     DualBanks "dual-banks"
     DualResults "dual-results"

@@ -30,7 +30,7 @@ impl Codec {
     }
 
     #[inline]
-    fn first_trap_register(&self) -> u16 {
+    pub(crate) fn first_trap_register(&self) -> u16 {
         if self.has(Feature::Gfx9) { 108 } else { 112 }
     }
 

@@ -109,7 +109,9 @@ fn print_scalar(printer: &mut Printer, slot: &Slot, mut register: Register) {
     if let Some(Written::Number(code)) = printer.echoed(slot) {
         register.code = code as u16;
     }
-    register::print(printer, if codec.is_strict() { register } else { register.rounded_down(codec) });
+    let shown = if codec.is_strict() { register } else { register.rounded_down(codec) };
+    printer.marked |= shown != register;
+    register::print(printer, shown);
 }
 
 /// gfx1250 has 1024 VGPRs. A mode gives the two high bits for the result and for each of three sources.

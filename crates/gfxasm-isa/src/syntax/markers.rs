@@ -15,6 +15,7 @@ pub enum Spelling {
     /// LLVM's syntax.
     Plain,
     /// With `raw(...)`, `illegal(...)`, `format(...)`, `code(...)` or `encoded(...)`.
+    /// In an LLVM dialect: with operands that [`Codec::llvm_remarks`] warns of.
     Marked,
 }
 

@@ -15,7 +15,7 @@ pub(crate) struct Printer<'a> {
     /// Present when the instruction came from text.
     pub echo: Option<&'a Echo>,
     pub comments: bool,
-    /// Whether `code(...)` was needed.
+    /// Whether `code(...)` was needed, or LLVM would remark on the text.
     pub marked: bool,
     /// Whether a comment was left out.
     pub has_comments: bool,

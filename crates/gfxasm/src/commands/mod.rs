@@ -7,6 +7,7 @@ mod lift;
 mod oracle;
 mod replace;
 mod replay;
+mod targets;
 mod verify;
 
 use crate::failure::Outcome;
@@ -31,6 +32,8 @@ pub enum Command {
     Oracle(oracle::Arguments),
     /// Check a packet's hashes and repeat its comparison
     Replay(replay::Arguments),
+    /// List the processors, their features and their ELF numbers
+    Targets(targets::Arguments),
 }
 
 impl Command {
@@ -43,6 +46,7 @@ impl Command {
             Command::Replace(arguments) => replace::run(arguments),
             Command::Verify(arguments) => verify::run(*arguments),
             Command::Oracle(arguments) => oracle::run(arguments),
+            Command::Targets(arguments) => targets::run(arguments),
             Command::Replay(arguments) => replay::run(arguments),
         }
     }

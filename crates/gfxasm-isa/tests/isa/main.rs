@@ -1,0 +1,13 @@
+//! One instruction in all four directions, through the public interface.
+
+mod dialects;
+mod gfx1170;
+mod halves;
+mod images;
+mod lossless;
+mod pitfalls;
+mod rules;
+mod scalar;
+mod support;
+mod targets;
+mod vectors;

@@ -1,0 +1,56 @@
+//! Tools for those who work on gfxasm's tables. They use llvm-mc as a black box.
+
+mod llvm;
+mod probe;
+mod samples;
+mod vectors;
+
+use clap::Parser;
+use gfxasm_isa::Target;
+use llvm::LlvmMc;
+use std::{error::Error, path::PathBuf, process::ExitCode};
+
+type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+
+#[derive(Parser)]
+struct Arguments {
+    /// The llvm-mc to ask
+    #[arg(long, global = true, default_value = "llvm-mc-22")]
+    llvm_mc: PathBuf,
+    #[command(subcommand)]
+    task: Task,
+}
+
+#[derive(clap::Subcommand)]
+enum Task {
+    /// List the instructions that LLVM decodes and the tables lack or name otherwise
+    Opcodes {
+        /// The tables to compare
+        target: Target,
+        /// What to tell LLVM, for a processor that has no tables yet
+        #[arg(long)]
+        mcpu: Option<String>,
+    },
+    /// Flip each bit of an instruction, and show what LLVM and the tables make of it
+    Flip { target: Target, instruction: String },
+    /// Write the test vectors again, keeping those that LLVM confirms
+    Vectors,
+}
+
+fn main() -> ExitCode {
+    let Arguments { llvm_mc, task } = Arguments::parse();
+    let llvm = |target: Target| LlvmMc { program: llvm_mc.clone(), processor: target.processor().name().into() };
+    let outcome = match task {
+        Task::Opcodes { target, mcpu: None } => probe::opcodes(target, &llvm(target)),
+        Task::Opcodes { target, mcpu: Some(processor) } => probe::opcodes(target, &LlvmMc { processor, ..llvm(target) }),
+        Task::Flip { target, instruction } => probe::flip(target, &instruction, &llvm(target)),
+        Task::Vectors => vectors::write_all(llvm),
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
