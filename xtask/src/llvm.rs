@@ -34,7 +34,8 @@ impl LlvmMc {
         let mut command = Command::new(&self.program);
         command.args([action, "--triple=amdgcn", "--show-encoding"]);
         command.arg(format!("--mcpu={}", self.processor));
-        command.args(["gfx11", "gfx12"].iter().any(|it| self.processor.starts_with(it)).then_some("--mattr=+real-true16"));
+        command
+            .args(["gfx11", "gfx12"].iter().any(|it| self.processor.starts_with(it)).then_some("--mattr=+real-true16"));
         let output = command.stdin(input).output().map_err(|error| format!("{}: {error}", self.program.display()))?;
         let errors = String::from_utf8_lossy(&output.stderr);
         if errors.contains("not a recognized processor") || errors.contains("not yet supported") {
@@ -42,12 +43,19 @@ impl LlvmMc {
         }
         if output.status.code().is_none() {
             let (first, rest) = lines.split_at(lines.len() / 2);
-            return Ok(if first.is_empty() { vec![None] } else { [self.ask(action, first)?, self.ask(action, rest)?].concat() });
+            return Ok(if first.is_empty() {
+                vec![None]
+            } else {
+                [self.ask(action, first)?, self.ask(action, rest)?].concat()
+            });
         }
-        let refused: HashSet<usize> = errors.lines().filter(|line| line.contains(": error:")).filter_map(line_number).collect();
+        let refused: HashSet<usize> =
+            errors.lines().filter(|line| line.contains(": error:")).filter_map(line_number).collect();
         let listing: Vec<_> = String::from_utf8_lossy(&output.stdout).lines().filter_map(listed).collect();
         let answers = listing.split(|(text, _)| text == "s_nop 0x7a7a").take(lines.len()).enumerate();
-        Ok(answers.map(|(index, answer)| answer.first().filter(|_| !refused.contains(&(2 * index + 1))).cloned()).collect())
+        Ok(answers
+            .map(|(index, answer)| answer.first().filter(|_| !refused.contains(&(2 * index + 1))).cloned())
+            .collect())
     }
 }
 
@@ -57,6 +65,7 @@ fn line_number(diagnostic: &str) -> Option<usize> {
 
 fn listed(line: &str) -> Option<Listed> {
     let (text, bytes) = line.split_once("; encoding: [")?;
-    let bytes = bytes.trim_end_matches(']').split(',').map(|byte| u8::from_str_radix(byte.strip_prefix("0x")?, 16).ok());
+    let bytes =
+        bytes.trim_end_matches(']').split(',').map(|byte| u8::from_str_radix(byte.strip_prefix("0x")?, 16).ok());
     Some((text.split_whitespace().collect::<Vec<_>>().join(" "), bytes.collect::<Option<_>>()?))
 }

@@ -42,7 +42,9 @@ fn main() -> ExitCode {
     let llvm = |target: Target| LlvmMc { program: llvm_mc.clone(), processor: target.processor().name().into() };
     let outcome = match task {
         Task::Opcodes { target, mcpu: None } => probe::opcodes(target, &llvm(target)),
-        Task::Opcodes { target, mcpu: Some(processor) } => probe::opcodes(target, &LlvmMc { processor, ..llvm(target) }),
+        Task::Opcodes { target, mcpu: Some(processor) } => {
+            probe::opcodes(target, &LlvmMc { processor, ..llvm(target) })
+        }
         Task::Flip { target, instruction } => probe::flip(target, &instruction, &llvm(target)),
         Task::Vectors => vectors::write_all(llvm),
     };

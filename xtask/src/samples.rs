@@ -5,7 +5,8 @@ use gfxasm_isa::{Codec, Instruction};
 /// Every value of the bits in which some format has its opcode, each with a few plain operands.
 pub fn every_opcode() -> Vec<Vec<u8>> {
     let short = (0..256).flat_map(|op| [op << 25 & 0x7fff_ffff, 0x7e00_0000 | op << 9, 0x7c00_0000 | op << 17]);
-    let scalar = (0..256).flat_map(|op| [0x8000_0000 | op << 23 & 0x3fff_ffff, 0xbe80_0000 | op << 8, 0xbf00_0000 | op << 16]);
+    let scalar =
+        (0..256).flat_map(|op| [0x8000_0000 | op << 23 & 0x3fff_ffff, 0xbe80_0000 | op << 8, 0xbf00_0000 | op << 16]);
     let short = short.chain(scalar).flat_map(|word: u32| [word, word | 4, word | 0x104].map(u128::from));
     let operands: [u128; 5] = [0, 0x7c, 0x7c << 48, 0x0402_0100 << 32, 0x0002_0100 << 32];
     let long = (0xc000_0000 >> 13..1 << 19).flat_map(|top: u128| operands.map(|rest| top << 13 | rest));

@@ -23,7 +23,9 @@ pub fn write_all(llvm: impl Fn(Target) -> LlvmMc) -> Outcome {
         let mut file = String::from("# Written by `cargo xtask vectors`. LLVM 22 assembles each line to its words.\n");
         for ((instruction, line), answer) in chosen.iter().zip(&lines).zip(llvm(target).assemble(&lines)?) {
             match answer {
-                Some((_, bytes)) if bytes == samples::bytes(instruction) => writeln!(file, "{line} ; {}", samples::words(&bytes))?,
+                Some((_, bytes)) if bytes == samples::bytes(instruction) => {
+                    writeln!(file, "{line} ; {}", samples::words(&bytes))?
+                }
                 _ => eprintln!("{name}: LLVM does not confirm {line}"),
             }
         }
@@ -47,7 +49,8 @@ fn choose(target: Target) -> Vec<Instruction> {
     }
     let all: Vec<_> = operations.into_values().collect();
     let formats = all.chunk_by(|a, b| a.format_name() == b.format_name());
-    let mut chosen: Vec<_> = formats.flat_map(|all| random.choose_multiple(all.iter().copied(), FOR_EACH_FORMAT)).collect();
+    let mut chosen: Vec<_> =
+        formats.flat_map(|all| random.choose_multiple(all.iter().copied(), FOR_EACH_FORMAT)).collect();
     for instruction in &mut chosen {
         for _ in 0..MUTATIONS * instruction.words().len() {
             let mut code = samples::bytes(instruction);

@@ -81,6 +81,8 @@ impl Context<'_> {
         let constant =
             slots.iter().find(|slot| slot.kind == "constant").map_or(0, |slot| 1 + u8::from(slot.ty == "f64"));
         let ignored = self.tolerance.ignored(self.class, &format, &parts.traits, unused);
+        let own = Words(std::array::from_fn(|index| if index < format.words.into() { !0 } else { 0 }));
+        let checked = (unused & !ignored | key) & own;
         parts.traits.retain(|name| !name.starts_with("llvm_"));
         let quiet = parts.modifiers.iter().all(Slot::is_silent_at_default);
         let modifier_bits = parts.modifiers.iter().fold(Words::default(), |bits, slot| bits | slot.used);
@@ -89,7 +91,7 @@ impl Context<'_> {
         let row = format!(
             "Layout {{ format: {}, first_slot: {}, operands: {}, slots: {}, encoding: Encoding::{}, \
              suffix: Suffix::{}, traits: {}, constant_words: {constant}, sources: {sources:?}, key: {key:?}, \
-             used: {used:?}, modifier_bits: {modifier_bits:?}, filler: {filler:?}, llvm_ignores: {ignored:?} }}",
+             used: {used:?}, modifier_bits: {modifier_bits:?}, filler: {filler:?}, llvm_checks: {checked:?} }}",
             emit_format(&format, out),
             out.slots.add_run(run),
             parts.operands.len(),

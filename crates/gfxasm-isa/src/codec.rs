@@ -37,8 +37,9 @@ impl Codec {
         Codec { vgpr_msb: mode, ..self }
     }
 
-    pub(crate) fn in_wave32(mut self) -> Codec {
-        (self.target, self.dialect.either_wave) = (self.target.with_any_wave(Wave::W32), false);
+    pub(crate) fn in_other_wave(mut self) -> Codec {
+        let other = if self.target.wave() == Wave::W32 { Wave::W64 } else { Wave::W32 };
+        (self.target, self.dialect.either_wave) = (self.target.with_any_wave(other), false);
         self
     }
 
@@ -102,7 +103,7 @@ impl Codec {
     pub fn print_parsed(&self, parsed: &Parsed, symbol: &[u8], out: &mut Vec<u8>) {
         let symbol = if parsed.fixup.is_some() { symbol } else { &[] };
         let dialect = parsed.echo.halves.map_or(self.dialect, |halves| self.dialect.with_halves(halves));
-        let codec = if parsed.echo.is_wave32 { self.in_wave32() } else { *self };
+        let codec = if parsed.echo.in_other_wave { self.in_other_wave() } else { *self };
         Printer::new(&Codec { dialect, ..codec }, &parsed.instruction, out)
             .with_symbol(symbol)
             .with_echo(&parsed.echo)

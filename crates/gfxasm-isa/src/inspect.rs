@@ -1,6 +1,6 @@
 //! What an instruction holds, for those who compare or analyse code.
 
-use crate::bits::Bits;
+use crate::bits::{Bits, Words};
 use crate::operand::{Kind, export, image, register::Register, source};
 use crate::{Codec, Instruction};
 use alloc::vec::Vec;
@@ -60,9 +60,15 @@ impl Codec {
         }
     }
 
+    /// The bits that nothing reads, with the parts of an image's address that its dimension does not need.
+    pub(crate) fn unused(&self, instruction: &Instruction) -> Words {
+        let address = instruction.layout().operands().iter().find(|slot| slot.kind == Kind::ImageAddress);
+        address.map_or(Words::default(), |slot| image::unused_parts(self, instruction, slot)) | instruction.unused()
+    }
+
     /// Each field of the instruction, from bit 0 up. Every bit is in exactly one.
     pub fn fields(&self, instruction: &Instruction) -> Vec<FieldValue> {
-        let (format, unused) = (instruction.format(), instruction.unused());
+        let (format, unused) = (instruction.format(), self.unused(instruction));
         let mut named = format.fields().iter().peekable();
         let mut fields = Vec::new();
         let mut at = 0;

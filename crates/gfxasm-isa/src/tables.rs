@@ -104,6 +104,10 @@ pub(crate) mod traits {
     pub const NOT_IN_LLVM: u32 = 1 << 19;
     /// Another operation's encoding under a name that LLVM lists as it was written.
     pub const SPELLING: u32 = 1 << 20;
+    /// LLVM refuses it even when it is told to give gfx125x a wave64.
+    pub const WAVE32_ONLY: u32 = 1 << 21;
+    /// A sparse matrix instruction, whose `index_key` depends on the wave size.
+    pub const SPARSE: u32 = 1 << 22;
 }
 
 /// Everything about a form but its name and opcode.
@@ -126,7 +130,8 @@ pub(crate) struct Layout {
     pub modifier_bits: Words,
     /// What LLVM 23 puts in unused sources.
     pub filler: Words,
-    pub llvm_ignores: Words,
+    /// The bits that LLVM's disassembler wants as they are in the base words.
+    pub llvm_checks: Words,
 }
 
 impl Layout {

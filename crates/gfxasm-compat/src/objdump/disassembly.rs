@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use gfxasm_analysis::text::{Output, put_hex};
 use gfxasm_analysis::{Control, vgpr_msb_set_by};
-use gfxasm_isa::{Codec, Feature, Instruction};
+use gfxasm_isa::{Codec, Feature, Instruction, Spelling};
 use gfxasm_object::CodeObject;
 use gfxasm_object::elf::{Relocation, Section, Symbol, consts};
 
@@ -238,11 +238,15 @@ impl<'a> Printer<'a, '_> {
                 if let Some(distance) = instruction.branch_distance() {
                     self.branch(instruction, start, address, bytes, address.wrapping_add_signed(distance));
                 } else {
-                    codec.print(instruction, &mut self.out.text);
-                    if let Some(key) = key {
+                    let is_plain = codec.print(instruction, &mut self.out.text) == Spelling::Plain;
+                    if let Some(key) = key.filter(|_| is_plain) {
                         self.recent.keep(key, instruction, &self.out.text[start..]);
                     }
                     self.out.put_encoding(start, address, bytes);
+                    if !is_plain {
+                        self.out.put(" ; ");
+                        self.out.put(codec.llvm_remarks(instruction));
+                    }
                 }
                 at += bytes.len();
                 if has_high_registers {

@@ -2,6 +2,7 @@
 
 mod assembler;
 mod attributes;
+mod canonical;
 mod disassembler;
 
 use crate::legality::{Rule, Rules};
@@ -30,7 +31,7 @@ pub struct Dialect {
     halves: bool,
     filler: Filler,
     pub(crate) allowed: Rules,
-    /// LLVM takes operands of either wave size when it is told to give gfx125x a wave64.
+    /// LLVM takes operands of either wave size when both are switched on.
     pub(crate) either_wave: bool,
 }
 

@@ -2,7 +2,7 @@
 
 use super::register::{self, FIRST_VECTOR, Register};
 use super::{Slot, flag, source, width};
-use crate::bits::Bits;
+use crate::bits::{Bits, Words};
 use crate::legality::Rule;
 use crate::syntax::{Parser, Printer, Step, Written};
 use crate::tables::{Known, NameSet};
@@ -42,7 +42,13 @@ fn ray_parts(instruction: &Instruction, slot: &Slot) -> [u8; 5] {
 fn part_fields(codec: &Codec, instruction: &Instruction, slot: &Slot) -> impl Iterator<Item = Bits> + use<> {
     let (format, first) = (instruction.format(), slot.field);
     let (second, fifth) = (format.field(Known::Vaddr1), format.field(Known::Vaddr4));
-    let most = if !codec.has(Feature::Gfx11) { 13 } else { 4 + u8::from(fifth.exists()) };
+    let most = if !codec.has(Feature::Gfx10) {
+        1
+    } else if !codec.has(Feature::Gfx11) {
+        13
+    } else {
+        4 + u8::from(fifth.exists())
+    };
     (0..most).map(move |index| match index {
         0 => first,
         4 => fifth,
@@ -88,6 +94,15 @@ pub(crate) fn address(codec: &Codec, instruction: &Instruction, slot: &Slot) -> 
     let fields = part_fields(codec, instruction, slot).take_while(|bits| bits.low() < 32 * instruction.length);
     let sized = fields.zip(parts(codec, instruction, slot)).take_while(|&(_, count)| count > 0);
     sized.map(|(bits, count)| Register::new(FIRST_VECTOR + instruction.words.get(bits) as u16, count)).collect()
+}
+
+pub(crate) fn unused_parts(codec: &Codec, instruction: &Instruction, slot: &Slot) -> Words {
+    let mut unused = Words::default();
+    let fields = part_fields(codec, instruction, slot).zip(parts(codec, instruction, slot));
+    for (bits, _) in fields.filter(|&(bits, count)| count == 0 && bits.low() < 32 * instruction.length) {
+        unused.fill(bits);
+    }
+    unused
 }
 
 pub(super) fn print_address(printer: &mut Printer, slot: &Slot) {

@@ -1,9 +1,9 @@
 //! The common kinds of modifier: flags, numbers, names and lists of bits.
 
 use super::{Slot, export, flag, immediate};
-use crate::Wave;
 use crate::syntax::{Parser, Printer, Step, Written};
 use crate::tables::Known;
+use crate::{Codec, Wave};
 use alloc::format;
 
 #[inline]
@@ -36,6 +36,18 @@ pub(super) fn print_number(printer: &mut Printer, slot: &Slot) {
     }
 }
 
+/// A wave32 lane holds a larger part of a sparse matrix's indices, so there are fewer parts to choose from.
+#[inline]
+pub(crate) fn most_in_this_wave(codec: &Codec, slot: &Slot) -> u32 {
+    let in_wave32 = codec.target().wave() == Wave::W32;
+    match slot.flags & (flag::ONE_BIT | flag::WAVE32_ONE_BIT | flag::WAVE32_NONE) {
+        flag::WAVE32_NONE => (!in_wave32).into(),
+        flag::WAVE32_ONE_BIT if in_wave32 => 1,
+        flag::ONE_BIT => 1,
+        _ => slot.most(),
+    }
+}
+
 pub(super) fn parse_number(parser: &mut Parser, slot: &Slot) -> Step {
     let start = parser.at;
     parser.keyword()?;
@@ -50,14 +62,8 @@ pub(super) fn parse_number(parser: &mut Parser, slot: &Slot) -> Step {
             parser.fail(start, |_| "expected 0 or 1".into())
         };
     }
-    let in_wave32 = parser.codec.target().wave() == Wave::W32;
-    let limit = match slot.flags & (flag::ONE_BIT | flag::WAVE32_ONE_BIT | flag::WAVE32_NONE) {
-        0 => None,
-        flag::WAVE32_NONE => Some(i64::from(!in_wave32)),
-        flag::WAVE32_ONE_BIT if !in_wave32 => Some(3),
-        _ => Some(1),
-    };
-    if let Some(most) = limit.filter(|&most| value > most && value <= slot.most().into()) {
+    let most = most_in_this_wave(parser.codec, slot);
+    if value > most.into() && value <= slot.most().into() {
         let message = |_: &Parser| format!("{} must be at most {most} here", slot.keyword.as_str());
         parser.violate(crate::legality::Rule::ReservedValue, start, message)?;
     }

@@ -39,6 +39,12 @@ impl Codec {
         125 - u16::from(self.has(Feature::Gfx11))
     }
 
+    /// Whether a range of vector registers must start at an even one.
+    #[inline]
+    pub(crate) fn aligns_vectors(&self) -> bool {
+        self.has(Feature::Gfx90a) | self.has(Feature::Gfx1250)
+    }
+
     pub(crate) fn m0(&self) -> u16 {
         124 + u16::from(self.has(Feature::Gfx11))
     }

@@ -38,7 +38,7 @@ pub(crate) mod flag {
 
     flags! { 0;
         // What a source accepts.
-        VGPR AGPR SGPR INLINE LITERAL LITERAL64 NO_M0 NO_EXEC NO_EXEC_HI NO_NULL ONLY_M0 ONLY_VGPR
+        VGPR AGPR SGPR INLINE LITERAL LITERAL64 NO_M0 NO_EXEC NO_EXEC_HI NO_NULL NO_VALUE ONLY_M0 ONLY_VGPR
         /// Only gfx1150 and later take a scalar or a constant here.
         LATER_SCALAR
         /// A bit for each lane.

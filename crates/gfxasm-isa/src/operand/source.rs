@@ -88,10 +88,8 @@ fn print_value(printer: &mut Printer, slot: &Slot, register: Register) {
         printer.word("off");
     } else if register.is_vector() {
         register::print(printer, register);
-        if let Some(class) = printer.codec.llvm_class_if_violated(slot, register).filter(|_| printer.comments) {
-            ["/*Invalid register, operand has '", class, "' register class*/"]
-                .into_iter()
-                .for_each(|part| printer.word(part));
+        if printer.complains && printer.codec.llvm_faults_vector(slot, register) {
+            printer.word(&printer.codec.llvm_complaint(slot, register.count));
         }
         if printer.codec.vgpr_msb != 0 {
             print_high_number(printer, slot, register);
@@ -104,14 +102,23 @@ fn print_value(printer: &mut Printer, slot: &Slot, register: Register) {
 fn print_scalar(printer: &mut Printer, slot: &Slot, mut register: Register) {
     let codec = printer.codec;
     if register.code >= 128 && (constant::is_inline(register.code) || is_literal(codec, register.code)) {
+        if printer.complains && !slot.has(flag::INLINE) {
+            return printer.word("/*invalid immediate*/");
+        }
         return constant::print_source(printer, slot, register.code);
     }
     if let Some(Written::Number(code)) = printer.echoed(slot) {
         register.code = code as u16;
     }
     let shown = if codec.is_strict() { register } else { register.rounded_down(codec) };
-    printer.marked |= shown != register;
+    printer.marked |= shown != register && printer.complains;
     register::print(printer, shown);
+    if printer.complains
+        && !slot.has(flag::SGPR)
+        && !(slot.has(flag::INLINE | flag::DIRECT) && register.code > 128 || register.code == codec.null())
+    {
+        printer.word(&codec.llvm_complaint(slot, register.count));
+    }
 }
 
 /// gfx1250 has 1024 VGPRs. A mode gives the two high bits for the result and for each of three sources.
@@ -170,6 +177,9 @@ fn parse_wrapped(parser: &mut Parser, slot: &Slot) -> Step {
     signs.sext = wrapper(parser, "sext");
     signs.neg = eat_minus(parser, slot)? || wrapper(parser, "neg");
     signs.abs = wrapper(parser, "abs");
+    if slot.has(flag::FOLDS) | slot.bit(NEG).exists() && matches!(parser.word(), b"neg" | b"abs") {
+        return parser.fail(parser.at, |_| "expected neg(abs(...)), each once and in this order".into());
+    }
     let bars = !signs.abs && parser.eat(b'|');
     signs.abs |= bars;
     let inner = parser.at;
@@ -320,8 +330,7 @@ pub(super) fn check_vector_range(parser: &mut Parser, register: Register, aligne
     if !register.exists(parser.codec) && !(parser.codec.has(Feature::Gfx1250) && !parser.codec.is_strict()) {
         parser.violate(Rule::RegisterRange, start, |_| "the range runs past register 255".into())?;
     }
-    let needs_even = parser.codec.has(Feature::Gfx90a) || parser.codec.has(Feature::Gfx1250);
-    if aligned && needs_even && register.code % 2 == 1 {
+    if aligned && parser.codec.aligns_vectors() && register.code % 2 == 1 {
         parser.violate(Rule::RegisterAlignment, start, |parser| {
             let what = ["this operand", "a pair", "a range"][usize::from(register.count.clamp(1, 3) - 1)];
             format!("on {}, {what} must start at an even register", parser.processor())
@@ -363,7 +372,7 @@ fn place_scalar(parser: &mut Parser, slot: &Slot, spelt: Spelt, start: usize) ->
     }
     let wanted = slot.registers[codec.target().wave() as usize];
     // Registers that only give a value go wherever an inline constant does.
-    let is_value = spelt.any_count && slot.has(flag::INLINE | flag::MASK);
+    let is_value = spelt.any_count && slot.has(flag::INLINE | flag::MASK) && !slot.has(flag::NO_VALUE);
     if is_value || register.code == codec.null() {
         register.count = wanted;
     } else if SCRATCH_BASE.contains(&register.code) {

@@ -43,8 +43,8 @@ pub(crate) fn parse(codec: &Codec, text: &[u8], expressions: &mut dyn Expression
         Err(Stop) => match markers::find(text).filter(|_| codec.is_strict()) {
             Some(start) => markers::parse(codec, text, start, expressions),
             None if codec.dialect.either_wave => {
-                let mut parsed = parse(&codec.in_wave32(), text, expressions)?;
-                parsed.echo.is_wave32 = parsed.instruction.format().words > 1;
+                let mut parsed = parse(&codec.in_other_wave(), text, expressions)?;
+                parsed.echo.in_other_wave = parsed.instruction.format().words > 1;
                 Ok(parsed)
             }
             None => Err(parser.explain()),

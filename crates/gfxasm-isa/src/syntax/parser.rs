@@ -29,8 +29,8 @@ pub(crate) struct Echo {
     operands: [Option<(Bits, Written)>; 2],
     /// Whether the 16-bit operands were halves or whole registers, once one has been read.
     pub halves: Option<bool>,
-    /// Whether the text was read as wave32, though the target says wave64.
-    pub is_wave32: bool,
+    /// Whether the text was read in the wave size that is not the target's.
+    pub in_other_wave: bool,
 }
 
 impl Echo {

@@ -15,6 +15,8 @@ pub(crate) struct Printer<'a> {
     /// Present when the instruction came from text.
     pub echo: Option<&'a Echo>,
     pub comments: bool,
+    /// Whether to add LLVM's complaints about operands of the wrong class.
+    pub complains: bool,
     /// Whether `code(...)` was needed, or LLVM would remark on the text.
     pub marked: bool,
     /// Whether a comment was left out.
@@ -24,7 +26,17 @@ pub(crate) struct Printer<'a> {
 impl<'a> Printer<'a> {
     #[inline]
     pub fn new(codec: &'a Codec, instruction: &'a Instruction, out: &'a mut Vec<u8>) -> Self {
-        Self { codec, instruction, out, symbol: &[], echo: None, comments: false, marked: false, has_comments: false }
+        Self {
+            codec,
+            instruction,
+            out,
+            symbol: &[],
+            echo: None,
+            comments: false,
+            complains: false,
+            marked: false,
+            has_comments: false,
+        }
     }
 
     #[inline]
@@ -38,7 +50,7 @@ impl<'a> Printer<'a> {
 
     #[inline]
     pub fn with_comments(self) -> Self {
-        Self { comments: true, ..self }
+        Self { comments: true, complains: !self.codec.is_strict(), ..self }
     }
 
     #[inline]

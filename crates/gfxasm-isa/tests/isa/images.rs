@@ -32,7 +32,8 @@ fn dim_and_a16_decide_the_address() {
 
 #[test]
 fn the_last_part_of_a_short_list_is_a_range() {
-    let text = "image_sample_c_d_cl_o v[0:3], [v1, v2, v3, v[4:10]], s[0:7], s[8:11] dmask:0xf dim:SQ_RSRC_IMG_2D_ARRAY";
+    let text =
+        "image_sample_c_d_cl_o v[0:3], [v1, v2, v3, v[4:10]], s[0:7], s[8:11] dmask:0xf dim:SQ_RSRC_IMG_2D_ARRAY";
     both_ways(&strict("gfx1200"), text, "E7D28005 04000000 04030201");
     let ray = "image_bvh_intersect_ray v[4:7], [v9, v10, v[11:13], v[14:16], v[17:19]], s[4:7]";
     both_ways(&strict("gfx1100"), ray, "F0648F81 00010409 110E0B0A");
@@ -42,7 +43,10 @@ fn the_last_part_of_a_short_list_is_a_range() {
 fn an_old_encoding_has_no_address_width_and_says_so() {
     let sample = "image_sample v[0:2], v2 /*width not encoded*/, s[12:19], s[0:3] dmask:0xd";
     both_ways(&strict("gfx600"), sample, "F0800D00 00030002");
-    assert_eq!(encode(&strict("gfx600"), "image_sample v[0:2], v[2:3], s[12:19], s[0:3] dmask:0xd"), "F0800D00 00030002");
+    assert_eq!(
+        encode(&strict("gfx600"), "image_sample v[0:2], v[2:3], s[12:19], s[0:3] dmask:0xd"),
+        "F0800D00 00030002"
+    );
     assert!(decode(&strict("gfx900"), "F1000200 00240006").contains("v6 /*width not encoded*/"));
 }
 

@@ -35,7 +35,8 @@ fn any_words_survive_printing_and_parsing() {
 #[test]
 fn damaged_text_is_refused_in_place_or_means_an_instruction() {
     let mut random = fastrand::Rng::with_seed(2);
-    let pieces = ["", "[", "]", "(", ")", ",", ":", "-", "|", " ", "9", "99999999999999999999", ".h", "lit(", "raw(", "é"];
+    let pieces =
+        ["", "[", "]", "(", ")", ",", ":", "-", "|", " ", "9", "99999999999999999999", ".h", "lit(", "raw(", "é"];
     for (name, lines) in vectors::all() {
         for codec in [strict(&name), llvm(&name, "")] {
             for (line, _) in lines.iter().cycle().take(4000) {
@@ -46,7 +47,12 @@ fn damaged_text_is_refused_in_place_or_means_an_instruction() {
                     Err(error) => assert!(error.span().start <= text.len() && !error.message().is_empty()),
                     Ok(parsed) if codec.dialect().is_strict() => {
                         let decoded = codec.decode(&bytes(&words(&parsed.instruction)));
-                        assert_eq!(decoded.map(|it| words(&it)), Ok(words(&parsed.instruction)), "{}", text.escape_ascii());
+                        assert_eq!(
+                            decoded.map(|it| words(&it)),
+                            Ok(words(&parsed.instruction)),
+                            "{}",
+                            text.escape_ascii()
+                        );
                     }
                     Ok(_) => {}
                 }

@@ -11,7 +11,11 @@ fn unused_bits_are_shown_and_kept() {
         ("gfx1030", "CC100004 18020D05", "v_pk_mul_f16 v4, v5, v6 raw(opsel_hi2=0)"),
         ("gfx942", "BF8C3F70", "s_waitcnt vmcnt(0) raw(simm16=0x3f70)"),
         ("gfx900", "D1FF8001 04120702", "v_add3_u32 v1, v2, v3, v4 raw(clmp=1)"),
-        ("gfx1250", "D0310000 00000000 7C7C1410", "tensor_load_to_lds s[16:19], s[20:27] raw(dim=0, dmask=0, vaddr4=0)"),
+        (
+            "gfx1250",
+            "D0310000 00000000 7C7C1410",
+            "tensor_load_to_lds s[16:19], s[20:27] raw(dim=0, dmask=0, vaddr4=0)",
+        ),
         ("gfx900", "7E0216FF 00011234", "v_cvt_f32_f16_e32 v1, 0x1234 raw(literal=0x11234)"),
     ] {
         both_ways(&strict(target), text, code);

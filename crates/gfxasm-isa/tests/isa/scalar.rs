@@ -80,5 +80,8 @@ fn a_size_counts_literals_and_extension_words() {
 #[test]
 fn a_branch_counts_from_the_next_instruction() {
     let distance = |text| parse(&strict("gfx900"), text).unwrap().instruction.branch_distance();
-    assert_eq!([distance("s_branch -1"), distance("s_call_b64 s[0:1], 2"), distance("s_nop 2")], [Some(0), Some(12), None]);
+    assert_eq!(
+        [distance("s_branch -1"), distance("s_call_b64 s[0:1], 2"), distance("s_nop 2")],
+        [Some(0), Some(12), None]
+    );
 }

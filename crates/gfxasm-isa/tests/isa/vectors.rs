@@ -10,7 +10,8 @@ pub fn all() -> impl Iterator<Item = (String, Vec<(String, String)>)> {
     paths.sort();
     paths.into_iter().map(|path| {
         let file = fs::read_to_string(&path).unwrap();
-        let lines = file.lines().filter_map(|line| line.split_once(" ; ")).map(|(text, code)| (text.into(), code.into()));
+        let lines =
+            file.lines().filter_map(|line| line.split_once(" ; ")).map(|(text, code)| (text.into(), code.into()));
         (path.file_stem().unwrap().to_str().unwrap().into(), lines.collect())
     })
 }
