@@ -103,12 +103,22 @@ pub fn put_hex(text: &mut Vec<u8>, value: u64) {
 
 /// The C++ name behind a symbol, if it is a mangled one.
 pub fn demangle(symbol: &[u8]) -> Option<String> {
-    symbol.starts_with(b"_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()?.demangle().ok())?
+    let (mangled, suffix) = symbol.split_at(symbol.iter().position(|&byte| byte == b'.').unwrap_or(symbol.len()));
+    let name = mangled.starts_with(b"_Z").then(|| cpp_demangle::Symbol::new(mangled).ok()?.demangle().ok())??;
+    // LLVM's spelling. One pass would leave every other blank in `> > >`.
+    let name = name.replace("> >", ">>").replace("> >", ">>");
+    Some(if suffix.is_empty() { name } else { format!("{name} ({})", String::from_utf8_lossy(suffix)) })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn names_are_demangled_as_llvm_spells_them() {
+        assert_eq!(demangle(b"_Z1fI1AI1BIiEEEvv.kd").as_deref(), Some("void f<A<B<int>>>() (.kd)"));
+        assert_eq!(demangle(b"f"), None);
+    }
 
     #[test]
     fn digits_agree_with_the_standard_library() {
