@@ -52,12 +52,15 @@ pub(crate) enum Unknown {
     Cycle(SymbolId),
 }
 
+/// A variable as an expression names it.
+type Variable = (SymbolId, Option<Specifier>);
+
 /// Space that evaluations share.
 #[derive(Default)]
 pub(crate) struct Evaluator {
     values: Vec<Value>,
     /// The operations that are left of each open variable.
-    frames: Vec<(Expression, Option<(SymbolId, Option<Specifier>)>)>,
+    frames: Vec<(Expression, Option<Variable>)>,
     /// The variables' values, with the epoch in which they held. An open variable has a cycle for its value.
     known: HashMap<SymbolId, (u64, Result<Value, Unknown>)>,
     epoch: u64,

@@ -205,6 +205,9 @@ fn may_replay(target: Target) -> bool {
     matches!(target.xnack(), Setting::On | Setting::Any)
 }
 
+/// Runs of bits with their values.
+pub type PlainBits = Vec<(Bits, u32)>;
+
 /// A kernel descriptor's bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Descriptor(pub [u8; Descriptor::SIZE]);
@@ -231,7 +234,7 @@ impl Descriptor {
 
     /// The directives that give this descriptor, and the bits that they cannot express, as `.amdhsa_bits` takes them.
     /// The entry offset is left out.
-    pub fn directives(&self, target: Target) -> (Vec<(Directive, i64)>, Vec<(Bits, u32)>) {
+    pub fn directives(&self, target: Target) -> (Vec<(Directive, i64)>, PlainBits) {
         let processor = target.processor();
         let field = |directive: Directive| directive.bits(processor).map(|bits| i64::from(self.get(bits)));
         let wave = if processor.has(Feature::Gfx10) && field(Wave32) == Some(1) { Wave::W32 } else { Wave::W64 };

@@ -149,23 +149,25 @@ impl Link<'_> {
     }
 
     fn run(&mut self) -> Option<Vec<u8>> {
-        let header = self.common_header().map_err(|problem| self.problems.push(problem)).ok()?;
+        let header = self.common_header().map_err(|problem| self.problems.push(*problem)).ok()?;
         self.drop_sections();
         self.resolve_symbols();
         self.scan_relocations();
-        self.gather_sections().map_err(|problem| self.problems.push(problem)).ok()?;
+        self.gather_sections().map_err(|cause| self.problems.push(Problem::new(Site::Output, cause))).ok()?;
         (!self.has_failed()).then(|| self.write(&header))
     }
 
     /// An empty object with the header that suits all inputs. A mode that one leaves open takes another's setting.
-    fn common_header(&self) -> Result<Object, Problem> {
+    fn common_header(&self) -> Result<Object, Box<Problem>> {
         let first = self.objects.first().ok_or_else(|| Problem::new(Site::Output, "no input files"))?;
         let mut header =
             Object { os_abi: first.os_abi, abi_version: first.abi_version, flags: first.flags, ..Object::default() };
         for (index, object) in self.objects.iter().enumerate() {
-            let conflict = |what: String| Problem {
-                earlier: Some(Site::Object(0)),
-                ..Problem::new(Site::Object(index), format!("incompatible {what}"))
+            let conflict = |what: String| {
+                Box::new(Problem {
+                    earlier: Some(Site::Object(0)),
+                    ..Problem::new(Site::Object(index), format!("incompatible {what}"))
+                })
             };
             if object.flags as u8 != header.flags as u8 {
                 let name = |flags: u32| {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Link, Problem, Site};
+use super::Link;
 use crate::Escaped;
 use crate::elf::consts::*;
 use crate::write::{Home, Row, Section};
@@ -43,16 +43,16 @@ impl Output {
     }
 
     /// Makes room for `size` more bytes, and gives their offset.
-    fn reserve(&mut self, size: u64, align: u64) -> Result<u64, Problem> {
+    fn reserve(&mut self, size: u64, align: u64) -> Result<u64, String> {
         let start = self.row.size.checked_next_multiple_of(align.max(1)).filter(|_| align <= SIZE_LIMIT);
         let end = start.and_then(|start| start.checked_add(size)).filter(|&end| end <= SIZE_LIMIT);
         let message = || format!("section '{}' would be larger than 2 GiB", Escaped(&self.name));
-        self.row.size = end.ok_or_else(|| Problem::new(Site::Output, message()))?;
+        self.row.size = end.ok_or_else(message)?;
         self.row.align = self.row.align.max(align);
         Ok(self.row.size - size)
     }
 
-    fn append(&mut self, bytes: &[u8], align: u64) -> Result<u64, Problem> {
+    fn append(&mut self, bytes: &[u8], align: u64) -> Result<u64, String> {
         let offset = self.reserve(bytes.len() as u64, align)?;
         self.data.resize(offset as usize, 0);
         self.data.extend_from_slice(bytes);
@@ -136,7 +136,7 @@ impl Link<'_> {
         self.outputs.iter().position(|output| output.name == name.as_bytes())
     }
 
-    pub fn gather_sections(&mut self) -> Result<(), Problem> {
+    pub fn gather_sections(&mut self) -> Result<(), String> {
         let signature = concat!("Linker: gfxasm ", env!("CARGO_PKG_VERSION"), "\0").into();
         let comment = Section {
             entry_size: 1,
@@ -177,7 +177,7 @@ impl Link<'_> {
         Ok(())
     }
 
-    fn fill(&mut self, output: &mut Output, inputs: &[Input]) -> Result<(), Problem> {
+    fn fill(&mut self, output: &mut Output, inputs: &[Input]) -> Result<(), String> {
         let kind = |section: &Section| {
             let is_text = section.flags & u64::from(SHF_STRINGS) != 0;
             is_mergeable(section).then_some((section.entry_size, is_text.then_some(section.align)))
@@ -205,7 +205,7 @@ impl Link<'_> {
         }
     }
 
-    fn merge_pieces(&mut self, output: &mut Output, inputs: &[Input]) -> Result<(), Problem> {
+    fn merge_pieces(&mut self, output: &mut Output, inputs: &[Input]) -> Result<(), String> {
         let align = inputs.iter().map(|input| input.0.align).max().unwrap_or(1);
         let terminator =
             if inputs[0].0.flags & u64::from(SHF_STRINGS) != 0 { inputs[0].0.entry_size as usize } else { 0 };

@@ -23,24 +23,24 @@ impl Value {
 
     fn write(&self, out: &mut encode::ByteBuf) {
         match self {
-            Value::Signed(number) => drop(encode::write_sint(out, *number)),
-            Value::Unsigned(number) => drop(encode::write_uint(out, *number)),
-            Value::Nil => drop(encode::write_nil(out)),
-            Value::Boolean(value) => drop(encode::write_bool(out, *value)),
+            Value::Signed(number) => _ = encode::write_sint(out, *number),
+            Value::Unsigned(number) => _ = encode::write_uint(out, *number),
+            Value::Nil => _ = encode::write_nil(out),
+            Value::Boolean(value) => _ = encode::write_bool(out, *value),
             Value::Float(number) if (f32::MIN_POSITIVE.into()..=f32::MAX.into()).contains(&number.abs()) => {
-                drop(encode::write_f32(out, *number as f32));
+                _ = encode::write_f32(out, *number as f32);
             }
-            Value::Float(number) => drop(encode::write_f64(out, *number)),
+            Value::Float(number) => _ = encode::write_f64(out, *number),
             Value::String(bytes) => {
-                drop(encode::write_str_len(out, bytes.len() as u32));
+                _ = encode::write_str_len(out, bytes.len() as u32);
                 out.as_mut_vec().extend_from_slice(bytes);
             }
             Value::Array(elements) => {
-                drop(encode::write_array_len(out, elements.len() as u32));
+                _ = encode::write_array_len(out, elements.len() as u32);
                 elements.iter().for_each(|element| element.write(out));
             }
             Value::Map(entries) => {
-                drop(encode::write_map_len(out, entries.len() as u32));
+                _ = encode::write_map_len(out, entries.len() as u32);
                 entries.iter().flat_map(|(key, value)| [key, value]).for_each(|part| part.write(out));
             }
         }
