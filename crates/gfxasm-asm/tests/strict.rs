@@ -139,6 +139,8 @@ fn limits_are_named() {
     one_error("gfx900", ".macro m a\nm \\a\\a\\a\\a\\a\\a\\a\\a\n.endm\nm xxxxxxxxxxxxxxxx", 2, "longer than 16 MiB");
     one_error("gfx900", ".rept 1<<40\n.endr", 1, "more than 50000000 statements");
     one_error("gfx900", ".rept 1000\n.rept 1000\n.rept 1000\ns_nop 0\n.endr\n.endr\n.endr", 3, "statements");
+    let doubling: String = (0..40).map(|level| format!(".macro m{}\nm{level}\nm{level}\n.endm\n", level + 1)).collect();
+    one_error("gfx900", &format!(".macro m0\n.endm\n{doubling}m40"), 163, "statements");
     one_error("gfx900", ".fill 1<<62, 8, 1", 1, "larger than 2 GiB");
     one_error("gfx900", ".space n\nn = 1<<40", 1, "larger than 2 GiB");
     one_error("gfx900", "s: .space e-s+1\ne:", 1, "depends on itself");

@@ -48,6 +48,8 @@ pub(crate) struct Macro {
     defaults: Vec<(Vec<u8>, bool)>,
     last_takes_rest: bool,
     body: Body,
+    /// The statements that a call is certain to produce, so that too many are refused before any is read.
+    least: u64,
     location: Location,
     /// What `\+` gives.
     calls: Cell<u64>,
@@ -141,8 +143,12 @@ impl Assembler<'_> {
             let fault = Fault::at(at, format!("macro '{}' is already defined", Escaped(name)));
             return Err(fault.earlier(Some(earlier.location.clone())));
         }
+        // Past a directive, a line may be skipped.
+        let words = body.text().split(|&byte| byte == b'\n').filter_map(|line| Cursor::new(line).word());
+        let called = words.take_while(|word| !word.starts_with(b".")).filter_map(|word| self.macros.by_name.get(word));
+        let least = called.fold(body.statements, |sum, callee| sum.saturating_add(callee.least));
         let definition =
-            Macro { names, defaults, last_takes_rest, body, location: self.location(at), calls: Cell::new(0) };
+            Macro { names, defaults, last_takes_rest, body, least, location: self.location(at), calls: Cell::new(0) };
         if gfxasm_isa::Codec::is_mnemonic(name) {
             self.repeats.forget();
         }
@@ -194,6 +200,9 @@ impl Assembler<'_> {
     }
 
     pub fn call_macro(&mut self, definition: &Macro, at: usize, cursor: &mut Cursor) -> Outcome {
+        if definition.least > self.options.statement_limit {
+            return self.produce(definition.least, at);
+        }
         let count = definition.names.len();
         let (mut given, mut by_name) = (vec![None; count], false);
         for position in 0.. {
