@@ -211,6 +211,7 @@ impl<'a> Printer<'a, '_> {
 
     fn instructions(&mut self, range: Range<usize>) -> io::Result<()> {
         let (data, mut at, mut codec) = (self.section.data, range.start, self.codec);
+        let mut warm_until = 0;
         let has_high_registers = codec.target().processor().has(Feature::Gfx1250);
         self.relocations = &self.relocations[self.relocations.partition_point(|entry| entry.0.offset < at as u64)..];
         while at < range.end {
@@ -226,6 +227,9 @@ impl<'a> Printer<'a, '_> {
                 }
             }
             let (start, address) = (self.out.text.len(), self.section.address + at as u64);
+            if at >= warm_until {
+                warm_until = at + self.recent.warm(rest);
+            }
             // With high register bits, the same bytes do not always have the same text.
             let key = Key::of(rest).filter(|_| !has_high_registers);
             if let Some(entry) = key.and_then(|key| self.recent.find(key)) {

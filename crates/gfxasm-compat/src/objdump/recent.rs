@@ -48,6 +48,19 @@ impl Recent {
         (key.bits.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as usize & (self.0.len() - 1)
     }
 
+    /// Brings the entries for the next instructions into the processor's cache, and says how many bytes they cover.
+    ///
+    /// Loads that follow each other directly wait for memory together, not in turn.
+    pub fn warm(&self, code: &[u8]) -> usize {
+        let (mut at, mut sizes) = (0, 0);
+        while let Some(key) = code.get(at..).filter(|_| at < 512).and_then(Key::of) {
+            sizes |= self.0[self.slot(key)].size;
+            at += key.size;
+        }
+        std::hint::black_box(sizes);
+        at
+    }
+
     #[inline]
     pub fn find(&self, key: Key) -> Option<&Entry> {
         Some(&self.0[self.slot(key)]).filter(|entry| entry.key == key.bits && entry.size != 0)
