@@ -75,7 +75,8 @@ impl Context<'_> {
         let mut sources: Vec<_> =
             literal_fields.filter(|slot| !slot.flags.contains("write")).map(|slot| slot.field).collect();
         sources.retain(|bits| bits.width() >= 8 && format.words < 4 && !format.name.starts_with("VOPD3"));
-        let has_literals = format.words == 1 || self.class.meets(line, "gfx10") && format.name.starts_with("VOP");
+        let has_literals = format.words == 1 && format.source.exists()
+            || self.class.meets(line, "gfx10") && format.name.starts_with("VOP");
         sources.retain(|_| has_literals && setting("extension").is_none());
         sources.resize(3, Bits::default());
         let constant =

@@ -247,7 +247,7 @@ impl Valu<'_> {
             E64 | E64Dpp if source.has("sext") => format!("sext=neg.{index}"),
             Sdwa | Dpp if float => format!("neg=src{index}_neg,abs=src{index}_abs"),
             Sdwa if !source.has("plain") => format!("sext=src{index}_sext"),
-            Dpp if any_float || self.has_halves(source) || self.has_halves(&self.result) => {
+            Dpp if !self.is_compare() && (any_float || self.has_halves(source) || self.has_halves(&self.result)) => {
                 format!("sext=src{index}_neg")
             }
             _ => String::new(),

@@ -1,7 +1,8 @@
 //! What LLVM's assembler refuses though it is legal, and lets through though it breaks a rule.
 
+use crate::Feature;
 use crate::legality::{Rule, Violation};
-use crate::operand::{Type, constant, source};
+use crate::operand::{Slot, Type, constant, source};
 use crate::syntax::Parser;
 use crate::tables::{Form, Known, traits};
 
@@ -18,6 +19,22 @@ impl Parser<'_> {
             Some("halves need -mattr=+real-true16")
         } else {
             (!is_half && layout.has(traits::HALVES_ONLY)).then_some("this operand needs .l or .h")
+        }
+    }
+
+    /// Whether LLVM lists a cache policy bit of an atomic but leaves it clear.
+    #[inline]
+    pub(crate) fn llvm_drops(&self, slot: &Slot) -> bool {
+        if self.codec.is_strict()
+            || self.codec.has(Feature::Gfx11)
+            || !(slot.keyword.is(b"dlc") || slot.keyword.is(b"scc"))
+        {
+            return false;
+        }
+        let name = self.instruction.mnemonic();
+        match self.codec.has(Feature::Gfx10) {
+            true => name.starts_with("buffer_atomic"),
+            false => name.contains("_atomic_") && ["_f16", "_f32", "_f64"].iter().any(|float| name.ends_with(float)),
         }
     }
 

@@ -53,7 +53,7 @@ fn constant_bus(case: &mut Case) -> Step {
     }
     for (index, slot, mut value) in case.sources() {
         let is_literal = source::is_literal(codec, value.code);
-        let selects_lane = layout.has(traits::LANE_WRITE) && value.code == codec.m0();
+        let selects_lane = layout.has(traits::LANE_WRITE) && index == 2 && value.code == codec.m0();
         let is_free =
             value.is_vector() || constant::is_inline(value.code) || value.code == codec.null() || selects_lane;
         if value.code > 128 && !is_literal {

@@ -248,7 +248,8 @@ fn value_bits(parser: &mut Parser, slot: &Slot, given: Given, signs: Signs, star
                 return parser.fail(start, |_| format!("{value:#x} does not fit in this operand's {bits} bits"));
             }
             let kept = if ty == Type::I16 || value > 0xffff && bits == 32 { 32 } else { ty.bits() };
-            Ok(signed(value as u64, 1 << (ty.bits() - 1)) & u64::MAX >> (64 - kept))
+            let sign = if matches!(ty, Type::I16 | Type::Pki16) { 1 << 15 } else { float_shape(ty)[2] };
+            Ok(signed(value as u64, sign) & u64::MAX >> (64 - kept))
         }
         Given::Symbol(_) => Ok(0),
     }

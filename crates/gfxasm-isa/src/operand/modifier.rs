@@ -8,7 +8,7 @@ use alloc::format;
 
 #[inline]
 pub(super) fn print_flag(printer: &mut Printer, slot: &Slot) {
-    if printer.value(slot) != 0 || !slot.field.exists() && printer.echoed(slot).is_some() {
+    if printer.value(slot) != 0 || printer.echoed(slot).is_some() {
         printer.byte(b' ');
         printer.name(slot.keyword);
     }
@@ -16,6 +16,11 @@ pub(super) fn print_flag(printer: &mut Printer, slot: &Slot) {
 
 pub(super) fn parse_flag(parser: &mut Parser, slot: &Slot) -> Step {
     let (start, is_on) = (parser.at, slot.keyword.is(parser.take_word()));
+    if is_on && parser.llvm_drops(slot) {
+        parser.echo(slot, Written::Number(1));
+        parser.warn(start, "LLVM does not encode this modifier on this instruction".into());
+        return Ok(());
+    }
     parser.put(slot, is_on.into());
     if is_on && !slot.field.exists() {
         parser.echo(slot, Written::Number(1));

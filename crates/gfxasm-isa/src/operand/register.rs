@@ -154,7 +154,7 @@ pub(crate) fn print(printer: &mut Printer, register: Register) {
 fn print_high_scalar(printer: &mut Printer, register: Register) {
     let codec = printer.codec;
     if !register.is_numbered_scalar(codec) {
-        match register.special(codec) {
+        match register.special(codec).or_else(|| NameSet::RegisterValue.name_of(codec.class, register.code.into())) {
             Some(name) => printer.name(name.text),
             None => printer.code(register.code.into()),
         }

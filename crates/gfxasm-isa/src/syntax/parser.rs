@@ -72,6 +72,8 @@ pub(crate) struct Attempt {
     pub echo: Echo,
     /// The operands fitted, and a rule across them failed, so no other form is tried.
     is_final: bool,
+    /// A named rule says more than an operand that does not fit.
+    broke_rule: bool,
 }
 
 pub(crate) struct Parser<'a> {
@@ -143,7 +145,7 @@ impl<'a> Parser<'a> {
             if self.form(form).is_ok() {
                 return Ok(());
             }
-            let progress = self.at + usize::from(self.attempt.is_final);
+            let progress = 2 * self.at + usize::from(self.attempt.broke_rule);
             if progress > furthest || self.best.is_none() {
                 (self.best, furthest) = (Some((form, start)), progress);
             }
@@ -335,6 +337,7 @@ impl<'a> Parser<'a> {
         } else if self.codec.dialect.allowed.contains(rule) {
             self.warnings.push(self.located(start, message(self)).with_rule(rule));
         } else {
+            self.attempt.broke_rule = true;
             self.error = self.explaining.then(|| self.located(start, message(self)).with_rule(rule));
             return Err(Stop);
         }

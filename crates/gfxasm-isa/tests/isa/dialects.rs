@@ -13,6 +13,22 @@ fn llvm_refuses_some_unused_bits_and_drops_others() {
 }
 
 #[test]
+fn a_bit_that_llvm_leaves_clear_gets_a_warning_there_and_is_set_here() {
+    let text = "buffer_atomic_umax v70, off, s[0:3], s17 dlc";
+    let parsed = parse(&llvm("gfx1030", ""), text).unwrap();
+    assert_eq!((words(&parsed.instruction).as_str(), parsed.warnings.len()), ("E0E00000 11004600", 1));
+    both_ways(&strict("gfx1030"), text, "E0E08000 11004600");
+}
+
+#[test]
+fn llvm_remarks_on_registers_that_it_rounds_down() {
+    let codec = llvm("gfx900", "");
+    let instruction = codec.decode(&bytes("BE840103")).unwrap();
+    assert_eq!(text(&codec, &instruction), "s_mov_b64 s[4:5], s[2:3]");
+    assert_eq!(codec.llvm_remarks(&instruction), "Warning: SGPR_64: scalar reg isn't aligned 3");
+}
+
+#[test]
 fn only_we_take_modifiers_in_any_order() {
     let text = "v_fma_f32 v1, v2, v3, v4 mul:2 clamp";
     assert_eq!(encode(&strict("gfx900"), text), "D1CB8001 0C120702");

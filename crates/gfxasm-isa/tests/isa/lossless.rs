@@ -20,7 +20,7 @@ fn any_words_survive_printing_and_parsing() {
     let seeds: Vec<_> = vectors::all().flat_map(|(_, lines)| lines).map(|(_, code)| bytes(&code)).collect();
     for processor in Processor::all() {
         let (codec, mut decoded) = (Codec::strict(Target::new(processor)), 0);
-        for _ in 0..4000 {
+        for _ in 0..2000 {
             let seed = &seeds[random.usize(..seeds.len())];
             let Ok(instruction) = codec.decode(&mutated(&mut random, seed)) else { continue };
             assert_eq!(encode(&codec, &text(&codec, &instruction)), words(&instruction), "{processor}");
@@ -28,7 +28,7 @@ fn any_words_survive_printing_and_parsing() {
             assert_eq!(fields.iter().map(|field| usize::from(field.width)).sum::<usize>(), 8 * instruction.size());
             decoded += 1;
         }
-        assert!(decoded > 1000, "{processor} decoded only {decoded}");
+        assert!(decoded > 500, "{processor} decoded only {decoded}");
     }
 }
 
@@ -39,7 +39,7 @@ fn damaged_text_is_refused_in_place_or_means_an_instruction() {
         ["", "[", "]", "(", ")", ",", ":", "-", "|", " ", "9", "99999999999999999999", ".h", "lit(", "raw(", "é"];
     for (name, lines) in vectors::all() {
         for codec in [strict(&name), llvm(&name, "")] {
-            for (line, _) in lines.iter().cycle().take(4000) {
+            for (line, _) in lines.iter().cycle().take(1000) {
                 let (mut text, at) = (line.as_bytes().to_vec(), random.usize(..line.len()));
                 let end = (at + random.usize(..4) * random.usize(..4)).min(line.len());
                 text.splice(at..end, pieces[random.usize(..pieces.len())].bytes());

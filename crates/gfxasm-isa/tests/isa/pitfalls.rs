@@ -107,6 +107,7 @@ fn a_value_that_does_not_fit_is_an_error_and_llvm_only_warns() {
         ("gfx900", "v_rcp_f64 v[2:3], 1.1", "high half"),
         ("gfx900", "image_load v[0:3], v4, s[0:7] dmask:0x1f", "from 0 to 15"),
         ("gfx900", "s_mov_b32 src_scc, 1", "cannot hold"),
+        ("gfx1200", "s_prefetch_inst_pc_rel 100, null, 70", "from 0 to 31"),
         ("gfx900", "v_pk_add_f16 v1, v2, v3 op_sel:[0,0,1]", "has no bit"),
         ("gfx900", "exp mrt0 v1, v2, v3, v4 compr", "must repeat"),
         ("gfx900", "s_setreg_imm32_b32 hwreg(1), 0x100000001", "32 bits"),

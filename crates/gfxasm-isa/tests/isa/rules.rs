@@ -47,6 +47,7 @@ fn every_rule_refuses_and_can_be_waived_or_allowed() {
 fn the_constant_bus_carries_each_value_once() {
     encode(&strict("gfx900"), "v_fma_f32 v1, s2, s2, 1.0");
     encode(&strict("gfx900"), "v_writelane_b32 v1, s1, m0");
+    refused(&strict("gfx900"), "v_writelane_b32 v1, m0, s1", "constant bus");
     encode(&strict("gfx1030"), "v_fma_f32 v1, 100, s2, 100");
     refused(&strict("gfx900"), "v_div_fmas_f32 v1, s1, v2, v3", "it reads vcc");
     refused(&strict("gfx1030"), "v_lshlrev_b64 v[2:3], s1, s[2:3]", "one scalar register");
