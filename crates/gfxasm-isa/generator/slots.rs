@@ -23,6 +23,7 @@ const TYPES: [(&str, u32); 12] = [
 
 /// The single bits that go with a register operand, in the order of `Slot::bits`.
 const COMPANIONS: [&str; 6] = ["neg", "abs", "sext", "half", "acc", "scalar"];
+const HALF: usize = 3;
 const NO_BIT: u8 = 255;
 const FORBIDDEN_BIT: u8 = 254;
 
@@ -148,15 +149,24 @@ impl Slot {
         }
     }
 
+    fn is_simple(&self) -> bool {
+        let is_indirect = ["packed_half", "vcc_unless", "y_result"].iter().any(|&flag| self.flags.contains(flag));
+        self.kind == "source" && self.width == "fixed" && self.bits[HALF] == NO_BIT && !is_indirect
+    }
+
     pub fn emit(&self, strings: &mut Strings) -> String {
         let natural = TYPES.iter().find(|(name, _)| *name == self.ty).map_or(1, |&(_, registers)| registers);
         let (narrow, wide) = self.registers.unwrap_or((natural, natural));
         let Slot { field, high, by, bits, shift, value, default_value, .. } = self;
         let [kind, ty, set, width] = [&self.kind, &self.ty, &self.set, &self.width].map(|name| camel_case(name));
-        let (keyword, flags) = (strings.add(&self.keyword), flag_set("flag", &self.flags));
+        let mut signs = Words::default();
+        bits.iter().filter(|&&bit| bit < FORBIDDEN_BIT).for_each(|&bit| signs.fill(Bits(bit, 1)));
+        let mut flags = self.flags.clone();
+        flags.extend((self.is_simple() && signs.0[2..] == [0; 3]).then(|| "simple".into()));
+        let (keyword, flags, signs) = (strings.add(&self.keyword), flag_set("flag", &flags), &signs.0[..2]);
         let [llvm32, llvm64] = self.llvm_types.clone().unwrap_or([ty.clone(), ty.clone()]);
         format!(
-            "Slot {{ llvm_types: [Type::{llvm32}, Type::{llvm64}], \
+            "Slot {{ signs: {signs:?}, llvm_types: [Type::{llvm32}, Type::{llvm64}], \
              kind: Kind::{kind}, ty: Type::{ty}, set: NameSet::{set}, width: Width::{width}, \
              field: {field:?}, high: {high:?}, by: {by:?}, bits: {bits:?}, registers: [{narrow}, {wide}], \
              shift: {shift}, value: {value}, default: {default_value}, keyword: {keyword}, flags: {flags} }}"

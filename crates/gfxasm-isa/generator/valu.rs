@@ -174,7 +174,7 @@ impl Valu<'_> {
         let carry_in = self.sources.iter().any(Operand::is_mask);
         let optional = match encoding {
             _ if self.is_compare() => encoding != Sdwa,
-            E32 => self.on("gfx10") || !(self.carry_out && carry_in) && (self.on("gfx9") || !self.carry_out),
+            E32 => self.on("gfx10") || !self.carry_out || self.on("gfx9") && !carry_in,
             _ => self.on("gfx10"),
         };
         format!("-=vcc({}) {}", if optional { "optional" } else { "" }, if written { "" } else { "+reads_vcc" })

@@ -87,8 +87,8 @@ impl Codec {
         if self.is_strict() {
             return syntax::print_lossless(self, instruction, symbol, out);
         }
-        let mut printer = Printer::new(self, instruction, out).with_symbol(symbol).with_comments();
-        printer.print();
+        let mut printer = Printer::new(self, instruction, out);
+        printer.with_symbol(symbol).with_comments().print();
         if printer.marked { Spelling::Marked } else { Spelling::Plain }
     }
 

@@ -93,10 +93,8 @@ fn vop3_literal(case: &mut Case) -> Step {
 
 fn lds_direct(case: &mut Case) -> Step {
     let (codec, layout) = (case.codec, case.instruction.layout());
-    let is_direct = |code| {
-        code == LDS_DIRECT && !source::is_literal(codec, code)
-            || code == LDS_DIRECT && case.instruction.literal().is_none()
-    };
+    let is_direct =
+        |code| code == LDS_DIRECT && (!source::is_literal(codec, code) || case.instruction.literal().is_none());
     let Some((position, (index, ..))) =
         case.sources().enumerate().filter(|(_, source)| is_direct(source.2.code)).last()
     else {

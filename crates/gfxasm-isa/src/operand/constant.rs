@@ -83,7 +83,7 @@ pub(crate) fn inline_code(codec: &Codec, ty: Type, mut bits: u64) -> Option<u16>
 fn print_inline(printer: &mut Printer, ty: Type, code: u16) {
     match code {
         ..=192 => printer.decimal(code - 128),
-        ..=208 => printer.decimal(192 - i32::from(code)),
+        193..=208 => printer.decimal(192 - i32::from(code)),
         RECIPROCAL_TAU if !printer.codec.has(Feature::Gfx8) => printer.code(code.into()),
         RECIPROCAL_TAU if ty.float() == Type::F64 => printer.word("0.15915494309189532"),
         _ => printer.word(FLOAT_NAMES[usize::from(code - FIRST_FLOAT)]),
@@ -115,7 +115,7 @@ fn print_symbol(printer: &mut Printer, slot: &Slot, long: bool) {
     // A bare symbol is a long literal wherever that is possible.
     let forced = printer.echo.is_none() && !long && slot.ty.bits() == 64;
     printer.word(if forced { "lit(" } else { "" });
-    printer.out.extend_from_slice(printer.symbol);
+    printer.bytes(printer.symbol);
     printer.word(if forced { ")" } else { "" });
 }
 
@@ -186,8 +186,7 @@ impl Number {
             b'l' if parser.eat_before("lit64", b'(') => Some(true),
             _ => None,
         };
-        let is_float =
-            parser.text[parser.at..].iter().skip_while(|byte| matches!(byte, b'-' | b' ' | b'0'..=b'9')).next();
+        let is_float = parser.text[parser.at..].iter().find(|byte| !matches!(byte, b'-' | b' ' | b'0'..=b'9'));
         let float = if matches!(is_float, Some(b'.' | b'e' | b'E' | b'x')) { parser.float() } else { None };
         let value = match float {
             Some(float) => Given::Float(float),
@@ -373,7 +372,7 @@ pub(super) fn print(printer: &mut Printer, slot: &Slot) {
         return print_forced(printer, value as u64, long);
     }
     match (slot.ty, inline) {
-        _ if !printer.symbol.is_empty() => printer.out.extend_from_slice(printer.symbol),
+        _ if !printer.symbol.is_empty() => printer.bytes(printer.symbol),
         (_, Some(code)) if code < FIRST_FLOAT || !strict => print_inline(printer, Type::I32, code),
         (Type::F16, _) if strict => printer.hex(stored & 0xffff),
         (Type::F64, _) if stored >> 32 == 0 && stored != 0 => print_forced(printer, stored, true),

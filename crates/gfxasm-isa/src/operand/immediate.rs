@@ -72,7 +72,7 @@ pub(super) fn print(printer: &mut Printer, slot: &Slot) {
     let value = shown_value(printer, slot);
     if slot.has(flag::DECIMAL) {
         if value == 0 {
-            printer.out.pop();
+            printer.take_back_blank();
         } else {
             printer.decimal(value);
         }
@@ -132,7 +132,7 @@ pub(super) fn print_branch(printer: &mut Printer, slot: &Slot) {
     if printer.symbol.is_empty() {
         printer.decimal(shown_value(printer, slot));
     } else {
-        printer.out.extend_from_slice(printer.symbol);
+        printer.bytes(printer.symbol);
     }
 }
 

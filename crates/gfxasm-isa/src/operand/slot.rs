@@ -63,6 +63,8 @@ pub(crate) mod flag {
         FOLDS
         /// Another modifier says whether the value has 16 bits or 32.
         MIXED
+        /// The generator found that the field alone names the register, while the bits of `signs` are clear.
+        SIMPLE
         WRITE
 
         // Numbers.
@@ -106,6 +108,8 @@ pub(crate) struct Slot {
     pub by: Bits,
     /// A source's `neg`, `abs`, `sext`, `half`, `acc` and `scalar` bits, or a list's items.
     pub bits: [u8; 6],
+    /// The companion bits that lie in the first two words.
+    pub signs: [u32; 2],
     /// In wave32 and in wave64.
     pub registers: [u8; 2],
     /// The low bits of a register's number that are not stored.

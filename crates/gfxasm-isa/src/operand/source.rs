@@ -63,6 +63,27 @@ pub(crate) fn read(codec: &Codec, instruction: &Instruction, slot: &Slot) -> Reg
 
 #[inline]
 pub(crate) fn print(printer: &mut Printer, slot: &Slot) {
+    let (codec, words) = (printer.codec, &printer.instruction.words);
+    // Nearly every operand of real code is a numbered register with nothing around it.
+    if slot.has(flag::SIMPLE) && codec.vgpr_msb == 0 && words.0[1] & slot.signs[1] | words.0[0] & slot.signs[0] == 0 {
+        let code =
+            (words.get(slot.field) << slot.shift) as u16 + if slot.has(flag::VECTOR_FIELD) { FIRST_VECTOR } else { 0 };
+        let count = slot.registers[codec.target().wave() as usize];
+        let is_aligned = code & (Register::new(code, count).alignment() - 1) == 0;
+        match code {
+            FIRST_VECTOR.. if slot.has(flag::VGPR) && (count == 1 || code % 2 == 0) => {
+                return printer.register_range(b'v', code - FIRST_VECTOR, count);
+            }
+            ..64 if slot.has(flag::SGPR) && is_aligned && printer.echo.is_none() => {
+                return printer.register_range(b's', code, count);
+            }
+            _ => {}
+        }
+    }
+    print_any(printer, slot);
+}
+
+fn print_any(printer: &mut Printer, slot: &Slot) {
     let register = read(printer.codec, printer.instruction, slot);
     let is_set = |index| printer.instruction.words.get(slot.bit(index)) != 0;
     if slot.bits[..=SEXT] == [Slot::NO_BIT; 3] || !(is_set(NEG) | is_set(ABS) | is_set(SEXT)) {
@@ -327,7 +348,8 @@ fn place_vector(parser: &mut Parser, slot: &Slot, register: Register, start: usi
 
 #[inline]
 pub(super) fn check_vector_range(parser: &mut Parser, register: Register, aligned: bool, start: usize) -> Step {
-    if !register.exists(parser.codec) && !(parser.codec.has(Feature::Gfx1250) && !parser.codec.is_strict()) {
+    // On gfx125x a range may run on into the high registers, and LLVM lets it.
+    if !register.exists(parser.codec) && !parser.codec.has(Feature::Gfx1250) {
         parser.violate(Rule::RegisterRange, start, |_| "the range runs past register 255".into())?;
     }
     if aligned && parser.codec.aligns_vectors() && register.code % 2 == 1 {

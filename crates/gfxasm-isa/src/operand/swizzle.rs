@@ -37,7 +37,7 @@ pub(super) fn print(printer: &mut Printer, slot: &Slot) {
             print_call(printer, "ROTATE", &[pattern >> 10 & 1, pattern >> 5 & 31]);
         }
         QUADS..0x8100 => print_call(printer, "QUAD_PERM", &[0, 2, 4, 6].map(|shift| pattern >> shift & 3)),
-        QUADS.. => printer.decimal(pattern),
+        0x8100.. => printer.decimal(pattern),
         _ => print_masks(printer, pattern),
     }
 }

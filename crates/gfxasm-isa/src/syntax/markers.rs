@@ -24,6 +24,7 @@ pub(crate) fn print_lossless(codec: &Codec, instruction: &Instruction, symbol: &
     let mut printer = Printer::new(codec, instruction, out);
     printer.print();
     let (has_codes, has_comments) = (printer.marked, printer.has_comments);
+    drop(printer);
     let Some(Reading { instruction: reread, broken, names_format }) = read_back(codec, &out[start..], instruction)
     else {
         out.truncate(start);

@@ -25,23 +25,67 @@ fn small(number: u16) -> (u64, usize) {
     (entry & 0xffff_ffff, (entry >> 56) as usize)
 }
 
+/// Text on its way to the output. Copies of a known size into an array compile to a move or two, where appending to a
+/// vector calls `memcpy`.
+pub(crate) struct Pending {
+    bytes: [u8; 128],
+    length: usize,
+}
+
+impl Pending {
+    pub const EMPTY: Pending = Pending { bytes: [0; 128], length: 0 };
+}
+
+impl Drop for Printer<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.flush();
+    }
+}
+
 impl Printer<'_> {
-    /// Copying a fixed size and giving back the excess is much faster than copying a few bytes.
-    #[inline]
-    fn first_of<const N: usize>(&mut self, bytes: &[u8; N], count: usize) {
-        let end = self.out.len() + count;
+    fn flush(&mut self) {
+        self.out.extend_from_slice(&self.pending.bytes[..self.pending.length]);
+        self.pending.length = 0;
+    }
+
+    /// Copying a fixed size and keeping only some of it is much faster than copying a few bytes.
+    #[inline(always)]
+    fn first_of(&mut self, bytes: &[u8], count: usize) {
+        match self.pending.bytes.get_mut(self.pending.length..).and_then(|free| free.get_mut(..bytes.len())) {
+            Some(free) => {
+                free.copy_from_slice(bytes);
+                self.pending.length += count;
+            }
+            None => self.overflow(&bytes[..count]),
+        }
+    }
+
+    #[cold]
+    fn overflow(&mut self, bytes: &[u8]) {
+        self.flush();
         self.out.extend_from_slice(bytes);
-        self.out.truncate(end);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn byte(&mut self, byte: u8) {
-        self.out.push(byte);
+        self.first_of(&[byte], 1);
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        self.first_of(bytes, bytes.len());
+    }
+
+    #[inline(always)]
     pub fn word(&mut self, word: &str) {
-        self.out.extend_from_slice(word.as_bytes());
+        self.bytes(word.as_bytes());
+    }
+
+    /// For an operand that turns out to have no text.
+    pub fn take_back_blank(&mut self) {
+        self.flush();
+        self.out.pop();
     }
 
     #[inline]
@@ -60,7 +104,7 @@ impl Printer<'_> {
     }
 
     /// `v7` or `v[4:7]`.
-    #[inline]
+    #[inline(always)]
     pub fn register_range(&mut self, letter: u8, first: u16, count: u8) {
         let (digits, length) = small(first);
         if count == 1 {
@@ -88,7 +132,7 @@ impl Printer<'_> {
         }
         self.digits(value / 1000);
         let rest = (value % 1000) as u16;
-        self.out.extend_from_slice(&[rest / 100, rest / 10 % 10, rest % 10].map(|digit| b'0' + digit as u8));
+        self.bytes(&[rest / 100, rest / 10 % 10, rest % 10].map(|digit| b'0' + digit as u8));
     }
 
     pub fn hex(&mut self, value: impl Into<u64>) {

@@ -1,15 +1,18 @@
 //! Prints an instruction by walking its form's slots.
 
 use super::Echo;
+use super::output::Pending;
 use crate::operand::{self, Kind, Slot};
 use crate::tables::{Encoding, Form, NameSet, Suffix, traits};
 use crate::{Codec, Instruction};
 use alloc::vec::Vec;
 
+/// The text reaches the output when the printer is dropped.
 pub(crate) struct Printer<'a> {
     pub codec: &'a Codec,
     pub instruction: &'a Instruction,
-    pub out: &'a mut Vec<u8>,
+    pub(super) out: &'a mut Vec<u8>,
+    pub(super) pending: Pending,
     /// Stands for the branch offset or the literal, unless it is empty.
     pub symbol: &'a [u8],
     /// Present when the instruction came from text.
@@ -30,6 +33,7 @@ impl<'a> Printer<'a> {
             codec,
             instruction,
             out,
+            pending: Pending::EMPTY,
             symbol: &[],
             echo: None,
             comments: false,
@@ -40,17 +44,20 @@ impl<'a> Printer<'a> {
     }
 
     #[inline]
-    pub fn with_symbol(self, symbol: &'a [u8]) -> Self {
-        Self { symbol, ..self }
+    pub fn with_symbol(&mut self, symbol: &'a [u8]) -> &mut Self {
+        self.symbol = symbol;
+        self
     }
 
-    pub fn with_echo(self, echo: &'a Echo) -> Self {
-        Self { echo: Some(echo), ..self }
+    pub fn with_echo(&mut self, echo: &'a Echo) -> &mut Self {
+        self.echo = Some(echo);
+        self
     }
 
     #[inline]
-    pub fn with_comments(self) -> Self {
-        Self { comments: true, complains: !self.codec.is_strict(), ..self }
+    pub fn with_comments(&mut self) -> &mut Self {
+        (self.comments, self.complains) = (true, !self.codec.is_strict());
+        self
     }
 
     #[inline]
