@@ -1,10 +1,17 @@
 //! What LLVM's assembler refuses though it is legal, and lets through though it breaks a rule.
 
-use crate::Feature;
 use crate::legality::{Rule, Violation};
 use crate::operand::{Slot, Type, constant, source};
 use crate::syntax::Parser;
 use crate::tables::{Form, Known, traits};
+use crate::{Codec, Feature};
+
+impl Codec {
+    /// From gfx12 on, both halves of a dual instruction may read one register. LLVM 22 knows that only of gfx125x.
+    pub(crate) fn shares_dual_sources(&self) -> bool {
+        self.has(if self.dialect.is_llvm22() { Feature::Gfx1250 } else { Feature::Gfx12 })
+    }
+}
 
 impl Parser<'_> {
     /// LLVM takes whole registers for 16-bit operands in either mode, and halves with `real-true16` or in a short

@@ -47,7 +47,7 @@ pub(super) fn check(case: &mut Case) -> Step {
         }
         let banks = if port == 3 && !is_wide { 2 } else { 4 };
         let collides = (x.code..x.end()).any(|a| (y.code..y.end()).any(|b| a % banks == b % banks));
-        let is_shared = x == y && codec.has(Feature::Gfx1250);
+        let is_shared = x == y && codec.shares_dual_sources();
         if collides && !is_shared && !has_spare_port {
             return case.broken(Rule::DualBanks, Some(index), || {
                 format!(

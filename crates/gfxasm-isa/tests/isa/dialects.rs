@@ -29,6 +29,14 @@ fn llvm_remarks_on_registers_that_it_rounds_down() {
 }
 
 #[test]
+fn a_legal_form_that_only_a_later_llvm_takes_is_plain() {
+    let text = "v_dual_add_f32 v3, v5, v3 :: v_dual_sub_f32 v4, v5, v1";
+    both_ways(&strict("gfx1200"), text, "C90A0705 03040305");
+    refused(&llvm("gfx1200", ""), text, "different VGPR banks");
+    refused(&strict("gfx1170"), text, "different VGPR banks");
+}
+
+#[test]
 fn only_we_take_modifiers_in_any_order() {
     let text = "v_fma_f32 v1, v2, v3, v4 mul:2 clamp";
     assert_eq!(encode(&strict("gfx900"), text), "D1CB8001 0C120702");
