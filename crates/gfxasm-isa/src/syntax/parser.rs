@@ -337,7 +337,7 @@ impl<'a> Parser<'a> {
         } else if self.codec.dialect.allowed.contains(rule) {
             self.warnings.push(self.located(start, message(self)).with_rule(rule));
         } else {
-            self.attempt.broke_rule = true;
+            self.attempt.broke_rule = rule != Rule::OperandClass;
             self.error = self.explaining.then(|| self.located(start, message(self)).with_rule(rule));
             return Err(Stop);
         }

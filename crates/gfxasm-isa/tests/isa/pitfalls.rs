@@ -135,6 +135,7 @@ fn errors_say_what_would_be_right() {
         ("gfx900", "v_mfma_f32_4x4x1f32 a[0:3], v1, v2, a[0:3]", "gfx908, gfx90a"),
         ("gfx900", "v_ad_f32 v1, v2, v3", "v_add_f32"),
         ("gfx900", "v_add_f32 v1, v2", "too few operands"),
+        ("gfx1100", "v_add_f32 v1, v2, 1.5 foo", "unexpected 'foo'"),
         ("gfx900", "s_mov_b32 s102, 0", "s101"),
         ("gfx900", "v_fma_f32_e32 v1, v2, v3, v4", "it has _e64"),
     ] {
