@@ -56,6 +56,8 @@ pub(crate) struct Assembler<'a> {
     pub stopped: bool,
     /// An error stopped the reading, so what seems to be missing may only be unread.
     pub is_cut_short: bool,
+    /// Errors that only left an instruction out, and so leave every symbol defined.
+    pub refused_instructions: usize,
     pub conditions: Conditions,
     pub macros: Macros,
 
@@ -104,6 +106,7 @@ impl<'a> Assembler<'a> {
             interrupted: false,
             stopped: false,
             is_cut_short: false,
+            refused_instructions: 0,
             conditions: Conditions::default(),
             macros: Macros::default(),
             symbols: Symbols::default(),

@@ -45,22 +45,21 @@ impl Assembler<'_> {
                 object = Some(self.object(&mut origins));
             }
         }
+        let errors = self.diagnostics.iter().filter(|each| each.severity == crate::Severity::Error).count();
+        let partial = object.take_if(|_| errors > 0).filter(|_| errors == self.refused_instructions);
         let instructions = std::mem::take(&mut self.instructions).into_iter();
         let placed =
             |(position, instruction)| crate::SourceInstruction { offset: self.address(position), ..instruction };
         Assembly {
             instructions: instructions.map(placed).collect(),
-            object: object.filter(|_| !self.has_failed()),
+            object,
+            partial,
             target: self.codec.map(|codec| codec.target()),
             diagnostics: self.diagnostics,
             output: self.output,
             origins,
             layout: self.lifted.layout,
         }
-    }
-
-    pub fn has_failed(&self) -> bool {
-        self.diagnostics.iter().any(|diagnostic| diagnostic.severity == crate::Severity::Error)
     }
 
     fn check_numbered_labels(&mut self) {

@@ -51,7 +51,11 @@ impl Assembler<'_> {
         let later = operands.later;
         let parsed = match &outcome {
             Ok(parsed) => parsed,
-            Err(error) => return Err(self.explain(error, text, start, &later)),
+            Err(error) => {
+                // An unknown mnemonic may be a mistyped macro, whose body would have defined symbols.
+                self.refused_instructions += usize::from(error.span().start > 0);
+                return Err(self.explain(error, text, start, &later));
+            }
         };
         self.cover_registers(parsed.next_free, start)?;
         for warning in &parsed.warnings {

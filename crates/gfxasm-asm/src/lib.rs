@@ -47,6 +47,8 @@ pub struct Assembly {
     pub instructions: Vec<SourceInstruction>,
     /// The text that [`Options::listing`] asks for, and what `.print` printed.
     pub output: Vec<u8>,
+    /// The object without its refused instructions, if those were the only errors.
+    partial: Option<Object>,
     origins: finish::Origins,
     layout: Option<(gfxasm_object::layout::Layout, Place)>,
 }

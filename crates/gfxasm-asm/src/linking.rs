@@ -18,6 +18,10 @@ use crate::{Assembly, Diagnostic, Severity};
 pub struct Linker {
     objects: Vec<Object>,
     names: Vec<(String, Origins)>,
+    /// Whether an object lacks instructions that were refused.
+    has_partial: bool,
+    /// Whether a source gave nothing, so that its symbols are unknown.
+    has_missing: bool,
 }
 
 impl Linker {
@@ -29,7 +33,9 @@ impl Linker {
 
     /// Adds what a source gave, if that is an object.
     pub fn add_assembly(&mut self, name: &str, assembly: Assembly) {
-        if let Some(object) = assembly.object {
+        self.has_partial |= assembly.partial.is_some();
+        self.has_missing |= assembly.object.is_none() && assembly.partial.is_none();
+        if let Some(object) = assembly.object.or(assembly.partial) {
             self.objects.push(object);
             self.names.push((name.to_owned(), assembly.origins));
         }
@@ -43,7 +49,15 @@ impl Linker {
     /// The code object, unless a diagnostic is an error.
     pub fn link(&self, options: &LinkOptions) -> (Option<Vec<u8>>, Vec<Diagnostic>) {
         let (file, problems) = link::link(&self.objects, options);
-        (file, problems.iter().map(|problem| self.diagnostic(problem)).collect())
+        (file.filter(|_| !self.has_partial), problems.iter().map(|problem| self.diagnostic(problem)).collect())
+    }
+
+    /// The symbols that no input defines, for a run that has failed already. It gives none where an earlier error may
+    /// be their cause.
+    pub fn undefined_symbols(&self, options: &LinkOptions) -> Vec<Diagnostic> {
+        let mut diagnostics = if self.has_missing { Vec::new() } else { self.link(options).1 };
+        diagnostics.retain(|diagnostic| diagnostic.rule == Some(rule::UNDEFINED_SYMBOL));
+        diagnostics
     }
 
     /// As [`link`](Self::link), but gives only the bytes of the code sections.
@@ -53,6 +67,7 @@ impl Linker {
             sections.filter(|section| section.flags & u64::from(SHF_EXECINSTR) != 0 && section.size() > 0).collect();
         if let [only] = code[..]
             && only.relocations.is_empty()
+            && !self.has_partial
         {
             return (Some(only.data.clone()), Vec::new());
         }

@@ -150,8 +150,11 @@ pub fn run(arguments: Arguments) -> Outcome {
         outcome = outcome.and(reported);
         linker.add_assembly(source.name(), assembly);
     }
-    outcome?;
     let emit = arguments.emit.unwrap_or(Emit::Hsaco);
+    if outcome.is_err() && emit != Emit::Obj {
+        report(&linker.undefined_symbols(&arguments.link_options()))?;
+    }
+    outcome?;
     let (bytes, diagnostics) = match emit {
         Emit::Hsaco => linker.link(&arguments.link_options()),
         Emit::Obj => (linker.objects().first().map(Object::to_bytes), Vec::new()),

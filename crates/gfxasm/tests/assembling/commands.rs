@@ -62,6 +62,16 @@ fn wrong_usage_has_its_own_exit_code() {
 }
 
 #[test]
+fn an_undefined_symbol_is_reported_beside_other_errors_that_cannot_be_its_cause() {
+    let folder = Folder::new();
+    folder.put("a.s", "v_mov_b32 v1, v2O\ns_nop 0x10003\n");
+    let errors = folder.fails(1, "gfxasm asm a.s --target gfx942", "");
+    assert!(errors.contains("a.s:2:7: error") && errors.contains("a.s:1:15: error: undefined symbol"), "{errors}");
+    folder.put("b.s", ".set size, 1 +\nv_mov_b32 v1, size\n");
+    assert_eq!(folder.fails(1, "gfxasm asm b.s --target gfx942", "").matches("error:").count(), 1);
+}
+
+#[test]
 fn the_linker_reports_at_source_lines() {
     let folder = Folder::new();
     folder.put("a.s", ".globl twice\ntwice:\nv_mov_b32 v1, v2O\n");
