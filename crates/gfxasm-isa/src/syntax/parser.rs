@@ -133,7 +133,7 @@ impl<'a> Parser<'a> {
     pub fn statement(&mut self) -> Step {
         self.advance(0);
         let (name, suffix) = mnemonic::find(self.take_word()).ok_or(Stop)?;
-        let (start, mut furthest) = (self.at, 0);
+        let (start, mut furthest) = (self.at, (0, 0, false));
         for form in name.forms(self.codec.class) {
             let layout = Form::at(form).layout();
             if !self.offers(layout, suffix) || layout.has(traits::DUAL_Y) {
@@ -145,7 +145,7 @@ impl<'a> Parser<'a> {
             if self.form(form).is_ok() {
                 return Ok(());
             }
-            let progress = 2 * self.at + usize::from(self.attempt.broke_rule);
+            let progress = (self.at, self.attempt.operand, self.attempt.broke_rule);
             if progress > furthest || self.best.is_none() {
                 (self.best, furthest) = (Some((form, start)), progress);
             }
@@ -337,7 +337,7 @@ impl<'a> Parser<'a> {
         } else if self.codec.dialect.allowed.contains(rule) {
             self.warnings.push(self.located(start, message(self)).with_rule(rule));
         } else {
-            self.attempt.broke_rule = rule != Rule::OperandClass;
+            self.attempt.broke_rule = true;
             self.error = self.explaining.then(|| self.located(start, message(self)).with_rule(rule));
             return Err(Stop);
         }
