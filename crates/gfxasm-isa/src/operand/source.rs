@@ -71,7 +71,7 @@ pub(crate) fn print(printer: &mut Printer, slot: &Slot) {
         let count = slot.registers[codec.target().wave() as usize];
         let is_aligned = code & (Register::new(code, count).alignment() - 1) == 0;
         match code {
-            FIRST_VECTOR.. if slot.has(flag::VGPR) && (count == 1 || code % 2 == 0) => {
+            FIRST_VECTOR.. if slot.has(flag::VGPR) && (count == 1 || code.is_multiple_of(2)) => {
                 return printer.register_range(b'v', code - FIRST_VECTOR, count);
             }
             ..64 if slot.has(flag::SGPR) && is_aligned && printer.echo.is_none() => {
