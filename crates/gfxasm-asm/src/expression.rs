@@ -10,40 +10,28 @@ use crate::symbols::{Definition, SymbolId};
 
 const MAX_DEPTH: usize = 256;
 
-/// What follows `@` to choose a relocation.
+/// What follows `@` to choose a relocation, as that relocation's type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Specifier(u8);
 
-const SPECIFIERS: [(&str, u32); 9] = [
-    ("abs32@lo", relocation::ABS32_LO),
-    ("abs32@hi", relocation::ABS32_HI),
-    ("abs64", relocation::ABS64),
-    ("gotpcrel", relocation::GOTPCREL),
-    ("gotpcrel32@lo", relocation::GOTPCREL32_LO),
-    ("gotpcrel32@hi", relocation::GOTPCREL32_HI),
-    ("rel32@lo", relocation::REL32_LO),
-    ("rel32@hi", relocation::REL32_HI),
-    ("rel64", relocation::REL64),
-];
-
 impl Specifier {
-    pub const REL64: Specifier = Specifier(8);
+    pub const REL64: Specifier = Specifier(relocation::REL64 as u8);
 
     fn read(name: &[u8], at: usize) -> Outcome<Specifier> {
-        let index = SPECIFIERS.iter().position(|row| row.0.as_bytes().eq_ignore_ascii_case(name));
-        index.map(|index| Specifier(index as u8)).ok_or_else(|| {
-            let known = SPECIFIERS.map(|row| row.0).join(", ");
+        let row = relocation::SPECIFIERS.iter().find(|row| row.0.as_bytes().eq_ignore_ascii_case(name));
+        row.map(|row| Specifier(row.1 as u8)).ok_or_else(|| {
+            let known = relocation::SPECIFIERS.iter().map(|row| row.0).collect::<Vec<_>>().join(", ");
             Fault::over(at..at + name.len(), format!("invalid variant '{}'", Escaped(name)))
                 .hint(format!("use one of {known}"))
         })
     }
 
     pub fn name(self) -> &'static str {
-        SPECIFIERS[usize::from(self.0)].0
+        relocation::specifier(self.relocation()).unwrap_or_default()
     }
 
     pub fn relocation(self) -> u32 {
-        SPECIFIERS[usize::from(self.0)].1
+        self.0.into()
     }
 
     pub fn is_absolute(self) -> bool {

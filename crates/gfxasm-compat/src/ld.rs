@@ -4,12 +4,11 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use gfxasm_asm::{Linker, Severity};
-use gfxasm_object::file;
 use gfxasm_object::link::{BuildId, LinkOptions, Undefined};
 use gfxasm_object::write::Object;
 
 use crate::flags::{Arguments, Flag};
-use crate::{Stop, Tool, read_file};
+use crate::{Stop, Tool, read_file, write_file};
 
 pub(crate) static TOOL: Tool = Tool {
     name: "ld",
@@ -77,5 +76,5 @@ pub(crate) fn link(mut linker: Linker, arguments: &Arguments, output: &Path) -> 
             (None, None) => TOOL.report(severity, &diagnostic.message),
         }
     }
-    file::write(output, &linked.ok_or(Stop::Reported)?).map_err(|error| Stop::io(output, error))
+    write_file(output, &linked.ok_or(Stop::Reported)?)
 }

@@ -157,6 +157,11 @@ impl<'a> CodeObject<'a> {
         }
     }
 
+    /// The symbol that an entry of a relocation section names, if it names one.
+    pub fn symbol_of(&self, table: &Section, entry: &Relocation) -> Option<&Symbol<'a>> {
+        self.symbols_for(table).get(entry.symbol).filter(|_| entry.symbol != 0)
+    }
+
     /// The relocations that a linker or loader has yet to apply to a section, each with its symbol.
     ///
     /// They are in order, with offsets from the section's start.
@@ -183,10 +188,7 @@ impl<'a> CodeObject<'a> {
             for mut relocation in self.relocations_in(table)? {
                 relocation.offset = relocation.offset.wrapping_sub(base);
                 if relocation.offset < section.size {
-                    found.push((
-                        relocation,
-                        self.symbols_for(table).get(relocation.symbol).filter(|_| relocation.symbol != 0),
-                    ));
+                    found.push((relocation, self.symbol_of(table, &relocation)));
                 }
             }
         }

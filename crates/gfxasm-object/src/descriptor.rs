@@ -2,6 +2,8 @@
 
 use gfxasm_isa::{Feature, Processor, Setting, Target, Wave};
 
+use crate::Kernel;
+
 /// Which processors have a directive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum On {
@@ -217,6 +219,11 @@ impl Descriptor {
     pub const SIZE: usize = 64;
     /// Where the 64-bit distance from the descriptor to the kernel's code is.
     pub const ENTRY_OFFSET: usize = 16;
+
+    /// A kernel's, unless it is of version 2.
+    pub fn of(kernel: &Kernel) -> Option<Descriptor> {
+        kernel.descriptor.try_into().ok().map(Descriptor)
+    }
 
     /// Reads a field.
     pub fn get(&self, bits: Bits) -> u32 {

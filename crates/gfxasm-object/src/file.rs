@@ -5,6 +5,8 @@ use std::io::{self, Read, Write};
 use std::ops::Deref;
 use std::path::Path;
 
+use crate::Escaped;
+
 /// Below this size, reading is quicker than mapping.
 const MAP_FROM: u64 = 256 << 10;
 
@@ -38,6 +40,11 @@ impl Deref for Contents {
 /// Whether the path stands for standard input or output.
 pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
+}
+
+/// An input's path as diagnostics give it.
+pub fn shown(path: &Path) -> Escaped<'_> {
+    Escaped(if is_standard_stream(path) { b"<stdin>" } else { path.as_os_str().as_encoded_bytes() })
 }
 
 /// Reads a file, a pipe or standard input.

@@ -24,6 +24,24 @@ kinds! {
     REL16 = 14, 2, "A branch offset: `(S + A - P - 4) / 4`.";
 }
 
+/// What follows a symbol and `@` in source, with the type that it asks for.
+pub const SPECIFIERS: &[(&str, u32)] = &[
+    ("abs32@lo", ABS32_LO),
+    ("abs32@hi", ABS32_HI),
+    ("abs64", ABS64),
+    ("gotpcrel", GOTPCREL),
+    ("gotpcrel32@lo", GOTPCREL32_LO),
+    ("gotpcrel32@hi", GOTPCREL32_HI),
+    ("rel32@lo", REL32_LO),
+    ("rel32@hi", REL32_HI),
+    ("rel64", REL64),
+];
+
+/// The entry of [`SPECIFIERS`] that asks for this type, such as `rel32@lo`.
+pub fn specifier(kind: u32) -> Option<&'static str> {
+    SPECIFIERS.iter().find(|row| row.1 == kind).map(|row| row.0)
+}
+
 /// The name, such as `R_AMDGPU_ABS64`.
 pub fn name(kind: u32) -> Option<&'static str> {
     KINDS.iter().find(|row| row.0 == kind).map(|row| row.1)

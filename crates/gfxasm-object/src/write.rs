@@ -67,6 +67,18 @@ impl Section {
     pub fn size(&self) -> u64 {
         self.data.len() as u64 + self.reserved
     }
+
+    /// The contents of its `SHT_RELA` or `SHT_REL` section. `rows` has each symbol's row in the symbol table.
+    pub(crate) fn relocation_table(&self, rows: &[u32], explicit_addends: bool) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(24 * self.relocations.len());
+        for relocation in &self.relocations {
+            put!(bytes, relocation.offset, relocation.kind, relocation.symbol.map_or(0, |symbol| rows[symbol]));
+            if explicit_addends {
+                put!(bytes, relocation.addend);
+            }
+        }
+        bytes
+    }
 }
 
 /// Sections that are kept or dropped together.
@@ -262,7 +274,7 @@ impl Object {
                     let flags = if section.group.is_some() { SHF_GROUP } else { SHF_INFO_LINK }.into();
                     (
                         Row { flags, info: numbers[index], ..row },
-                        self.relocation_table(section, &symbols.numbers).into(),
+                        section.relocation_table(&symbols.numbers, !self.implicit_addends).into(),
                     )
                 }
             });
@@ -340,17 +352,6 @@ impl Object {
             }
         }
         table
-    }
-
-    fn relocation_table(&self, section: &Section, symbols: &[u32]) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(24 * section.relocations.len());
-        for relocation in &section.relocations {
-            put!(bytes, relocation.offset, relocation.kind, relocation.symbol.map_or(0, |symbol| symbols[symbol]));
-            if !self.implicit_addends {
-                put!(bytes, relocation.addend);
-            }
-        }
-        bytes
     }
 
     /// Reads a relocatable AMDGPU object. Every index in the result is in range.

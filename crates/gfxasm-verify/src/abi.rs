@@ -37,8 +37,7 @@ pub(crate) fn compare(
 ) -> Result<Vec<Check>, Invalid> {
     let Ok(object) = CodeObject::parse(&case.image) else { return Ok(Vec::new()) };
     let kernels = object.kernels().into_iter().filter(|kernel| selection.takes_function(Some(kernel.name)));
-    let kernels =
-        kernels.filter_map(|k| Some((Escaped(k.name).to_string(), Descriptor(k.descriptor.try_into().ok()?))));
+    let kernels = kernels.filter_map(|k| Some((Escaped(k.name).to_string(), Descriptor::of(&k)?)));
     let kernels: Kernels = kernels.collect();
     let notes: Result<Vec<_>, _> = object.metadata_notes().map(Value::from_message_pack).collect();
     let asker = Asker { oracle, desk, size: case.image.len() / 32 };
@@ -282,8 +281,7 @@ impl Asker<'_> {
             source += ".end_amdhsa_kernel\n";
         }
         self.assemble(configuration, "descriptors", source.as_bytes(), |object| {
-            let written =
-                object.kernels().into_iter().filter_map(|kernel| kernel.descriptor.try_into().ok().map(Descriptor));
+            let written = object.kernels().into_iter().filter_map(|kernel| Descriptor::of(&kernel));
             kernels
                 .iter()
                 .zip(written)
@@ -307,7 +305,7 @@ pub(crate) fn write_reading(object: &CodeObject, target: Target, out: &mut dyn i
     let notes: Vec<_> = object.metadata_notes().filter_map(|note| Value::from_message_pack(note).ok()).collect();
     let mut descriptors = Facts::new();
     for kernel in object.kernels() {
-        let descriptor = kernel.descriptor.try_into().ok().map(Descriptor);
+        let descriptor = Descriptor::of(&kernel);
         descriptors
             .extend(descriptor.iter().flat_map(|d| descriptor_facts(&String::from_utf8_lossy(kernel.name), d, target)));
     }

@@ -7,10 +7,9 @@ use encoding_rs_io::DecodeReaderBytes;
 use gfxasm_object::file;
 
 use crate::Error;
-use crate::oracle::shown;
 
 pub(crate) fn name_of(path: &Path) -> String {
-    if file::is_standard_stream(path) { "<stdin>".into() } else { shown(path) }
+    file::shown(path).to_string()
 }
 
 pub(crate) fn read(path: &Path) -> Result<file::Contents, Error> {

@@ -1,7 +1,6 @@
 //! Turns a code object's instructions into the text that an oracle is asked to assemble.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::ops::Range;
 
 use gfxasm_analysis::{Content, Form, Program, Reference, Region, Relocated, Step};
@@ -20,8 +19,6 @@ pub(crate) const BRANCH_HOLE: Range<u8> = 0..2;
 #[derive(Default)]
 pub(crate) struct Speller {
     text: Vec<u8>,
-    /// Stand-ins for the symbols whose names cannot stand in assembly.
-    renamed: HashMap<usize, String>,
 }
 
 impl Speller {
@@ -49,44 +46,27 @@ impl Speller {
         }
         std::str::from_utf8(&self.text).ok().filter(|text| is_one_instruction(text)).unwrap_or_default()
     }
+}
 
-    /// The operand that makes LLVM write this relocation record, if its syntax has one.
-    fn relocate(
-        &mut self,
-        item: &mut Item,
-        at: u64,
-        instruction: &Instruction,
-        relocated: &Relocated,
-    ) -> Option<String> {
-        let (record, symbol) = relocated;
-        let variant = match record.kind {
-            relocation::ABS32_LO => "@abs32@lo",
-            relocation::ABS32_HI => "@abs32@hi",
-            relocation::ABS64 => "@abs64",
-            relocation::REL32 | relocation::REL16 => "",
-            relocation::REL64 => "@rel64",
-            relocation::GOTPCREL => "@gotpcrel",
-            relocation::GOTPCREL32_LO => "@gotpcrel32@lo",
-            relocation::GOTPCREL32_HI => "@gotpcrel32@hi",
-            relocation::REL32_LO => "@rel32@lo",
-            relocation::REL32_HI => "@rel32@hi",
-            _ => return None,
-        };
-        let is_branch = record.kind == relocation::REL16;
-        let hole =
-            if is_branch { instruction.branch_distance().map(|_| BRANCH_HOLE) } else { literal_hole(instruction) };
-        let hole = hole.filter(|hole| u64::from(hole.start) == at)?;
-        let name = symbol.as_ref()?.name;
-        let is_keyword = Codec::is_register_name(name) || matches!(name, b"abs" | b"neg" | b"sext" | b"lit" | b"lit64");
-        let symbol = match is_plain_symbol(name) && !is_keyword {
-            true => Escaped(name).to_string(),
-            false => self.renamed.entry(record.symbol).or_insert(format!("symbol.{}", record.symbol)).clone(),
-        };
-        let addend = record.addend?;
-        let operand = if addend == 0 { format!("{symbol}{variant}") } else { format!("{symbol}{variant}{addend:+}") };
-        (item.hole, item.relocation) = (hole, Some(Box::new(Relocation { kind: record.kind, symbol, addend })));
-        Some(operand)
-    }
+/// The operand that makes LLVM write this relocation record, if its syntax has one.
+fn relocate(item: &mut Item, at: u64, instruction: &Instruction, (record, symbol): &Relocated) -> Option<String> {
+    let variant = match record.kind {
+        relocation::REL32 | relocation::REL16 => String::new(),
+        kind => format!("@{}", relocation::specifier(kind)?),
+    };
+    let is_branch = record.kind == relocation::REL16;
+    let hole = if is_branch { instruction.branch_distance().map(|_| BRANCH_HOLE) } else { literal_hole(instruction) };
+    let hole = hole.filter(|hole| u64::from(hole.start) == at)?;
+    let name = symbol.as_ref()?.name;
+    let is_keyword = Codec::is_register_name(name) || matches!(name, b"abs" | b"neg" | b"sext" | b"lit" | b"lit64");
+    let symbol = match is_plain_symbol(name) && !is_keyword {
+        true => Escaped(name).to_string(),
+        false => format!("symbol.{}", record.symbol),
+    };
+    let addend = record.addend?;
+    let operand = if addend == 0 { format!("{symbol}{variant}") } else { format!("{symbol}{variant}{addend:+}") };
+    (item.hole, item.relocation) = (hole, Some(Box::new(Relocation { kind: record.kind, symbol, addend })));
+    Some(operand)
 }
 
 pub(crate) fn literal_hole(instruction: &Instruction) -> Option<Range<u8>> {
@@ -147,7 +127,7 @@ pub(crate) fn case_of<'a>(
                 let operand = match program.relocations_in(region.section, step.offset, step.end()) {
                     [] => branch_label(&mut item, &instruction)
                         .or_else(|| label_difference(&mut item, &step, &instruction, references.at(step.offset)?)),
-                    [one] => Some(speller.relocate(&mut item, one.0.offset - step.offset, &instruction, one)?),
+                    [one] => Some(relocate(&mut item, one.0.offset - step.offset, &instruction, one)?),
                     _ => return None,
                 };
                 Some(speller.spell(&codec, &instruction, operand.as_deref()))

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use gfxasm_object::{Escaped, file};
+use gfxasm_object::file;
+pub use gfxasm_object::file::shown;
 
 use crate::failure::{Failure, Outcome};
 
@@ -22,9 +23,4 @@ pub fn refuse_overwriting(input: &Path, output: &Path) -> Outcome {
         true => Err(Failure::in_file(output, "this is an input too; name another output with -o")),
         false => Ok(()),
     }
-}
-
-/// An input's path as diagnostics give it.
-pub fn shown(path: &Path) -> Escaped<'_> {
-    Escaped(if file::is_standard_stream(path) { b"<stdin>" } else { path.as_os_str().as_encoded_bytes() })
 }

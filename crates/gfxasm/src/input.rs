@@ -226,7 +226,7 @@ fn assemble(source: &Source, target: TargetArguments) -> Outcome<Vec<u8>> {
     }
     crate::commands::report(&assembly.diagnostics)?;
     let object = assembly.object.ok_or(Failure::reported(Exit::No))?;
-    let mut options = LinkOptions::default();
-    options.binds_relative_references = true;
-    Ok(laid_out.or_else(|| link(std::slice::from_ref(&object), &options).0).unwrap_or_else(|| object.to_bytes()))
+    Ok(laid_out
+        .or_else(|| link(std::slice::from_ref(&object), &LinkOptions::strict()).0)
+        .unwrap_or_else(|| object.to_bytes()))
 }

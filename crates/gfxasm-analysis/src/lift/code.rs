@@ -13,19 +13,8 @@ use crate::source;
 use crate::{Control, Form, Reference, Region, Step};
 
 /// `@rel32@lo` and its kin, for a relocation that can stand in a literal of this size.
-fn specifier(kind: u32, size: u8) -> Option<&'static str> {
-    Some(match (kind, size) {
-        (relocation::ABS32_LO, 4) => "@abs32@lo",
-        (relocation::ABS32_HI, 4) => "@abs32@hi",
-        (relocation::REL32_LO, 4) => "@rel32@lo",
-        (relocation::REL32_HI, 4) => "@rel32@hi",
-        (relocation::GOTPCREL, 4) => "@gotpcrel",
-        (relocation::GOTPCREL32_LO, 4) => "@gotpcrel32@lo",
-        (relocation::GOTPCREL32_HI, 4) => "@gotpcrel32@hi",
-        (relocation::ABS64, 8) => "@abs64",
-        (relocation::REL64, 8) => "@rel64",
-        _ => return None,
-    })
+fn specifier(kind: u32, size: u8) -> Option<String> {
+    relocation::specifier(kind).filter(|_| relocation::size(kind) == Some(size.into())).map(|name| format!("@{name}"))
 }
 
 /// `+4`, `-4` or nothing.
@@ -99,7 +88,7 @@ impl Writer<'_, '_> {
                 let is_named = operand.is_none() && !matches!(link.referent, Referent::Nothing);
                 let gap = link.base.map_or(String::new(), |base| self.gap(section, step.offset, base));
                 match literal.and_then(|literal| specifier(link.kind, literal.size)).filter(|_| is_named) {
-                    Some(specifier) => operand = Some(self.link_text(link, specifier) + &gap),
+                    Some(specifier) => operand = Some(self.link_text(link, &specifier) + &gap),
                     None => self.raw_relocation(link, ahead, &gap)?,
                 }
             }

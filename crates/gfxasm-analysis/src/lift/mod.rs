@@ -93,9 +93,8 @@ fn first_error(assembly: &Assembly) -> String {
 
 /// Whether `asm` needs no layout to give the file.
 fn links_identically(object: &Object, file: &CodeObject) -> bool {
-    let mut options = LinkOptions::default();
-    options.binds_relative_references = true;
-    !file.is_relocatable() && link(std::slice::from_ref(object), &options).0.is_some_and(|bytes| bytes == file.bytes())
+    !file.is_relocatable()
+        && link(std::slice::from_ref(object), &LinkOptions::strict()).0.is_some_and(|bytes| bytes == file.bytes())
 }
 
 /// Source from which llvm-mc 22 makes the same code, data and kernels. The layout and debug sections are lost.

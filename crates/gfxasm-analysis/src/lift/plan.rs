@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use gfxasm_object::descriptor::Directive;
+use gfxasm_object::descriptor::{Descriptor, Directive};
 use gfxasm_object::elf::{Symbol, consts};
 use gfxasm_object::layout::comes_from_source;
 use gfxasm_object::{Kernel, relocation};
 
+use crate::source;
 use crate::source::labels::Labels;
-use crate::source::{self, descriptor};
 use crate::{Content, Control, Form, Place, Program, Reference, References, Region, Relocated};
 
 /// Kernels start at a multiple of 256 bytes, and so does the code after a prologue that preloading skips.
@@ -180,7 +180,7 @@ impl<'a> Plan<'a> {
             let Some(entry) = entry.filter(|_| is_alone && self.is_source[place.0]) else { continue };
             free_from = end;
             self.links.remove(&entry_field);
-            let bytes = descriptor::of(&kernel);
+            let bytes = Descriptor::of(&kernel);
             let preloads = bytes
                 .zip(Directive::PreloadLength.bits(program.target().processor()))
                 .is_some_and(|(bytes, bits)| bytes.get(bits) > 0);

@@ -7,7 +7,7 @@ use gfxasm_object::elf::{Names as ElfNames, Section, consts};
 use gfxasm_object::metadata::{Document, Value};
 
 use super::plan::Plan;
-use crate::source::names::{self, Names};
+use crate::source::names::Names;
 use crate::text::Output;
 
 /// For each section, the line that selects it.
@@ -86,7 +86,7 @@ pub fn put_homeless_symbols(out: &mut Output, names: &Names) -> io::Result<()> {
     let homeless =
         (0..names.symbols.len()).filter(|&index| names.symbols[index].section.is_none() && names.name(index).is_some());
     for (number, index) in homeless.enumerate() {
-        let (symbol, name) = (&names.symbols[index], names::spelt(names.name(index).unwrap_or_default()));
+        let (symbol, name) = (&names.symbols[index], names.spelt(index));
         if number == 0 {
             out.end_line()?;
         }

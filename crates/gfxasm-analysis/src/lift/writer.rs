@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use gfxasm_isa::{Codec, Feature, Wave};
+use gfxasm_object::descriptor::Descriptor;
 use gfxasm_object::elf::{self, Note, Section, consts};
 use gfxasm_object::metadata::Value;
 use gfxasm_object::relocation;
@@ -310,7 +311,7 @@ impl<'a, 'o> Writer<'a, 'o> {
         let (section, start) = kernel.descriptor_place;
         let end = start + kernel.descriptor.len() as u64;
         self.marks(section, start, end)?;
-        match described.function.zip(descriptor::of(kernel)) {
+        match described.function.zip(Descriptor::of(kernel)) {
             Some((function, bytes)) => {
                 descriptor::put_block(self.out, &labels.names.spelt(function), &bytes, self.plan.program.target())?
             }

@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 
 use gfxasm_isa::Codec;
+use gfxasm_object::descriptor::Descriptor;
 use gfxasm_object::{Kernel, relocation};
 use serde_json::{Map, Value, json};
 
 use super::{Listing, for_each_step};
-use crate::source::{self, descriptor};
+use crate::source;
 use crate::text::{Output, demangle, hex_word};
 use crate::{Content, References, Region};
 
@@ -69,7 +70,7 @@ pub fn loose_json(bytes: &[u8], codec: Codec, sink: &mut dyn Write) -> io::Resul
 }
 
 fn descriptor_members(kernel: &Kernel, region: &Region) -> Option<Map<String, Value>> {
-    let directives = descriptor::of(kernel)?.directives(region.codec.target()).0.into_iter();
+    let directives = Descriptor::of(kernel)?.directives(region.codec.target()).0.into_iter();
     Some(
         directives
             .map(|(directive, value)| (directive.name().trim_start_matches(".amdhsa_").to_owned(), value.into()))

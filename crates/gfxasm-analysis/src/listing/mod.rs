@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 
 use gfxasm_isa::{Codec, Feature, Wave};
+use gfxasm_object::descriptor::Descriptor;
 use gfxasm_object::elf::consts;
 use gfxasm_object::{Escaped, Kernel, relocation};
 
@@ -201,7 +202,7 @@ impl<'a> Listing<'a> {
     fn code(&self, out: &mut Output, region: &Region, references: &crate::References) -> io::Result<()> {
         let kernel = self.kernels.get(&(region.section, region.offset)).filter(|_| region.is_kernel);
         let mut next_mark = self.next_mark(region, region.offset);
-        if let Some(kernel) = kernel.filter(|kernel| next_mark != region.offset && descriptor::of(kernel).is_some()) {
+        if let Some(kernel) = kernel.filter(|kernel| next_mark != region.offset && Descriptor::of(kernel).is_some()) {
             writeln!(out, "\n// {}", Escaped(kernel.name))?;
         }
         let mut relocations =
@@ -230,7 +231,7 @@ impl<'a> Listing<'a> {
             }
             out.end_line()
         })?;
-        if let Some((kernel, bytes)) = kernel.and_then(|kernel| Some((kernel, descriptor::of(kernel)?))) {
+        if let Some((kernel, bytes)) = kernel.and_then(|kernel| Some((kernel, Descriptor::of(kernel)?))) {
             let name = if names::is_spellable(kernel.name) {
                 names::spelt(kernel.name)
             } else {

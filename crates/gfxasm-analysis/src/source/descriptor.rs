@@ -9,11 +9,6 @@ use gfxasm_object::descriptor::Descriptor;
 use super::data::put_bytes;
 use crate::text::Output;
 
-/// The descriptor of a kernel of version 3 or later.
-pub fn of(kernel: &Kernel) -> Option<Descriptor> {
-    kernel.descriptor.try_into().ok().map(Descriptor)
-}
-
 /// Writes an `.amdhsa_kernel` block that gives all the descriptor's bits.
 pub fn put_block(out: &mut Output, name: &str, descriptor: &Descriptor, target: Target) -> io::Result<()> {
     let (directives, other_bits) = descriptor.directives(target);
@@ -53,7 +48,7 @@ const LATER_FIELDS: &[(usize, &str)] = &[
 /// Writes a descriptor of any version as numbers with their names. `entry` stands for the distance to the code.
 pub fn put_fields(out: &mut Output, kernel: &Kernel, entry: Option<&str>) -> io::Result<()> {
     let mut offset = 0;
-    for &(size, name) in if of(kernel).is_some() { LATER_FIELDS } else { VERSION_2_FIELDS } {
+    for &(size, name) in if Descriptor::of(kernel).is_some() { LATER_FIELDS } else { VERSION_2_FIELDS } {
         let bytes = &kernel.descriptor[offset..offset + size];
         if name.is_empty() {
             put_bytes(out, bytes, offset as u64)?;

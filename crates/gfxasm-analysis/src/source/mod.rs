@@ -16,10 +16,10 @@ use crate::{Program, Step};
 /// Appends the directive for bytes that are no instruction.
 pub fn put_undecoded(out: &mut Output, step: &Step) -> io::Result<()> {
     let (words, rest) = step.bytes.as_chunks();
-    let (directive, values): (_, Vec<_>) = match step.decoded {
-        Err(DecodeError::Truncated { .. }) => (".byte", step.bytes.iter().map(|byte| format!("{byte:#04x}")).collect()),
-        _ if !rest.is_empty() => (".byte", step.bytes.iter().map(|byte| format!("{byte:#04x}")).collect()),
-        _ => (".long", words.iter().map(|word| format!("{:#010x}", u32::from_le_bytes(*word))).collect()),
+    let is_truncated = matches!(step.decoded, Err(DecodeError::Truncated { .. }));
+    let (directive, values): (_, Vec<_>) = match is_truncated || !rest.is_empty() {
+        true => (".byte", step.bytes.iter().map(|byte| format!("{byte:#04x}")).collect()),
+        false => (".long", words.iter().map(|word| format!("{:#010x}", u32::from_le_bytes(*word))).collect()),
     };
     write!(out.text, "{directive} {}", values.join(", "))
 }

@@ -110,7 +110,7 @@ const RELOCATION_COLUMNS: &str = "OFFSET           TYPE                     VALU
 
 fn relocation_rows(input: &Input, table: &Section, out: &mut Output) -> Result<(), Stop> {
     for relocation in input.object.relocations_in(table).map_err(|cause| input.error(cause))? {
-        let symbol = input.object.symbols_for(table).get(relocation.symbol).filter(|_| relocation.symbol != 0);
+        let symbol = input.object.symbol_of(table, &relocation);
         let (name, value) = (relocation_name(relocation.kind), relocation_value(input, &relocation, symbol));
         writeln!(out, "{:016x} {name:<24} {value}", relocation.offset)?;
     }

@@ -107,8 +107,7 @@ impl<'a> Dump<'a, '_> {
         let object = &self.input.object;
         let tables = object.sections().iter().filter(|table| matches!(table.kind, consts::SHT_REL | consts::SHT_RELA));
         let read = |table| {
-            let with_symbol =
-                |entry: Relocation| (entry, object.symbols_for(table).get(entry.symbol).filter(|_| entry.symbol != 0));
+            let with_symbol = |entry: Relocation| (entry, object.symbol_of(table, &entry));
             Ok((
                 table,
                 object

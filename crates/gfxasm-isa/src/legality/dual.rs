@@ -11,14 +11,13 @@ use alloc::format;
 type Ports = [Option<(usize, Register)>; 4];
 
 fn ports(case: &Case, form: &Form, first_operand: usize) -> Ports {
-    let (mut ports, mut port) = (Ports::default(), 0);
+    let mut ports = Ports::default();
     for (index, slot) in form.layout().operands().iter().enumerate() {
         if slot.kind == Kind::Source {
             let register = source::read(case.codec, case.instruction, slot);
-            ports[port] = register.is_vector().then_some((first_operand + index, register));
+            ports[index] = register.is_vector().then_some((first_operand + index, register));
         }
-        port += 1;
-        debug_assert!(port > 1 || slot.has(flag::WRITE));
+        debug_assert!(index > 0 || slot.has(flag::WRITE));
     }
     if form.layout().has(traits::ACCUMULATES) {
         ports[3] = ports[0];

@@ -56,7 +56,7 @@ pub(super) fn parse(parser: &mut Parser, slot: &Slot) -> Step {
         parser.take_word();
         return Ok(());
     }
-    let hint = parser.code(slot)?.map_or_else(|| parser.required_name(names(slot)), Ok)?;
+    let hint = parser.name_or_code(names(slot), slot)?;
     if hint > slot.most() {
         return parser.fail(start, |_| "a scalar load has only the hints RT, NT, HT, LU and BYPASS".into());
     }

@@ -385,10 +385,7 @@ pub(super) fn print(printer: &mut Printer, slot: &Slot) {
 
 pub(super) fn parse(parser: &mut Parser, slot: &Slot) -> Step {
     let start = parser.at;
-    if super::register::parse(parser)?.is_some() {
-        parser.at = start;
-        return parser.fail(start, |_| "invalid operand for instruction: expected a number".into());
-    }
+    super::immediate::refuse_register(parser)?;
     let number = Number::parse(parser, false)?;
     let value = match number.value {
         Given::Symbol(handle) if parser.codec.is_strict() && slot.ty != Type::F64 => {

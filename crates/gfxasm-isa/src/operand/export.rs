@@ -8,18 +8,11 @@ use crate::syntax::{Parser, Printer, Step};
 use crate::tables::{Known, NameSet};
 
 pub(super) fn print_target(printer: &mut Printer, slot: &Slot) {
-    let target = printer.value(slot);
-    if printer.named(NameSet::ExportTarget, target) {
-    } else if printer.codec.is_strict() {
-        printer.code(target);
-    } else {
-        printer.word("invalid_target_");
-        printer.decimal(target);
-    }
+    printer.name_or_code(NameSet::ExportTarget, printer.value(slot), "invalid_target_");
 }
 
 pub(super) fn parse_target(parser: &mut Parser, slot: &Slot) -> Step {
-    let target = parser.code(slot)?.map_or_else(|| parser.required_name(NameSet::ExportTarget), Ok)?;
+    let target = parser.name_or_code(NameSet::ExportTarget, slot)?;
     parser.put(slot, target);
     Ok(())
 }

@@ -59,7 +59,7 @@ pub(super) fn number(parser: &mut Parser) -> Step<i64> {
     parser.integer()
 }
 
-fn refuse_register(parser: &mut Parser) -> Step {
+pub(super) fn refuse_register(parser: &mut Parser) -> Step {
     let start = parser.at;
     if parser.peek().is_ascii_digit() || register::parse(parser)?.is_none() {
         return Ok(());

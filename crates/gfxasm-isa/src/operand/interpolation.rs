@@ -34,18 +34,11 @@ pub(super) fn parse_attribute(parser: &mut Parser, slot: &Slot) -> Step {
 }
 
 pub(super) fn print_slot(printer: &mut Printer, slot: &Slot) {
-    let value = printer.value(slot);
-    if printer.named(NameSet::InterpolationSlot, value) {
-    } else if printer.codec.is_strict() {
-        printer.code(value);
-    } else {
-        printer.word("invalid_param_");
-        printer.decimal(value);
-    }
+    printer.name_or_code(NameSet::InterpolationSlot, printer.value(slot), "invalid_param_");
 }
 
 pub(super) fn parse_slot(parser: &mut Parser, slot: &Slot) -> Step {
-    let value = parser.code(slot)?.map_or_else(|| parser.required_name(NameSet::InterpolationSlot), Ok)?;
+    let value = parser.name_or_code(NameSet::InterpolationSlot, slot)?;
     parser.put(slot, value);
     Ok(())
 }

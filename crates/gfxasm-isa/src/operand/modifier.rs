@@ -97,12 +97,7 @@ pub(super) fn print_named(printer: &mut Printer, slot: &Slot) {
     let value = printer.value(slot);
     if value != 0 || slot.has(flag::ALWAYS) {
         printer.keyword(slot.keyword);
-        if printer.named(slot.set, value) {
-        } else if printer.codec.is_strict() {
-            printer.code(value);
-        } else {
-            printer.decimal(value);
-        }
+        printer.name_or_code(slot.set, value, "");
     }
 }
 

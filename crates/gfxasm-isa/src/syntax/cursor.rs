@@ -228,6 +228,11 @@ impl<'a> Parser<'a> {
         self.name_in(set)?.map_or_else(|| self.fail(self.at, |parser| parser.choices(set)), Ok)
     }
 
+    /// A name of the set, or `code(N)`.
+    pub fn name_or_code(&mut self, set: NameSet, slot: &Slot) -> Step<u32> {
+        self.code(slot)?.map_or_else(|| self.required_name(set), Ok)
+    }
+
     pub fn choices(&self, set: NameSet) -> String {
         let names: Vec<_> = set.names(self.codec.class).map(|name| name.text.as_str()).collect();
         let nearest =

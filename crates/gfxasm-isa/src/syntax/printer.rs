@@ -119,6 +119,17 @@ impl<'a> Printer<'a> {
         set.name_of(self.codec.class, value).map(|name| self.name(name.text)).is_some()
     }
 
+    /// The name of a value. Without one, LLVM's spelling is the number after `prefix`.
+    pub fn name_or_code(&mut self, set: NameSet, value: u32, prefix: &str) {
+        if self.named(set, value) {
+        } else if self.codec.is_strict() {
+            self.code(value);
+        } else {
+            self.word(prefix);
+            self.decimal(value);
+        }
+    }
+
     /// A value that has no spelling.
     pub fn code(&mut self, value: u32) {
         self.marked = true;

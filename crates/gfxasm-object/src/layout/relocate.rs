@@ -106,19 +106,9 @@ impl Build<'_> {
 
     /// The entries of a relocatable object's table for one section.
     pub fn relocation_table(&self, section: usize, explicit_addends: bool) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        for relocation in self.parts[section].source.iter().flat_map(|source| &source.relocations) {
-            put!(
-                bytes,
-                relocation.offset,
-                relocation.kind,
-                relocation.symbol.map_or(0, |symbol| self.static_rows[symbol])
-            );
-            if explicit_addends {
-                put!(bytes, relocation.addend);
-            }
-        }
-        bytes
+        self.parts[section]
+            .source
+            .map_or(Vec::new(), |source| source.relocation_table(&self.static_rows, explicit_addends))
     }
 
     /// The rows of a symbol table. `names` has the offset of each entry's name.

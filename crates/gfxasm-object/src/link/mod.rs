@@ -28,6 +28,13 @@ pub struct LinkOptions {
     pub strips_symbols: bool,
 }
 
+impl LinkOptions {
+    /// As `gfxasm asm` links. The default is as lld does.
+    pub fn strict() -> LinkOptions {
+        LinkOptions { binds_relative_references: true, ..LinkOptions::default() }
+    }
+}
+
 /// What identifies a build.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -93,8 +93,7 @@ impl Arguments {
     }
 
     fn link_options(&self) -> LinkOptions {
-        let mut options = LinkOptions::default();
-        options.binds_relative_references = true;
+        let mut options = LinkOptions::strict();
         options.build_id = self.build_id.then_some(BuildId::Hash(20));
         if self.allow.iter().any(|name| name == "undefined-symbol") {
             options.undefined = Undefined::Warning;
