@@ -5,6 +5,7 @@ mod high_registers;
 pub mod lift;
 pub mod listing;
 pub mod loose;
+pub mod parallel;
 mod pattern;
 mod program;
 mod references;

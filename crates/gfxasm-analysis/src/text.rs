@@ -18,6 +18,12 @@ impl<'a> Output<'a> {
         Output { text: Vec::new(), sink }
     }
 
+    /// The writer behind the buffer, once it has been given all text so far.
+    pub fn sink(&mut self) -> io::Result<&mut dyn Write> {
+        self.flush()?;
+        Ok(self.sink)
+    }
+
     /// Ends a line, and writes the buffer out if it is full.
     #[inline]
     pub fn end_line(&mut self) -> io::Result<()> {

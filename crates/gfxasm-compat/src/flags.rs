@@ -54,7 +54,11 @@ impl Flag {
     }
 }
 
-const COMMON: &[Flag] = &[Flag::switch("help", "Print this help"), Flag::switch("version", "Print the version")];
+const COMMON: &[Flag] = &[
+    Flag::value("jobs", "How many threads may work on large input"),
+    Flag::switch("help", "Print this help"),
+    Flag::switch("version", "Print the version"),
+];
 
 /// A parsed command line.
 #[derive(Debug, Default)]

@@ -138,6 +138,10 @@ impl Tool {
 
     fn parse_and_run(&self, arguments: Vec<OsString>) -> Result<(), Stop> {
         let arguments = flags::parse(self.flags, arguments).map_err(Stop::Error)?;
+        if let Some(jobs) = arguments.text("jobs") {
+            let refusal = |_| Stop::Error(format!("'{}' is no value for --jobs; use 1 or more", jobs.escape_debug()));
+            gfxasm_analysis::parallel::set_jobs(jobs.parse().map_err(refusal)?);
+        }
         if arguments.has("help") {
             let (name, usage, summary, flags) = (self.name, self.usage, self.summary, flags::help(self.flags));
             Ok(write!(io::stdout(), "{summary}\n\nUsage: gfxasm {name} {usage}\n\nOptions:\n{flags}")?)

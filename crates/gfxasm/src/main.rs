@@ -8,6 +8,7 @@ mod input;
 mod progress;
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -20,6 +21,9 @@ use gfxasm_compat::Tool;
 struct CommandLine {
     #[command(subcommand)]
     command: commands::Command,
+    /// How many threads may work on large input. Defaults to one for each core, up to 16
+    #[arg(long, global = true, value_name = "N", display_order = 900)]
+    jobs: Option<NonZeroUsize>,
 }
 
 fn main() -> ExitCode {
@@ -37,6 +41,9 @@ fn main() -> ExitCode {
     let stand_ins = Tool::all().map(|tool| clap::Command::new(tool.name()).about(tool.summary()));
     let matches = CommandLine::command().subcommands(stand_ins).get_matches_from(words);
     let line = CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    if let Some(jobs) = line.jobs {
+        gfxasm_analysis::parallel::set_jobs(jobs);
+    }
     match line.command.run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),
