@@ -1,6 +1,5 @@
 //! What a code object's code means: listings, and source that rebuilds it.
 
-mod control;
 mod high_registers;
 pub mod lift;
 pub mod listing;
@@ -12,7 +11,7 @@ mod references;
 mod source;
 pub mod text;
 
-pub use control::Control;
+pub use gfxasm_isa::Control;
 pub use high_registers::vgpr_msb_set_by;
 pub use pattern::Pattern;
 pub use program::{Content, Place, Program, Region, Relocated, Step};

@@ -1,6 +1,7 @@
 //! Expands the rows into the forms of one class.
 
 use crate::bits::Words;
+use crate::effects;
 use crate::layouts::{Context, Layout};
 use crate::output::Output;
 use crate::rows::{Operation, Row};
@@ -19,7 +20,7 @@ pub struct Form<'a> {
 
 /// In the order in which the parser tries them.
 pub fn expand<'a>(context: &Context, rows: &'a [Row], out: &mut Output) -> Vec<Form<'a>> {
-    let mut known = HashMap::new();
+    let (mut known, mut known_effects) = (HashMap::new(), HashMap::new());
     let mut forms = Vec::new();
     for (number, row) in rows.iter().enumerate() {
         let (line, Some(operation)) = (&row.line, row.resolve(context.class)) else { continue };
@@ -33,7 +34,11 @@ pub fn expand<'a>(context: &Context, rows: &'a [Row], out: &mut Output) -> Vec<F
             base.set(low, opcode);
             base.set(high, opcode >> low.width());
             let name = out.strings.add(operation.names[operation.names.len() - 1]);
-            let index = out.forms.add(format!("Form({name}, {number}, {}, {base:?})", layout.index));
+            let [shared, own] = operation.effects.each_ref().map(|words| words.iter().copied());
+            let words: Vec<_> = shared.chain(layout.effects.iter().map(String::as_str)).chain(own).collect();
+            let emit = || out.effects.add(effects::emit(line, words.iter().copied()));
+            let effects = *known_effects.entry(words.concat()).or_insert_with(emit);
+            let index = out.forms.add(format!("Form({name}, {number}, {}, {base:?}, {effects})", layout.index));
             forms.push(Form { index, line, names: operation.names.clone(), layout: layout.clone(), base });
         }
     }

@@ -2,6 +2,7 @@
 
 use crate::bits::{Bits, Words};
 use crate::class::Class;
+use crate::effects;
 use crate::formats::{Format, Formats};
 use crate::llvm::Tolerance;
 use crate::output::Output;
@@ -34,6 +35,8 @@ pub struct Layout {
     /// Another row is what these words decode to.
     pub is_spelling: bool,
     pub is_second_half: bool,
+    /// The words of `effects` that the shape gives or implies.
+    pub effects: Vec<String>,
 }
 
 /// What the words of a form say, sorted by what they are.
@@ -44,6 +47,7 @@ struct Parts {
     key: Words,
     base: Words,
     traits: BTreeSet<String>,
+    effects: Vec<String>,
 }
 
 impl Context<'_> {
@@ -101,6 +105,8 @@ impl Context<'_> {
             camel_case(setting("suffix").unwrap_or("never")),
             flag_set("traits", &parts.traits),
         );
+        let has_floats = parts.operands.iter().any(|slot| slot.ty.contains('f') || slot.ty == "splat");
+        parts.effects.extend(has_floats.then(|| "reads=mode".into()));
         Layout {
             index: out.layouts.add(row),
             key,
@@ -112,6 +118,7 @@ impl Context<'_> {
             is_exact: parts.traits.contains("exact"),
             is_spelling: parts.traits.contains("spelling"),
             is_second_half: side == "y",
+            effects: parts.effects,
         }
     }
 
@@ -144,6 +151,8 @@ impl Context<'_> {
         for word in words {
             if word == ";" {
                 in_modifiers = true;
+            } else if effects::is_word(word) {
+                parts.effects.push(word.clone());
             } else if let Some(name) = word.strip_prefix('+') {
                 parts.traits.insert(name.into());
             } else if let Some((name, fixed)) = word.split_once("==") {
@@ -176,9 +185,38 @@ impl Slot {
 }
 
 /// The fields that the rules and the operands read by name, in the order of `Format::known`.
-pub const KNOWN_FIELDS: [&str; 20] = [
-    "op", "opy", "offen", "idxen", "addr64", "tfe", "dmask", "dim", "a16", "d16", "nsa", "vaddr1", "vaddr4", "scope",
-    "en", "compr", "abs", "omod", "vdstx", "dst_sel",
+pub const KNOWN_FIELDS: [&str; 31] = [
+    "op",
+    "opy",
+    "offen",
+    "idxen",
+    "addr64",
+    "tfe",
+    "dmask",
+    "dim",
+    "a16",
+    "d16",
+    "nsa",
+    "vaddr1",
+    "vaddr4",
+    "scope",
+    "en",
+    "compr",
+    "abs",
+    "omod",
+    "vdstx",
+    "dst_sel",
+    "dst_unused",
+    "src0_sel",
+    "src1_sel",
+    "opsel",
+    "row_mask",
+    "bank_mask",
+    "bc",
+    "gds",
+    "glc",
+    "sc0",
+    "th",
 ];
 
 pub fn emit_format(format: &Format, out: &mut Output) -> usize {

@@ -4,6 +4,7 @@
 mod bits;
 mod class;
 mod dispatch;
+mod effects;
 mod formats;
 mod forms;
 #[path = "../src/hash.rs"]
@@ -55,6 +56,7 @@ fn instruction_tables(processors: &Processors) -> String {
     output.formats.emit(&mut text, "FORMATS", "Format");
     output.slots.emit(&mut text, "SLOTS", "Slot");
     output.layouts.emit(&mut text, "LAYOUTS", "Layout");
+    output.effects.emit(&mut text, "EFFECTS", "Effects");
     output.forms.emit(&mut text, "FORMS", "Form");
     output.strings.emit(&mut text);
     text

@@ -83,5 +83,6 @@ pub struct Output {
     pub formats: Array,
     pub slots: Array,
     pub layouts: Array,
+    pub effects: Array,
     pub forms: Array,
 }

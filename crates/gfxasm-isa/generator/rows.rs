@@ -1,11 +1,14 @@
 //! `operations/*.tbl`: one row for each operation, across all generations.
 
 use crate::class::Class;
+use crate::effects;
 use crate::source::{self, Line};
 
 pub struct Row {
     /// The format of the section that the row stands in.
     format: String,
+    /// That section's words on what its operations do.
+    shared: Vec<String>,
     pub line: Line,
 }
 
@@ -17,17 +20,19 @@ pub struct Operation<'a> {
     pub format: &'a str,
     pub opcode: u32,
     pub flags: Vec<&'a str>,
+    /// The words of `effects`: the section's, and the row's own.
+    pub effects: [Vec<&'a str>; 2],
 }
 
 pub fn read() -> Vec<Row> {
-    let mut format = String::new();
+    let (mut format, mut shared) = (String::new(), Vec::new());
     let mut rows = Vec::new();
     for block in source::blocks(&source::read_folder("operations")) {
         let mut line = block[0].clone();
         line.words.extend(block[1..].iter().flat_map(|more| more.words.clone()));
         match line.word(0) {
-            "format" => format = line.word(1).into(),
-            _ => rows.push(Row { format: format.clone(), line }),
+            "format" => (format, shared) = (line.word(1).into(), line.words[2..].to_vec()),
+            _ => rows.push(Row { format: format.clone(), shared: shared.clone(), line }),
         }
     }
     rows
@@ -39,8 +44,10 @@ impl Row {
         let line = &self.line;
         let (mut names, mut aliases) = (vec![line.word(0)], Vec::new());
         let (mut shape, mut place, mut flags) = (line.word(1), "-", Vec::new());
+        let mut effects = [class.select(line, self.shared.iter().map(String::as_str)), Vec::new()];
         for word in line.words[2..].iter().filter_map(|word| class.admit(line, word)) {
             match word.split_once('=') {
+                _ if effects::is_word(word) => effects[1].push(word),
                 Some(("needs", condition)) if !class.meets(line, condition) => return None,
                 Some(("needs", _)) => {}
                 Some(("name", name)) => names.push(name),
@@ -54,6 +61,13 @@ impl Row {
         }
         let (format, opcode) = place.split_once(':').unwrap_or((&self.format, place));
         aliases.extend(names);
-        (opcode != "-").then(|| Operation { names: aliases, shape, format, opcode: line.number(opcode), flags })
+        (opcode != "-").then(|| Operation {
+            names: aliases,
+            shape,
+            format,
+            opcode: line.number(opcode),
+            flags,
+            effects,
+        })
     }
 }

@@ -131,6 +131,7 @@ impl Valu<'_> {
             words.push(self.source(encoding, source, index));
             index += usize::from(source.ty != "k");
         }
+        words.extend((self.result.ty == "exec").then(|| "writes=exec".into()));
         words.push(";".into());
         match encoding {
             E32 | Dpp | Dpp8 => {}
@@ -177,7 +178,8 @@ impl Valu<'_> {
             E32 => self.on("gfx10") || !self.carry_out || self.on("gfx9") && !carry_in,
             _ => self.on("gfx10"),
         };
-        format!("-=vcc({}) {}", if optional { "optional" } else { "" }, if written { "" } else { "+reads_vcc" })
+        let optional = if optional { "optional" } else { "" };
+        if written { format!("-=vcc({optional},write)") } else { format!("-=vcc({optional}) +reads_vcc") }
     }
 
     fn result(&self, encoding: Encoding) -> String {

@@ -2,32 +2,8 @@
 
 use crate::bits::{Bits, Words};
 use crate::operand::{Kind, export, image, register::Register, source};
-use crate::{Codec, Instruction};
+use crate::{Codec, Instruction, RegisterRange};
 use alloc::vec::Vec;
-
-/// One of the three kinds of general register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum RegisterFile {
-    /// `s0` and up.
-    Scalar,
-    /// `v0` and up.
-    Vector,
-    /// `a0` and up.
-    Accumulator,
-}
-
-/// Consecutive general registers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct RegisterRange {
-    /// Their kind.
-    pub file: RegisterFile,
-    /// The number of the first.
-    pub first: u16,
-    /// How many there are.
-    pub count: u16,
-}
 
 /// One bit field of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -16,6 +16,7 @@
 #![recursion_limit = "256"]
 extern crate alloc;
 
+mod access;
 mod bits;
 mod codec;
 mod decode;
@@ -26,16 +27,21 @@ mod instruction;
 mod legality;
 mod operand;
 mod processor;
+mod register_range;
+mod role;
 mod suggest;
 mod syntax;
 mod tables;
 mod target;
 
+pub use access::{Access, Action, Half};
 pub use codec::Codec;
 pub use decode::DecodeError;
 pub use dialect::{Dialect, Filler};
-pub use inspect::{FieldValue, RegisterFile, RegisterRange};
+pub use inspect::FieldValue;
 pub use instruction::{Instruction, Literal};
 pub use processor::{Feature, Processor};
+pub use register_range::{RegisterFile, RegisterRange};
+pub use role::{Control, Unit};
 pub use syntax::{Expressions, Fixup, FixupKind, IntegersOnly, ParseError, Parsed, Spelling, Value};
 pub use target::{Setting, Target, TargetError, Wave};

@@ -1,8 +1,8 @@
 //! The static data that the generator makes from `tables/`. It holds no pointers, so nothing is relocated at start-up.
 
 use crate::bits::{Bits, Words};
-use crate::hash;
 use crate::operand::{Kind, Slot, Type, Width, flag};
+use crate::{Control, Unit, hash};
 
 /// A name in `STRINGS`: its start, and its length in the low byte.
 #[derive(Clone, Copy)]
@@ -161,8 +161,35 @@ impl Layout {
     }
 }
 
-/// One encoding of one operation: its name, row, layout and base words.
-pub(crate) struct Form(Text, u16, u16, Words);
+/// What the tables give as `reads=` and `writes=`. docs/tables.md explains each.
+pub(crate) mod effect {
+    pub const EXEC: u16 = 1 << 0;
+    pub const VCC: u16 = 1 << 1;
+    pub const SCC: u16 = 1 << 2;
+    pub const M0: u16 = 1 << 3;
+    pub const MODE: u16 = 1 << 4;
+    pub const FLAT_SCRATCH: u16 = 1 << 5;
+    pub const HWREG: u16 = 1 << 6;
+    pub const INDEXED: u16 = 1 << 7;
+    pub const RESULT: u16 = 1 << 8;
+    pub const SOURCE: u16 = 1 << 9;
+    pub const PART: u16 = 1 << 10;
+    pub const LOW: u16 = 1 << 11;
+    pub const HIGH: u16 = 1 << 12;
+    pub const RETURNED: u16 = 1 << 13;
+    pub const RETURNED_HALF: u16 = 1 << 14;
+}
+
+/// What a form does that its operands do not show.
+pub(crate) struct Effects {
+    pub unit: Unit,
+    pub control: Control,
+    pub reads: u16,
+    pub writes: u16,
+}
+
+/// One encoding of one operation: its name, row, layout, base words and effects.
+pub(crate) struct Form(Text, u16, u16, Words, u8);
 
 impl Form {
     #[inline]
@@ -189,6 +216,11 @@ impl Form {
     #[inline]
     pub fn base(&self) -> Words {
         self.3
+    }
+
+    #[inline]
+    pub fn effects(&self) -> &'static Effects {
+        &EFFECTS[usize::from(self.4)]
     }
 }
 

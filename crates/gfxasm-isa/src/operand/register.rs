@@ -2,11 +2,14 @@
 
 use crate::syntax::{Parser, Printer, Step};
 use crate::tables::{Name, NameSet};
-use crate::{Codec, Feature, RegisterFile, RegisterRange};
+use crate::{Codec, Feature, RegisterFile, RegisterRange, Wave};
 use alloc::format;
 
 pub(crate) const VCC: u16 = 106;
 pub(crate) const EXEC: u16 = 126;
+const VCC_IS_ZERO: u16 = 251;
+const EXEC_IS_ZERO: u16 = 252;
+const SCC: u16 = 253;
 pub(crate) const LDS_DIRECT: u16 = 254;
 pub(crate) const FIRST_VECTOR: u16 = 256;
 const TRAP_END: u16 = 124;
@@ -133,6 +136,36 @@ impl Register {
             _ => return None,
         };
         (self.count > 0).then_some(RegisterRange { file, first, count: self.count.into() })
+    }
+
+    /// Visits the registers that a scalar code stands for. A range can run from one file into the next.
+    pub fn scalar_ranges(self, codec: &Codec, mut visit: impl FnMut(RegisterRange)) {
+        use RegisterFile::*;
+        let (numbered, trap) = (codec.scalar_registers(), codec.first_trap_register());
+        let lanes = u16::from(codec.target().wave() == Wave::W64) + 1;
+        let mut code = self.code;
+        while code < self.end() {
+            let (file, start, size) = match code {
+                _ if code < numbered => (Scalar, 0, numbered),
+                _ if code < numbered + 2 && code < VCC => (FlatScratch, numbered, 2),
+                ..VCC => (XnackMask, VCC - 2, 2),
+                _ if code < VCC + 2 => (Vcc, VCC, 2),
+                _ if (trap..TRAP_END).contains(&code) => (Trap, trap, TRAP_END - trap),
+                ..110 => (TrapBase, 108, 2),
+                110..112 => (TrapMemory, 110, 2),
+                _ if code == codec.m0() => (M0, code, 1),
+                EXEC..128 => (Exec, EXEC, 2),
+                _ if code != self.code => return,
+                VCC_IS_ZERO => return visit(RegisterRange::new(Vcc, 0, lanes)),
+                EXEC_IS_ZERO => return visit(RegisterRange::new(Exec, 0, lanes)),
+                SCC => return visit(RegisterRange::new(Scc, 0, 1)),
+                LDS_DIRECT if !codec.has(Feature::Gfx11) => return visit(RegisterRange::new(M0, 0, 1)),
+                _ => return,
+            };
+            let end = self.end().min(start + size);
+            visit(RegisterRange::new(file, code - start, end - code));
+            code = end;
+        }
     }
 }
 

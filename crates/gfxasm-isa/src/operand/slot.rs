@@ -66,6 +66,8 @@ pub(crate) mod flag {
         /// The generator found that the field alone names the register, while the bits of `signs` are clear.
         SIMPLE
         WRITE
+        /// Written, and read first.
+        UPDATED
 
         // Numbers.
         HEX DECIMAL SIGNED EITHER_SIGN NOT_NEGATIVE

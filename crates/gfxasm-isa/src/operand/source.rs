@@ -5,7 +5,7 @@ use super::register::{self, EXEC, FIRST_VECTOR, LDS_DIRECT, Register, Spelt, VCC
 use super::{Slot, Width, flag, width};
 use crate::legality::Rule;
 use crate::syntax::{Parser, Printer, Step, Written};
-use crate::tables::Known;
+use crate::tables::{Form, Known};
 use crate::{Codec, Feature, Instruction, Wave};
 use alloc::format;
 
@@ -143,20 +143,25 @@ fn print_scalar(printer: &mut Printer, slot: &Slot, mut register: Register) {
 }
 
 /// gfx1250 has 1024 VGPRs. A mode gives the two high bits for the result and for each of three sources.
-fn print_high_number(printer: &mut Printer, slot: &Slot, register: Register) {
+pub(crate) fn high_bits(codec: &Codec, form: &Form, slot: &Slot) -> u16 {
     let group = match slot.keyword.as_str() {
         "src0" | "vsrc0" | "srcx0" | "srcy0" | "addr" | "vaddr" => 0,
-        "vsrc1"
-            if printer.instruction.layout().operands().get(2).is_some_and(|it| it.kind == super::Kind::Constant) =>
+        "vsrc1" | "vsrcx1" | "vsrcy1"
+            if form.layout().operands().get(2).is_some_and(|it| it.kind == super::Kind::Constant) =>
         {
             2
         }
         "src1" | "vsrc1" | "vsrcx1" | "vsrcy1" | "data" | "data0" => 1,
         "src2" | "vsrcx2" | "vsrcy2" | "data1" => 2,
         "vdst" | "vdstx" | "vdsty" | "vdata" => 3,
-        _ => return,
+        _ => return 0,
     };
-    let high = u16::from(printer.codec.vgpr_msb >> (2 * group) & 3);
+    u16::from(codec.vgpr_msb >> (2 * group) & 3)
+}
+
+fn print_high_number(printer: &mut Printer, slot: &Slot, register: Register) {
+    let owns = |form: &&Form| form.layout().operands().as_ptr_range().contains(&core::ptr::from_ref(slot));
+    let high = printer.instruction.forms().find(owns).map_or(0, |form| high_bits(printer.codec, form, slot));
     if high != 0 && printer.wants_comment() {
         printer.word(" /*");
         register::print(printer, Register { code: register.code + 256 * high, ..register });

@@ -1,5 +1,6 @@
 //! One instruction in all four directions, through the public interface.
 
+mod accesses;
 mod dialects;
 mod gfx1170;
 mod halves;
