@@ -1,21 +1,24 @@
-//! The words `unit=`, `control=`, `reads=` and `writes=`: what an operation does that its operands do not show.
+//! The words `unit=`, `control=`, `reads=`, `writes=` and their kin: what an operation does that its operands do not show.
 
 use crate::slots::flag_set;
 use crate::source::{Line, camel_case};
 use std::collections::BTreeSet;
 
 pub fn is_word(word: &str) -> bool {
-    word.split_once('=').is_some_and(|(key, _)| matches!(key, "unit" | "control" | "reads" | "writes"))
+    word.split_once('=')
+        .is_some_and(|(key, _)| matches!(key, "unit" | "control" | "reads" | "writes" | "pipe" | "passes"))
 }
 
 /// Later words override earlier ones. The compiler checks the names.
 pub fn emit<'a>(line: &Line, words: impl Iterator<Item = &'a str>) -> String {
-    let (mut unit, mut control) = (None, "next");
+    let (mut unit, mut control, mut pipe, mut passes) = (None, "next", None, 0);
     let (mut reads, mut writes) = (BTreeSet::new(), BTreeSet::new());
     for (key, value) in words.filter_map(|word| word.split_once('=')) {
         match key {
             "unit" => unit = Some(value),
             "control" => control = value,
+            "pipe" => pipe = Some(value),
+            "passes" => passes = line.number(value),
             _ => {
                 let set = if key == "reads" { &mut reads } else { &mut writes };
                 for item in value.split(',') {
@@ -29,7 +32,11 @@ pub fn emit<'a>(line: &Line, words: impl Iterator<Item = &'a str>) -> String {
     }
     let unit = unit.unwrap_or_else(|| line.fail("neither this row nor its format has a `unit=`"));
     let unit = if matches!(control, "jump" | "branch" | "call") { "branch" } else { unit };
-    let [unit, control] = [unit, control].map(camel_case);
+    let pipe = pipe.unwrap_or(if unit == "matrix" { "xdl" } else { "ordinary" });
+    let [unit, control, pipe] = [unit, control, pipe].map(camel_case);
     let [reads, writes] = [reads, writes].map(|set| flag_set("effect", &set));
-    format!("Effects {{ unit: Unit::{unit}, control: Control::{control}, reads: {reads}, writes: {writes} }}")
+    format!(
+        "Effects {{ unit: Unit::{unit}, control: Control::{control}, reads: {reads}, writes: {writes}, \
+         pipe: Pipe::{pipe}, passes: {passes} }}"
+    )
 }

@@ -33,6 +33,7 @@ mod suggest;
 mod syntax;
 mod tables;
 mod target;
+mod timing;
 
 pub use access::{Access, Action, Half};
 pub use codec::Codec;
@@ -45,3 +46,4 @@ pub use register_range::{RegisterFile, RegisterRange};
 pub use role::{Control, Unit};
 pub use syntax::{Expressions, Fixup, FixupKind, IntegersOnly, ParseError, Parsed, Spelling, Value};
 pub use target::{Setting, Target, TargetError, Wave};
+pub use timing::Pipe;

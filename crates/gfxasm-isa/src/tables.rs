@@ -2,7 +2,7 @@
 
 use crate::bits::{Bits, Words};
 use crate::operand::{Kind, Slot, Type, Width, flag};
-use crate::{Control, Unit, hash};
+use crate::{Control, Pipe, Unit, hash};
 
 /// A name in `STRINGS`: its start, and its length in the low byte.
 #[derive(Clone, Copy)]
@@ -186,6 +186,8 @@ pub(crate) struct Effects {
     pub control: Control,
     pub reads: u16,
     pub writes: u16,
+    pub pipe: Pipe,
+    pub passes: u8,
 }
 
 /// One encoding of one operation: its name, row, layout, base words and effects.

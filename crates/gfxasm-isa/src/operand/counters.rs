@@ -1,6 +1,6 @@
 //! The operands of `s_waitcnt`, `s_waitcnt_depctr` and `s_delay_alu`: several small counts in one field.
 
-use super::{Slot, immediate};
+use super::{Kind, Slot, immediate};
 use crate::syntax::{Parser, Printer, Step};
 use crate::tables::NameSet;
 use crate::{Codec, Feature};
@@ -53,6 +53,12 @@ fn dependencies(codec: &Codec) -> &'static [Counter] {
         Counter("depctr_vm_vsrc", 0x1c),
     ];
     &ALL[usize::from(!codec.has(Feature::Gfx1030))..]
+}
+
+/// Each count of an operand that holds several.
+pub(crate) fn counts(codec: &Codec, kind: Kind, field: u32, visit: &mut dyn FnMut(&'static str, u32)) {
+    let parts = if kind == Kind::Counters { &counters(codec) } else { dependencies(codec) };
+    parts.iter().for_each(|part| visit(part.0, part.read(field)));
 }
 
 fn all_bits(counters: &[Counter]) -> u32 {

@@ -3,7 +3,7 @@
 mod buffer_format;
 pub(crate) mod cache;
 pub(crate) mod constant;
-mod counters;
+pub(crate) mod counters;
 pub(crate) mod dpp;
 pub(crate) mod export;
 mod hwreg;

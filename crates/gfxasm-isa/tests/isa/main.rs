@@ -11,4 +11,5 @@ mod rules;
 mod scalar;
 mod support;
 mod targets;
+mod timing;
 mod vectors;

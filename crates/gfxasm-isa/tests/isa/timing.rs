@@ -1,0 +1,41 @@
+//! Pipes, passes and waits.
+
+use crate::support::strict;
+use gfxasm_isa::{Instruction, IntegersOnly, Pipe};
+
+fn parsed(target: &str, text: &str) -> Instruction {
+    strict(target).parse(text.as_bytes(), &mut IntegersOnly).unwrap().instruction
+}
+
+#[test]
+fn pipes_and_passes_depend_on_the_processor_and_the_element_format() {
+    for (target, text, pipe, passes) in [
+        ("gfx942", "v_rcp_f32_e64 v0, v1", Pipe::Transcendental, 0),
+        ("gfx90a", "v_mfma_f32_32x32x8f16 a[0:15], v[0:1], v[2:3], 0", Pipe::Xdl, 16),
+        ("gfx942", "v_mfma_f32_32x32x8f16 a[0:15], v[0:1], v[2:3], 0", Pipe::Xdl, 8),
+        ("gfx942", "v_mfma_f32_16x16x4_f32 a[0:3], v0, v1, 0", Pipe::Sgemm, 8),
+        ("gfx950", "v_mfma_f32_16x16x128_f8f6f4 a[0:3], v[0:7], v[8:11], 0 blgp:4", Pipe::Xdl, 8),
+        ("gfx950", "v_mfma_f32_16x16x128_f8f6f4 a[0:3], v[0:5], v[8:11], 0 cbsz:2 blgp:4", Pipe::Xdl, 4),
+        ("gfx1200", "image_sample v0, v1, s[0:7], s[8:11] dmask:1 dim:1D", Pipe::Sampler, 0),
+    ] {
+        let instruction = parsed(target, text);
+        assert_eq!((Pipe::of(&instruction), strict(target).passes(&instruction)), (pipe, passes), "{target} {text}");
+    }
+}
+
+#[test]
+fn waits_name_their_counters() {
+    for (target, text, expected) in [
+        ("gfx900", "s_waitcnt vmcnt(33)", "vmcnt=33 expcnt=7 lgkmcnt=15"),
+        ("gfx1100", "s_waitcnt lgkmcnt(2)", "vmcnt=63 expcnt=7 lgkmcnt=2"),
+        ("gfx1030", "s_waitcnt_vscnt null, 3", "vscnt=3"),
+        ("gfx1200", "s_wait_loadcnt_dscnt 0x201", "loadcnt=2 dscnt=1"),
+        ("gfx1200", "s_wait_idle", "idle=0"),
+        ("gfx1200", "ds_direct_load v0 wait_va_vdst:3 wait_vm_vsrc:0", "depctr_va_vdst=3 depctr_vm_vsrc=0"),
+        ("gfx1200", "s_nop 1", ""),
+    ] {
+        let mut found = Vec::new();
+        strict(target).waits(&parsed(target, text), &mut |name, count| found.push(format!("{name}={count}")));
+        assert_eq!(found.join(" "), expected, "{text}");
+    }
+}
