@@ -1,18 +1,24 @@
 //! What a code object's code means: listings, and source that rebuilds it.
 
-mod high_registers;
+pub mod check;
+mod flow;
+mod launch;
 pub mod lift;
+mod lines;
 pub mod listing;
 pub mod loose;
+mod occupancy;
 pub mod parallel;
 mod pattern;
 mod program;
 mod references;
 mod source;
 pub mod text;
+mod usage;
 
+pub use flow::vgpr_msb_set_by;
 pub use gfxasm_isa::Control;
-pub use high_registers::vgpr_msb_set_by;
+pub use lines::{Line, Lines};
 pub use pattern::Pattern;
 pub use program::{Content, Place, Program, Region, Relocated, Step};
 pub use references::{Form, Reference, References};

@@ -160,7 +160,7 @@ impl<'a> Region<'a> {
     }
 }
 
-fn is_padding(word: &[u8; 4]) -> bool {
+pub(crate) fn is_padding(word: &[u8; 4]) -> bool {
     matches!(u32::from_le_bytes(*word), 0 | NOP | CODE_END)
 }
 
@@ -319,6 +319,13 @@ impl<'a> Program<'a> {
     pub(crate) fn region_index(&self, place: Place) -> Option<usize> {
         let index = self.regions.partition_point(|region| (region.section, region.offset) <= place).checked_sub(1)?;
         (self.regions[index].section == place.0 && place.1 < self.regions[index].end()).then_some(index)
+    }
+
+    /// The index of the code that starts at this place, even if it is empty.
+    pub(crate) fn function_at(&self, place: Place) -> Option<usize> {
+        let first = self.regions.partition_point(|region| (region.section, region.offset) < place);
+        let mut here = self.regions[first..].iter().take_while(|region| (region.section, region.offset) == place);
+        Some(first + here.position(|region| region.content == Content::Code)?)
     }
 
     /// The relocations of a section whose offsets are from `start` up to `end`.

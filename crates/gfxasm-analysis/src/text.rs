@@ -107,6 +107,16 @@ pub fn put_hex(text: &mut Vec<u8>, value: u64) {
     text.extend(digits.as_flattened()[skipped..].iter().map(|digit| digit | 0x20));
 }
 
+/// `1 error`, `2 errors`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A symbol for JSON, which holds only Unicode.
+pub(crate) fn name_as_text(name: &[u8]) -> String {
+    String::from_utf8_lossy(name).into_owned()
+}
+
 /// The C++ name behind a symbol, if it is a mangled one.
 pub fn demangle(symbol: &[u8]) -> Option<String> {
     let (mangled, suffix) = symbol.split_at(symbol.iter().position(|&byte| byte == b'.').unwrap_or(symbol.len()));

@@ -5,7 +5,7 @@ use crate::source::{self, Line, camel_case};
 use std::fmt::Write;
 
 /// Features that change no instruction.
-const MODES: [&str; 4] = ["wave32", "wave64", "sramecc", "llvm22"];
+const MODES: [&str; 5] = ["large_file", "wave32", "wave64", "sramecc", "llvm22"];
 
 pub struct Processor {
     pub name: String,

@@ -40,6 +40,8 @@ mod subject;
 mod table;
 mod text;
 
+use gfxasm_analysis::text::counted;
+
 pub use error::Error;
 pub use oracle::{Identity, LIBRARY_COMMAND, Oracle, OracleKind, Part, Search, serve_library};
 pub use provenance::{Offer, Outcome};
@@ -62,9 +64,4 @@ fn in_parallel<T: Sync, R: Send>(inputs: &[T], job: impl Fn(&T) -> R + Sync) -> 
 
 fn joined<R>(thread: std::thread::ScopedJoinHandle<R>) -> R {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-}
-
-/// `1 file`, `2 files`.
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

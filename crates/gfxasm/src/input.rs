@@ -1,14 +1,16 @@
 //! The code objects in a `FILE` argument.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use gfxasm_analysis::{Pattern, Program};
+use gfxasm_analysis::listing::Filter;
+use gfxasm_analysis::{Lines, Pattern, Program};
 use gfxasm_asm::{Options, Source};
 use gfxasm_object::container::{self, Embedded, Package};
 use gfxasm_object::link::{LinkOptions, link};
-use gfxasm_object::{CodeObject, Escaped, file};
+use gfxasm_object::{CodeObject, Escaped, ReadError, file};
 
 use crate::arguments::TargetArguments;
 use crate::failure::{Exit, Failure, Outcome, to_stderr};
@@ -32,6 +34,8 @@ pub struct Selection {
 pub struct Input {
     pub path: PathBuf,
     pub bytes: file::Contents,
+    /// The source's own lines, if it was source and they were asked for.
+    lines: Option<Lines>,
 }
 
 /// A code object that the selection chose.
@@ -60,6 +64,14 @@ impl<'a> Found<'a> {
         format!("object {} ({}) at offset {:#x}", self.index, self.target_name(), self.embedded.offset)
     }
 
+    /// The lines of the source that was given, or else those of the object's DWARF.
+    pub fn lines(&self) -> Result<Cow<'a, Lines>, ReadError> {
+        self.input
+            .lines
+            .as_ref()
+            .map_or_else(|| Lines::from_dwarf(self.object()).map(Cow::Owned), |own| Ok(Cow::Borrowed(own)))
+    }
+
     /// Finds the code. For a lone object `--target` and `--wave` override the file; in a container they only select.
     pub fn program(&self, selection: &Selection) -> Outcome<Program<'a>> {
         let given = Some(selection.target).filter(|_| !self.in_container);
@@ -72,6 +84,13 @@ impl<'a> Found<'a> {
 }
 
 impl Selection {
+    /// What chooses among one object's functions.
+    pub fn filter(&self) -> Filter<'_> {
+        let mut filter = Filter::default();
+        (filter.name, filter.wave) = (self.kernel.as_ref(), self.target.wave);
+        filter
+    }
+
     fn chooses(&self, found: &Found) -> bool {
         let object = found.object();
         let TargetArguments { target, wave } = self.target;
@@ -96,19 +115,28 @@ impl Selection {
 
 impl Input {
     pub fn read(path: &Path) -> Outcome<Input> {
-        Ok(Input { path: path.to_owned(), bytes: files::read(path)? })
+        Ok(Input { path: path.to_owned(), bytes: files::read(path)?, lines: None })
     }
 
     /// As `read`, but source is assembled first.
     pub fn read_or_assemble(path: &Path, selection: &Selection) -> Outcome<Input> {
+        Input::open(path, selection, false)
+    }
+
+    /// As `read_or_assemble`, and keeps the line of each instruction.
+    pub fn read_with_lines(path: &Path, selection: &Selection) -> Outcome<Input> {
+        Input::open(path, selection, true)
+    }
+
+    fn open(path: &Path, selection: &Selection, with_lines: bool) -> Outcome<Input> {
         let input = Input::read(path)?;
         let start = &input.bytes[..input.bytes.len().min(4096)];
         let has_mark = encoding_rs::Encoding::for_bom(start).is_some();
         if start.is_empty() || start.starts_with(b"!<") || (start.contains(&0) && !has_mark) {
             return Ok(input);
         }
-        let bytes = assemble(&Source::from_file(path, input.bytes), selection.target)?;
-        Ok(Input { path: input.path, bytes: bytes.into() })
+        let (bytes, lines) = assemble(&Source::from_file(path, input.bytes), selection.target, with_lines)?;
+        Ok(Input { path: input.path, bytes: bytes.into(), lines })
     }
 
     /// Calls `visit` for each chosen object. Damage is reported as it is met, and fails the run at the end.
@@ -215,9 +243,9 @@ impl Input {
 }
 
 /// The code object that source gives, or the relocatable object if it needs others to link.
-fn assemble(source: &Source, target: TargetArguments) -> Outcome<Vec<u8>> {
+fn assemble(source: &Source, target: TargetArguments, with_lines: bool) -> Outcome<(Vec<u8>, Option<Lines>)> {
     let mut options = Options::strict(target.given()?);
-    options.wave = target.wave;
+    (options.wave, options.record_instructions) = (target.wave, with_lines);
     let mut assembly = gfxasm_asm::assemble(source, &options);
     let laid_out = assembly.write_with_layout();
     if assembly.target.is_none() {
@@ -225,8 +253,10 @@ fn assemble(source: &Source, target: TargetArguments) -> Outcome<Vec<u8>> {
         return Err(Failure::in_file(Path::new(source.name()), cause));
     }
     crate::commands::report(&assembly.diagnostics)?;
-    let object = assembly.object.ok_or(Failure::reported(Exit::No))?;
-    Ok(laid_out
-        .or_else(|| link(std::slice::from_ref(&object), &LinkOptions::strict()).0)
-        .unwrap_or_else(|| object.to_bytes()))
+    let object = assembly.object.as_ref().ok_or(Failure::reported(Exit::No))?;
+    let linked = laid_out.or_else(|| link(std::slice::from_ref(object), &LinkOptions::strict()).0);
+    let bytes = linked.unwrap_or_else(|| object.to_bytes());
+    let made = CodeObject::parse(&bytes).ok().filter(|_| with_lines);
+    let lines = made.map(|made| Lines::from_assembly(&assembly, &made));
+    Ok((bytes, lines))
 }

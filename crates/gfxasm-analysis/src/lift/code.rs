@@ -7,7 +7,7 @@ use gfxasm_object::relocation;
 
 use super::plan::{Link, Referent};
 use super::writer::Writer;
-use crate::high_registers::{self, HighBits};
+use crate::flow::HighBits;
 use crate::program::NOP;
 use crate::source;
 use crate::{Control, Form, Reference, Region, Step};
@@ -105,7 +105,7 @@ impl Writer<'_, '_> {
     pub fn code(&mut self, index: usize) -> io::Result<()> {
         let (plan, region) = (self.plan, &self.plan.program.regions()[index]);
         let (section, references) = (region.section, &plan.references[index]);
-        let high_bits = high_registers::follow(region, references);
+        let high_bits = HighBits::of_steps(region);
         let has_links = plan.links.range((section, region.offset)..(section, region.end())).next().is_some();
         let mut bases = plan.bases.range((section, region.offset + 1)..(section + 1, 0)).map(|place| place.1);
         let mut next_base = bases.next();

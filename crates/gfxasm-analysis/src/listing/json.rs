@@ -9,16 +9,12 @@ use serde_json::{Map, Value, json};
 
 use super::{Listing, for_each_step};
 use crate::source;
-use crate::text::{Output, demangle, hex_word};
+use crate::text::{Output, demangle, hex_word, name_as_text};
 use crate::{Content, References, Region};
 
 /// Writes an object's members, and opens an array as its last.
 fn open(out: &mut Output, members: &Value, array: &str) -> io::Result<()> {
     write!(out, "{},\"{array}\":[", members.to_string().strip_suffix('}').unwrap_or_default())
-}
-
-fn text(name: &[u8]) -> String {
-    String::from_utf8_lossy(name).into_owned()
 }
 
 /// Writes the elements of `instructions`, and closes the array and its object.
@@ -91,11 +87,11 @@ impl Listing<'_> {
         for (number, region) in self.regions.iter().filter(|region| region.content == Content::Code).enumerate() {
             let kernel = self.kernels.get(&(region.section, region.offset));
             let members = json!({
-                "name": region.function.map(text),
+                "name": region.function.map(name_as_text),
                 "demangled": region.function.and_then(demangle),
                 "kernel": region.is_kernel,
                 "wave": region.codec.target().wave().lanes(),
-                "section": text(object.sections()[region.section].name),
+                "section": name_as_text(object.sections()[region.section].name),
                 "address": region.address,
                 "size": region.bytes.len(),
                 "descriptor": kernel.and_then(|kernel| descriptor_members(kernel, region)),

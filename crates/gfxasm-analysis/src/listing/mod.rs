@@ -10,7 +10,8 @@ use gfxasm_object::descriptor::Descriptor;
 use gfxasm_object::elf::consts;
 use gfxasm_object::{Escaped, Kernel, relocation};
 
-use crate::high_registers::{self, HighBits};
+use crate::flow::HighBits;
+use crate::launch::Launch;
 use crate::source::labels::Labels;
 use crate::source::{self, data, descriptor, names};
 use crate::text::Output;
@@ -25,6 +26,18 @@ pub struct Filter<'a> {
     pub name: Option<&'a Pattern>,
     /// Only those that run with this wave size.
     pub wave: Option<Wave>,
+}
+
+impl Filter<'_> {
+    pub(crate) fn chooses(&self, region: &Region) -> bool {
+        self.name.is_none_or(|pattern| region.function.is_some_and(|name| pattern.matches_symbol(name)))
+            && self.wave.is_none_or(|wave| region.codec.target().wave() == wave)
+    }
+
+    pub(crate) fn chooses_kernel(&self, launch: &Launch) -> bool {
+        self.name.is_none_or(|pattern| pattern.matches_symbol(launch.kernel.name))
+            && self.wave.is_none_or(|wave| launch.wave == wave)
+    }
 }
 
 /// The chosen parts of a program, ready to be written.
@@ -44,7 +57,7 @@ fn for_each_step(
     references: &crate::References,
     mut visit: impl FnMut(&Step, &Codec, Option<&Reference>, bool) -> io::Result<()>,
 ) -> io::Result<()> {
-    let high_bits = high_registers::follow(region, references);
+    let high_bits = HighBits::of_steps(region);
     let mut found = references.found.iter().peekable();
     region.steps().enumerate().try_for_each(|(index, step)| {
         let bits = high_bits.get(index).copied().unwrap_or(HighBits::Known(0));
@@ -100,11 +113,7 @@ pub fn loose(bytes: &[u8], codec: Codec, sink: &mut dyn Write) -> io::Result<()>
 impl<'a> Listing<'a> {
     /// Chooses the regions. With a name to look for, padding and data are left out.
     pub fn new(program: &'a Program<'a>, filter: Filter) -> Listing<'a> {
-        let is_chosen = |region: &&Region| {
-            filter.name.is_none_or(|pattern| region.function.is_some_and(|name| pattern.matches_symbol(name)))
-                && filter.wave.is_none_or(|wave| region.codec.target().wave() == wave)
-        };
-        let regions: Vec<_> = program.regions().iter().filter(is_chosen).collect();
+        let regions: Vec<_> = program.regions().iter().filter(|region| filter.chooses(region)).collect();
         let labels = Labels::new(program.object());
         let starts =
             labels.marks.iter().flat_map(|(&place, mark)| mark.starts.iter().map(move |&index| (place, index)));

@@ -55,3 +55,14 @@ pub fn put_filler(out: &mut Output, codec: Codec) -> io::Result<()> {
         Filler::Inline => writeln!(out, ".gfxasm_filler inline"),
     }
 }
+
+/// An instruction's text, or the directive for bytes that are none.
+pub fn text_of(step: &Step, codec: &Codec) -> String {
+    let mut sink = io::sink();
+    let mut out = Output::new(&mut sink);
+    match &step.decoded {
+        Ok(instruction) => drop(codec.print(instruction, &mut out.text)),
+        Err(_) => put_undecoded(&mut out, step).expect("the sink takes everything"),
+    }
+    String::from_utf8_lossy(&out.text).into_owned()
+}

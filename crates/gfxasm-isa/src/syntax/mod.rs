@@ -4,6 +4,7 @@ mod cursor;
 mod error;
 mod explain;
 mod expressions;
+mod fault;
 mod markers;
 pub(crate) mod mnemonic;
 mod output;

@@ -107,6 +107,13 @@ impl Value {
         check(self, &ROOT, &mut Vec::new(), &mut problems);
         problems
     }
+
+    /// The same for one element of `amdhsa.kernels`.
+    pub fn kernel_problems(&self) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        check(self, &KERNEL, &mut Vec::new(), &mut problems);
+        problems
+    }
 }
 
 fn check(value: &Value, shape: &Shape, path: &mut Vec<Step>, problems: &mut Vec<Problem>) {

@@ -2,7 +2,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use gfxasm_analysis::Region;
-use gfxasm_analysis::listing::{self, Filter, Listing};
+use gfxasm_analysis::listing::{self, Listing};
 use gfxasm_analysis::loose::{self, Order};
 use gfxasm_isa::{Codec, DecodeError};
 
@@ -92,9 +92,7 @@ fn list_file(path: &Path, Arguments { selection, json, .. }: &Arguments) -> Outc
     let (out, mut count) = (&mut io::stdout().lock(), 0);
     let outcome = Input::read_or_assemble(path, selection)?.for_each(selection, |found| {
         let program = found.program(selection)?;
-        let mut filter = Filter::default();
-        (filter.name, filter.wave) = (selection.kernel.as_ref(), selection.target.wave);
-        let listing = Listing::new(&program, filter);
+        let listing = Listing::new(&program, selection.filter());
         count += 1;
         if *json {
             write!(out, "{}", if count == 1 { "{\"objects\":[\n" } else { ",\n" })?;

@@ -1,6 +1,7 @@
 //! The strict commands, one a file. Each has `Arguments` and `run(Arguments) -> Outcome`.
 
 mod asm;
+mod check;
 mod disasm;
 mod extract;
 mod lift;
@@ -9,6 +10,8 @@ mod replace;
 mod replay;
 mod targets;
 mod verify;
+
+use std::io::{self, Write};
 
 use crate::failure::Outcome;
 pub use asm::report;
@@ -26,6 +29,8 @@ pub enum Command {
     Extract(extract::Arguments),
     /// Put an edited code object back into its bundle or host library
     Replace(replace::Arguments),
+    /// Find contradictions between code, descriptor, metadata and ABI, missing waits, and hazards
+    Check(check::Arguments),
     /// Prove that LLVM emits the bytes that are in an artifact
     Verify(Box<verify::Arguments>),
     /// Say which LLVM installations can judge a target, and why the others cannot
@@ -44,10 +49,16 @@ impl Command {
             Command::Lift(arguments) => lift::run(arguments),
             Command::Extract(arguments) => extract::run(arguments),
             Command::Replace(arguments) => replace::run(arguments),
+            Command::Check(arguments) => check::run(arguments),
             Command::Verify(arguments) => verify::run(*arguments),
             Command::Oracle(arguments) => oracle::run(arguments),
             Command::Targets(arguments) => targets::run(arguments),
             Command::Replay(arguments) => replay::run(arguments),
         }
     }
+}
+
+fn print_json(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
 }

@@ -4,6 +4,8 @@ use gfxasm_isa::{Feature, Processor, Setting, Target, Wave};
 
 use crate::Kernel;
 
+mod grants;
+
 /// Which processors have a directive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum On {

@@ -1,0 +1,62 @@
+//! Instructions that the processor forbids, and those that hide their registers.
+
+use gfxasm_isa::{DecodeError, Unit};
+
+use super::Notes;
+use crate::flow::{Flow, HighBits};
+
+const RULE: &str = "illegal-instruction";
+
+pub(super) fn check(flow: &Flow, notes: &mut Notes) {
+    let (codec, mut text) = (flow.region.codec, Vec::new());
+    let processor = codec.target().processor();
+    if !flow.region.address.is_multiple_of(4) {
+        let here = Some((flow.region.section, flow.region.offset));
+        notes.error("alignment", here, "the code is not aligned to 4 bytes; put .p2align 2 before it");
+    }
+    for block in &flow.blocks {
+        if !block.is_reachable {
+            let is_padding = |step: &crate::Step| step.bytes.as_chunks().0.iter().all(crate::program::is_padding);
+            if !flow.steps[block.steps.clone()].iter().all(is_padding) {
+                notes.not_checked(RULE, flow.place(block.steps.start), "code that no known path reaches");
+            }
+            continue;
+        }
+        // After a word that is no instruction, the next ones may be its operands.
+        let mut is_lost = false;
+        for index in block.steps.clone() {
+            let (here, decoded) = (flow.place(index), &flow.steps[index].decoded);
+            match decoded {
+                Err(_) if is_lost => {}
+                Err(DecodeError::Truncated { .. }) => {
+                    notes.error(RULE, here, "the function ends inside this instruction; correct its .size");
+                }
+                Err(_) => {
+                    let cause = format!("`{}` is no instruction on {processor}", flow.text(index));
+                    notes.error(RULE, here, format_args!("{cause}; replace it, or branch around it if it is data"));
+                }
+                Ok(instruction) => {
+                    if let Some(fault) = codec.fault(instruction, &mut text) {
+                        let hint = fault.hint().map_or(String::new(), |hint| format!("; {hint}"));
+                        notes.error(
+                            RULE,
+                            here,
+                            format_args!("{processor} forbids `{}`: {fault}{hint}", flow.text(index)),
+                        );
+                    }
+                    if instruction.indexes_registers() {
+                        notes.not_checked("register-count", here, "registers that an index picks at run time");
+                    }
+                    let is_scalar = !matches!(
+                        Unit::of(instruction),
+                        Unit::Vector | Unit::Matrix | Unit::VectorMemory | Unit::DataShare
+                    );
+                    if flow.high_bits(index) == HighBits::Mixed && !is_scalar {
+                        notes.not_checked("register-count", here, "VGPRs whose high bits differ by path");
+                    }
+                }
+            }
+            is_lost = decoded.is_err();
+        }
+    }
+}

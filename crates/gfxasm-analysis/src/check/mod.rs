@@ -1,0 +1,76 @@
+//! Contradictions between a kernel's code, its descriptor, its metadata and the ABI.
+
+mod branches;
+mod descriptor;
+mod header;
+mod instructions;
+mod metadata;
+mod registers;
+mod report;
+
+use gfxasm_isa::Target;
+
+use crate::flow::Flow;
+use crate::launch::Launches;
+use crate::listing::Filter;
+use crate::usage::Usage;
+use crate::{Content, Lines, Program, Region, parallel};
+use report::Notes;
+pub use report::{Finding, Report, Severity, Unchecked};
+
+/// What [`check`] is told besides the program.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Options<'a> {
+    /// The functions and kernels to report on.
+    pub filter: Filter<'a>,
+    /// Gives findings their file and line.
+    pub lines: Option<&'a Lines>,
+    /// The ID under which a bundle holds the object.
+    pub bundle_entry: &'a [u8],
+    /// The processor that the object is meant to run on.
+    pub target: Option<Target>,
+}
+
+/// Applies every rule. `docs/check.md` lists them.
+pub fn check(program: &Program, options: Options) -> Report {
+    let launches = Launches::new(program);
+    let notes_on = |name| Notes::new(program, options.lines, name);
+    let mut notes = notes_on(None);
+    header::check(program, &launches, &options, &mut notes);
+    metadata::check_file(&launches, &mut notes);
+    let mut report = notes.report;
+
+    let examine = |region: &Region| {
+        let mut notes = Notes::new(program, options.lines, region.function);
+        if region.content != Content::Code {
+            return (notes.report, Usage::default());
+        }
+        let flow = Flow::new(region, Some(program));
+        if options.filter.chooses(region) {
+            check_code(&flow, program, &mut notes);
+        }
+        (notes.report, Usage::of(&flow, program))
+    };
+    let (reports, mut usages): (Vec<_>, Vec<_>) =
+        parallel::map(program.regions(), |region| region.bytes.len(), examine).into_iter().unzip();
+    Usage::spread_to_callers(&mut usages);
+
+    for launch in launches.all.iter().filter(|launch| options.filter.chooses_kernel(launch)) {
+        let mut notes = notes_on(Some(launch.kernel.name));
+        descriptor::check(launch, program, &mut notes);
+        metadata::check_kernel(launch, &launches, &mut notes);
+        if let Some(region) = launch.region {
+            registers::check(launch, &usages[region], program, &mut notes);
+        }
+        report.append(notes.report);
+    }
+    reports.into_iter().for_each(|part| report.append(part));
+    report
+}
+
+/// The rules that need one function's instructions and nothing else.
+fn check_code(flow: &Flow, program: &Program, notes: &mut Notes) {
+    instructions::check(flow, notes);
+    branches::check(flow, program, notes);
+}

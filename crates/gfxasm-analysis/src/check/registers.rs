@@ -1,0 +1,59 @@
+//! The registers that a kernel and its callees use, against those that its descriptor gives it.
+
+use gfxasm_isa::{Setting, Wave};
+use gfxasm_object::Escaped;
+use gfxasm_object::descriptor::{Directive, extra_sgprs};
+
+use super::Notes;
+use crate::Program;
+use crate::launch::Launch;
+use crate::usage::{Highest, Usage};
+
+const RULE: &str = "register-count";
+
+pub(super) fn check(launch: &Launch, usage: &Usage, program: &Program, notes: &mut Notes) {
+    let (processor, descriptor) = (launch.processor, &launch.descriptor);
+    let mut beyond = |highest: Highest, prefix: char, has: u32, fix: String| {
+        let region = program.region_index(highest.place).filter(|&region| Some(region) != launch.region);
+        let callee = region.and_then(|region| program.regions()[region].function);
+        let user = callee.map_or("the code".to_owned(), |name| format!("its callee {}", Escaped(name)));
+        let given =
+            if has == 0 { "none of those".to_owned() } else { format!("only {prefix}0 to {prefix}{}", has - 1) };
+        let cause = format!("{user} uses {prefix}{}, but the descriptor gives {given}", highest.count - 1);
+        notes.error(RULE, Some(highest.place), format_args!("{cause}; {fix}"));
+    };
+    let (vgprs, agprs) = (usage.vgprs.count, usage.agprs.count);
+    let shared = if launch.wave == Wave::W64 { 8 * launch.value(Directive::SharedVgprCount) } else { 0 };
+    let given = descriptor.vgprs(processor, launch.wave) + shared;
+    let raise = |count: u32| format!("set .amdhsa_next_free_vgpr to {count} or more");
+    let mut fits = false;
+    match descriptor.accum_offset(processor) {
+        _ if usage.allocates => {}
+        Some(offset) if vgprs > offset => {
+            let offset_needed = vgprs.next_multiple_of(4);
+            let total = if agprs > 0 { offset_needed + agprs } else { vgprs };
+            let also = if total > given { format!(", and {}", raise(total)) } else { String::new() };
+            beyond(usage.vgprs, 'v', offset.min(given), format!("set .amdhsa_accum_offset to {offset_needed}{also}"));
+        }
+        _ if vgprs > given => beyond(usage.vgprs, 'v', given, raise(vgprs)),
+        offset if agprs > given.saturating_sub(offset.unwrap_or(0)) => {
+            let offset = offset.unwrap_or(0);
+            beyond(usage.agprs, 'a', given.saturating_sub(offset), raise(offset + agprs));
+        }
+        _ => fits = true,
+    }
+    let extra = extra_sgprs(processor, usage.vcc, usage.flat_scratch, program.target().xnack() == Setting::On);
+    if let Some(given) = descriptor.sgprs(processor).map(|all| all.saturating_sub(extra))
+        && usage.sgprs.count > given
+    {
+        beyond(usage.sgprs, 's', given, format!("set .amdhsa_next_free_sgpr to {} or more", usage.sgprs.count));
+    }
+    if usage.allocates {
+        notes.not_checked(RULE, launch.kernel.entry, "VGPRs that s_alloc_vgpr asks for at run time");
+    }
+    if let Some(stated) = launch.stated(".vgpr_count").filter(|&stated| fits && stated < vgprs.into()) {
+        let cause = format!("the code uses v{}, but the metadata's .vgpr_count is {stated}", vgprs - 1);
+        let effect = "which misleads the runtime about the largest work-group";
+        notes.warning(RULE, Some(usage.vgprs.place), format_args!("{cause}, {effect}; write {vgprs}"));
+    }
+}

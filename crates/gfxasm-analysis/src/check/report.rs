@@ -1,0 +1,162 @@
+//! What the rules found, and what they could not judge.
+
+use std::fmt::{self, Display};
+
+use gfxasm_object::Escaped;
+use serde::Serialize;
+
+use crate::flow::Flow;
+use crate::text::name_as_text;
+use crate::{Line, Lines, Place, Program};
+
+/// How bad a finding is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Severity {
+    /// The kernel cannot load, or cannot run as it is described.
+    Error,
+    /// It loads, but may go wrong.
+    Warning,
+}
+
+/// One fault. `Display` gives it as one line, without its file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The rule's name, such as `register-count`.
+    pub rule: &'static str,
+    /// Error or warning.
+    pub severity: Severity,
+    /// The symbol of the kernel or function, unless the fault is the whole file's.
+    pub kernel: Option<String>,
+    /// The address of the instruction or the descriptor at fault.
+    pub address: Option<u64>,
+    /// What is wrong, and what to change.
+    pub message: String,
+    /// The instruction's line of source.
+    #[serde(flatten)]
+    pub line: Option<Line>,
+}
+
+impl Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.severity == Severity::Error { "error: " } else { "warning: " })?;
+        let place = place(self.kernel.as_deref(), self.address);
+        write!(f, "{place}{}{} [{}]", if place.is_empty() { "" } else { ": " }, self.message, self.rule)
+    }
+}
+
+/// Something that a rule could not judge. `Display` gives it as one line.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Unchecked {
+    /// The rule that is blind here.
+    pub rule: &'static str,
+    /// What it cannot see.
+    pub reason: &'static str,
+    /// How many places that holds for.
+    pub count: usize,
+    /// The symbol of the first one's kernel or function.
+    pub kernel: Option<String>,
+    /// The first one's address.
+    pub address: Option<u64>,
+}
+
+impl Display for Unchecked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (place(self.kernel.as_deref(), self.address), self.count) {
+            (place, _) if place.is_empty() => write!(f, "{} [{}]", self.reason, self.rule),
+            (place, 1) => write!(f, "{}: {place} [{}]", self.reason, self.rule),
+            (place, count) => write!(f, "{}: {place}, and {} more [{}]", self.reason, count - 1, self.rule),
+        }
+    }
+}
+
+fn place(kernel: Option<&str>, address: Option<u64>) -> String {
+    let parts = [kernel.map(|name| Escaped(name.as_bytes()).to_string()), address.map(|at| format!("at {at:#x}"))];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+/// The result of a check.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// Those of the file, then of the descriptors, then of the code.
+    pub findings: Vec<Finding>,
+    /// One for each rule and reason.
+    pub not_checked: Vec<Unchecked>,
+}
+
+impl Report {
+    /// Adds another report to this one.
+    pub fn append(&mut self, other: Report) {
+        self.findings.extend(other.findings);
+        other.not_checked.into_iter().for_each(|gap| self.add_gap(gap));
+    }
+
+    fn add_gap(&mut self, gap: Unchecked) {
+        match self.not_checked.iter_mut().find(|known| (known.rule, known.reason) == (gap.rule, gap.reason)) {
+            Some(known) => known.count += gap.count,
+            None => self.not_checked.push(gap),
+        }
+    }
+
+    /// How many findings have this severity.
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
+}
+
+/// Collects a report on one function, one kernel, or the file as a whole.
+pub(super) struct Notes<'n> {
+    program: &'n Program<'n>,
+    lines: Option<&'n Lines>,
+    name: Option<&'n [u8]>,
+    pub report: Report,
+}
+
+impl<'n> Notes<'n> {
+    pub fn new(program: &'n Program<'n>, lines: Option<&'n Lines>, name: Option<&'n [u8]>) -> Notes<'n> {
+        Notes { program, lines, name, report: Report::default() }
+    }
+
+    pub fn address(&self, (section, offset): Place) -> u64 {
+        self.program.object().sections()[section].address.wrapping_add(offset)
+    }
+
+    pub fn line(&self, place: Place) -> Option<&'n Line> {
+        self.lines?.at(place)
+    }
+
+    fn add(&mut self, severity: Severity, rule: &'static str, place: Option<Place>, message: &dyn Display) {
+        self.report.findings.push(Finding {
+            rule,
+            severity,
+            kernel: self.name.map(name_as_text),
+            address: place.map(|place| self.address(place)),
+            message: message.to_string(),
+            line: place.and_then(|place| self.line(place)).cloned(),
+        });
+    }
+
+    pub fn error(&mut self, rule: &'static str, place: Option<Place>, message: impl Display) {
+        self.add(Severity::Error, rule, place, &message);
+    }
+
+    pub fn warning(&mut self, rule: &'static str, place: Option<Place>, message: impl Display) {
+        self.add(Severity::Warning, rule, place, &message);
+    }
+
+    pub fn not_checked(&mut self, rule: &'static str, place: Option<Place>, reason: &'static str) {
+        let (kernel, address) = (self.name.map(name_as_text), place.map(|place| self.address(place)));
+        self.report.add_gap(Unchecked { rule, reason, count: 1, kernel, address });
+    }
+}
+
+impl Flow<'_> {
+    /// Where a step is, as [`Notes`] takes it.
+    pub(super) fn place(&self, step: usize) -> Option<Place> {
+        Some((self.region.section, self.steps[step].offset))
+    }
+}

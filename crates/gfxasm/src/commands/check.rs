@@ -1,0 +1,81 @@
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use gfxasm_analysis::check::{self, Finding, Options, Report, Severity};
+use gfxasm_analysis::text::counted;
+use serde::Serialize;
+
+use crate::failure::{Exit, Failure, Outcome};
+use crate::files::shown;
+use crate::input::{Input, Selection};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A code object, a file that holds some, or assembly source
+    file: PathBuf,
+    /// Exit with 1 for warnings too
+    #[arg(long, value_name = "warnings", value_parser = ["warnings"], hide_possible_values = true)]
+    deny: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+/// A finding with the number of its object, if a container holds that.
+#[derive(Serialize)]
+struct Located {
+    #[serde(flatten)]
+    finding: Finding,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    object: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    findings: &'a [Located],
+    not_checked: &'a [check::Unchecked],
+}
+
+pub fn run(Arguments { file, deny, json, selection }: Arguments) -> Outcome {
+    let (mut findings, mut gaps, mut objects) = (Vec::new(), Report::default(), 0);
+    let searched = Input::read_with_lines(&file, &selection)?.for_each(&selection, |found| {
+        // Damaged debug information costs a finding only its line.
+        let (program, lines) = (found.program(&selection)?, found.lines().unwrap_or_default());
+        let mut options = Options::default();
+        (options.filter, options.lines) = (selection.filter(), Some(&*lines));
+        (options.bundle_entry, options.target) = (found.embedded.id, selection.target.target);
+        let mut report = check::check(&program, options);
+        let object = found.in_container.then_some(found.index);
+        findings.extend(report.findings.drain(..).map(|finding| Located { finding, object }));
+        gaps.append(report);
+        objects += 1;
+        Ok(())
+    });
+    if objects == 0 {
+        return searched;
+    }
+    let errors = findings.iter().filter(|located| located.finding.severity == Severity::Error).count();
+    let out = &mut io::BufWriter::new(io::stdout().lock());
+    if json {
+        super::print_json(out, &Json { findings: &findings, not_checked: &gaps.not_checked })?;
+    } else {
+        findings.iter().try_for_each(|located| writeln!(out, "{}", line(&file, &located.finding, located.object)))?;
+        gaps.not_checked.iter().try_for_each(|gap| writeln!(out, "not checked: {gap}"))?;
+        writeln!(out, "{}, {}", counted(errors, "error"), counted(findings.len() - errors, "warning"))?;
+    }
+    out.flush()?;
+    searched?;
+    if errors > 0 || deny.is_some() && !findings.is_empty() { Err(Failure::reported(Exit::No)) } else { Ok(()) }
+}
+
+/// A finding after its line of source, or else after the file and the object's number in it.
+pub fn line(file: &Path, finding: &Finding, object: Option<usize>) -> String {
+    match (&finding.line, object) {
+        (Some(line), None) => format!("{line}: {finding}"),
+        (Some(line), Some(object)) => format!("{line}: {finding} (object {object})"),
+        (None, Some(object)) => format!("{}: object {object}: {finding}", shown(file)),
+        (None, None) => format!("{}: {finding}", shown(file)),
+    }
+}
