@@ -104,7 +104,9 @@ pub fn hex_word(word: u32) -> [u8; 8] {
 pub fn put_hex(text: &mut Vec<u8>, value: u64) {
     let digits = [hex_word((value >> 32) as u32), hex_word(value as u32)];
     let skipped = ((value | 1).leading_zeros() / 4) as usize;
-    text.extend(digits.as_flattened()[skipped..].iter().map(|digit| digit | 0x20));
+    let lower = u128::from_be_bytes(*digits.as_flattened().as_array().expect("two words")) | (u128::MAX / 255 * 0x20);
+    text.extend_from_slice(&(lower << (8 * skipped)).to_be_bytes());
+    text.truncate(text.len() - skipped);
 }
 
 /// `1 error`, `2 errors`.

@@ -12,8 +12,9 @@ use crate::directives::{Conditions, Kernels, Macros, Notes, RawRelocation};
 use crate::evaluate::Evaluator;
 use crate::expression::Operation;
 use crate::options::Manner;
-use crate::reader::{Kind, Line, next_line};
-use crate::repeats::Repeats;
+use crate::reader::{Kind, Line, next_line, next_short_line};
+use crate::repeats::{Key, Repeats};
+use crate::scan;
 use crate::sections::{Fixup, OpenSection, Part, Position, SectionKey};
 use crate::source::{Buffer, Location, Origin};
 use crate::symbols::{Definition, SymbolId, Symbols};
@@ -21,6 +22,9 @@ use crate::target::{RegisterCounts, Waves};
 use crate::{Diagnostic, Options, Severity, Source, SourceInstruction, Triple};
 
 const MAX_DIAGNOSTICS: usize = 100_000;
+const LINES_AHEAD: usize = 8;
+/// With fewer bytes left, looking ahead costs more than it saves.
+const SHORT_LINES_FROM: usize = 256;
 
 /// A buffer that is being read.
 pub(crate) struct Frame {
@@ -161,6 +165,7 @@ impl<'a> Assembler<'a> {
         if self.options.listing.is_none() && !self.options.record_instructions && !self.options.debug_lines {
             self.repeats = Repeats::for_source(source.text().len());
         }
+        self.symbols.reserve_for(source.text().len());
         let mut scratch = Vec::new();
         while !self.stopped {
             self.read_frame(&mut scratch);
@@ -173,6 +178,12 @@ impl<'a> Assembler<'a> {
         let text = buffer.text();
         self.interrupted = false;
         while !self.interrupted {
+            if buffer.is_plain && text.len() - self.frame.at > SHORT_LINES_FROM {
+                self.read_short_lines(text);
+                if self.interrupted {
+                    return;
+                }
+            }
             let Some(line) = next_line(&buffer, text, self.frame.at, self.strict, scratch) else {
                 if self.frame.repeats == 0 {
                     return self.end_frame();
@@ -181,9 +192,13 @@ impl<'a> Assembler<'a> {
                 continue;
             };
             (self.statement_start, self.frame.at) = (line.range.start, line.next);
+            let length = line.range.len();
             let outcome = match line.kind {
-                Kind::InPlace => self.statement(&text[line.range]),
-                Kind::Cleaned => self.statement(scratch),
+                Kind::InPlace => self.keyed_statement(&Key::of(&text[line.range.start..], length), &text[line.range]),
+                Kind::Cleaned => {
+                    scratch.extend_from_slice(&[0; scan::WINDOW]);
+                    self.keyed_statement(&Key::of(scratch, length), &scratch[..length])
+                }
                 Kind::Hash => {
                     line_marker(&buffer, &line);
                     continue;
@@ -192,6 +207,38 @@ impl<'a> Assembler<'a> {
             };
             if let Err(fault) = outcome {
                 self.error(fault);
+            }
+        }
+    }
+
+    /// Reads lines for as long as they are short and plain. They are found a few turns before they are read, so that
+    /// their slots among the repeats are on their way from memory.
+    fn read_short_lines(&mut self, text: &[u8]) {
+        let mut queue = [const { (0..0, 0, Key::NONE) }; LINES_AHEAD];
+        let (mut found, mut read, mut next) = (0, 0, Some(self.frame.at));
+        while !self.interrupted {
+            // The lead grows by one line a turn, so little is lost where a macro call soon ends the run.
+            for _ in 0..1 + usize::from(found - read + 2 <= LINES_AHEAD.min(read + 1)) {
+                let line = next.and_then(|at| next_short_line(text, at));
+                next = line.as_ref().map(|line| line.next);
+                if let Some(Line { range, next, .. }) = line {
+                    let key = Key::of(&text[range.start..], range.len());
+                    self.repeats.fetch(&key);
+                    queue[found % LINES_AHEAD] = (range, next, key);
+                    found += 1;
+                }
+            }
+            if read == found {
+                return;
+            }
+            let (range, after, key) = &queue[read % LINES_AHEAD];
+            (self.statement_start, self.frame.at, read) = (range.start, *after, read + 1);
+            if let Err(fault) = self.keyed_statement(key, &text[range.clone()]) {
+                self.error(fault);
+            }
+            // The statement has taken the lines of its block.
+            if self.frame.at != *after {
+                return;
             }
         }
     }
@@ -223,17 +270,19 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    #[inline]
-    fn statement(&mut self, text: &[u8]) -> Outcome {
-        let mut cursor = Cursor::new(text);
+    #[inline(always)]
+    fn keyed_statement(&mut self, key: &Key, text: &[u8]) -> Outcome {
         if self.conditions.is_skipping() {
-            return self.skipped_statement(&mut cursor);
-        } else if !text.starts_with(b".")
-            && !self.kernels.is_open()
-            && let Some(&repeat) = self.repeats.find(text)
-        {
+            return self.skipped_statement(&mut Cursor::new(text));
+        } else if let Some(&repeat) = self.repeats.find(key).filter(|_| !self.kernels.is_open()) {
             return self.repeat_instruction(&repeat);
         }
+        self.repeats.key = *key;
+        self.statement(text)
+    }
+
+    fn statement(&mut self, text: &[u8]) -> Outcome {
+        let mut cursor = Cursor::new(text);
         loop {
             let start = cursor.start();
             let Some(name) = cursor.name() else {
@@ -267,7 +316,7 @@ impl<'a> Assembler<'a> {
     }
 
     fn label(&mut self, name: &[u8], at: usize) -> Outcome {
-        if matches!(name, b"" | b".") || memchr::memchr(0, name).is_some() {
+        if matches!(name, b"" | b".") || name.iter().fold(false, |any, &byte| any | (byte == 0)) {
             return Err(Fault::at(at, "invalid name for a label"));
         }
         let mut id = self.symbols.named(name);

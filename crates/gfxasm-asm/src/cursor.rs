@@ -2,6 +2,7 @@
 
 use crate::diagnostic::{Fault, Outcome};
 use crate::reader::{is_blank, string_length};
+use crate::scan;
 
 static IS_WORD: [bool; 256] = {
     let mut table = [false; 256];
@@ -108,7 +109,7 @@ impl<'a> Cursor<'a> {
     pub fn expect_name(&mut self) -> Outcome<&'a [u8]> {
         let start = self.start();
         match self.name() {
-            Some(name) if !name.is_empty() && memchr::memchr(0, name).is_none() => Ok(name),
+            Some(name) if self.text[start] != b'"' || !name.is_empty() && !name.contains(&0) => Ok(name),
             _ => Err(Fault::at(start, "expected identifier")),
         }
     }
@@ -207,9 +208,13 @@ impl<'a> Cursor<'a> {
 
 #[inline]
 fn word_length(text: &[u8]) -> usize {
-    // Mangled names are long, so eight bytes are tested with one branch.
-    let blocks = text.as_chunks::<8>().0.iter();
-    let start = 8 * blocks.take_while(|block| block.iter().fold(true, |all, &byte| all & is_word(byte))).count();
+    let mut start = 0;
+    for part in text.as_chunks().0 {
+        match scan::word_bytes(part) {
+            16 => start += 16,
+            length => return start + length,
+        }
+    }
     text[start..].iter().position(|&byte| !is_word(byte)).map_or(text.len(), |length| start + length)
 }
 

@@ -267,7 +267,7 @@ impl Assembler<'_> {
             let id = self.label_here();
             return self.symbol(id, None, start);
         }
-        match memchr::memchr(b'@', &word[1..]) {
+        match word[1..].iter().position(|&byte| byte == b'@') {
             Some(sign) => {
                 let specifier = Specifier::read(&word[sign + 2..], start + sign + 2)?;
                 self.reference(&word[..=sign], Some(specifier), start)

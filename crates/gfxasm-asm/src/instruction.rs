@@ -83,7 +83,7 @@ impl Assembler<'_> {
             out.extend_from_slice(&word.to_le_bytes());
         }
         if !self.watch_for_getpc(&parsed.instruction) && !self.named_a_symbol && parsed.warnings.is_empty() {
-            self.repeats.keep(text, parsed.instruction.words(), parsed.next_free);
+            self.repeats.keep(text.len(), parsed.instruction.words(), parsed.next_free);
         }
         if let Some((fixup, value)) = parsed.fixup.zip(symbolic) {
             let field = match fixup.kind {
@@ -101,7 +101,7 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn repeat_instruction(&mut self, repeat: &Repeat) -> Outcome {
         self.cover_registers(repeat.next_free, 0)?;
         self.place_row();

@@ -18,6 +18,7 @@ mod listing;
 mod options;
 mod reader;
 mod repeats;
+mod scan;
 mod sections;
 mod source;
 mod symbols;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr2, memchr3};
 
+use crate::scan;
 use crate::source::Buffer;
 
 /// Compilers line comments up with long runs of spaces.
@@ -79,6 +80,32 @@ pub(crate) fn next_line(
             return Some(line);
         }
         at = line.next;
+    }
+}
+
+/// As [`next_line`] for a plain buffer, but only where the statement is short and has no string or block comment.
+#[inline(always)]
+pub(crate) fn next_short_line(text: &[u8], mut at: usize) -> Option<Line> {
+    loop {
+        let window = text.get(at..)?.first_chunk()?;
+        let marks = scan::marks(window);
+        let stop = marks.stops.trailing_zeros() as usize;
+        let filled = !marks.blanks & (marks.stops ^ marks.stops.wrapping_sub(1)) >> 1;
+        let range = at + filled.trailing_zeros() as usize..at + scan::WINDOW - filled.leading_zeros() as usize;
+        let next = match window[stop..] {
+            [b'\n', ..] => at + stop + 1,
+            [b';', ..] | [b'/', b'/', ..] if filled == 0 || memchr2(b'"', b'\'', &window[..stop]).is_none() => {
+                match marks.newlines {
+                    0 => at + scan::WINDOW + memchr(b'\n', &text[at + scan::WINDOW..])? + 1,
+                    newlines => at + newlines.trailing_zeros() as usize + 1,
+                }
+            }
+            _ => return None,
+        };
+        if filled != 0 {
+            return (text[range.start] != b'#').then_some(Line { range, next, kind: Kind::InPlace });
+        }
+        at = next;
     }
 }
 

@@ -1,41 +1,68 @@
 //! The bytes of instructions that were read before. In real code, three lines in four repeat an earlier one exactly.
 
-use std::hash::BuildHasher;
-
-use hashbrown::DefaultHashBuilder;
+use gfxasm_object::memory::prefetch;
 
 /// A shorter source is over before the table would pay for its pages.
 const SOURCE_BYTES_PER_ENTRY: usize = 256;
 const FEWEST_ENTRIES: usize = 1 << 8;
-const MOST_ENTRIES: usize = 1 << 14;
-const TEXT: usize = 44;
-const CODE: usize = 12;
+const MOST_ENTRIES: usize = 1 << 15;
+const TEXT: usize = 48;
+const CODE: usize = 8;
+
+/// A line's text, filled up with zeros, so that it is hashed and compared with no loop.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Key {
+    text: [u64; TEXT / 8],
+    /// Zero for a line that is not kept.
+    length: u8,
+    hash: u32,
+}
+
+impl Key {
+    pub const NONE: Key = Key { text: [0; TEXT / 8], length: 0, hash: 0 };
+
+    /// The key of the first `length` bytes. The text must go on after them.
+    #[inline(always)]
+    pub fn of(text: &[u8], length: usize) -> Key {
+        static ONES_THEN_ZEROS: [[u8; TEXT]; 2] = [[!0; TEXT], [0; TEXT]];
+        let Some(bytes) = text.first_chunk::<TEXT>().filter(|_| length <= TEXT) else { return Key::NONE };
+        let mask = &ONES_THEN_ZEROS.as_flattened()[TEXT - length..][..TEXT];
+        let word = |bytes: &[u8], index: usize| u64::from_le_bytes(bytes.as_chunks().0[index]);
+        let text: [u64; TEXT / 8] = std::array::from_fn(|index| word(bytes, index) & word(mask, index));
+        let mix = |index: usize, salt: u64| {
+            let product = u128::from(text[index] ^ salt) * u128::from(text[index + 1] ^ salt.rotate_left(29));
+            product as u64 ^ (product >> 64) as u64
+        };
+        let sum = mix(0, 0x9e37_79b9_7f4a_7c15) ^ mix(2, 0xbf58_476d_1ce4_e5b9) ^ mix(4, 0x94d0_49bb_1331_11eb);
+        Key { text, length: length as u8, hash: (sum ^ sum >> 32) as u32 }
+    }
+}
 
 /// One line, in one cache line.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(align(64))]
 pub(crate) struct Repeat {
-    text: [u8; TEXT],
+    text: [u64; TEXT / 8],
     text_length: u8,
     pub size: u8,
     pub next_free: [u16; 3],
     pub code: [u8; CODE],
 }
 
-const EMPTY: Repeat = Repeat { text: [0; TEXT], text_length: 0, size: 0, next_free: [0; 3], code: [0; CODE] };
-
 /// Each text has one slot, and replaces whatever was there.
 #[derive(Default)]
 pub(crate) struct Repeats {
     slots: Vec<Repeat>,
     is_used: bool,
-    hasher: DefaultHashBuilder,
+    /// That of the statement that is being read.
+    pub key: Key,
 }
 
 impl Repeats {
     pub fn for_source(length: usize) -> Repeats {
         let count = (length / SOURCE_BYTES_PER_ENTRY).next_power_of_two().min(MOST_ENTRIES);
-        Repeats { slots: vec![EMPTY; if count < FEWEST_ENTRIES { 0 } else { count }], ..Repeats::default() }
+        let slots = vec![Repeat::default(); if count < FEWEST_ENTRIES { 0 } else { count }];
+        Repeats { slots, ..Repeats::default() }
     }
 
     /// Call when the same text could come to mean something else.
@@ -43,30 +70,39 @@ impl Repeats {
         // A source that keeps switching would spend its time here, so the table halves each time.
         if std::mem::take(&mut self.is_used) {
             self.slots.truncate(self.slots.len() / 2);
-            self.slots.fill(EMPTY);
+            self.slots.fill(Repeat::default());
         }
     }
 
-    #[inline]
-    fn slot(&self, text: &[u8]) -> Option<usize> {
-        let mask = self.slots.len().checked_sub(1).filter(|_| text.len() <= TEXT)?;
-        Some(self.hasher.hash_one(text) as usize & mask)
+    /// Past the end of an empty table.
+    #[inline(always)]
+    fn slot(&self, key: &Key) -> usize {
+        key.hash as usize & self.slots.len().wrapping_sub(1)
     }
 
-    #[inline]
-    pub fn find(&self, text: &[u8]) -> Option<&Repeat> {
-        let repeat = &self.slots[self.slot(text)?];
-        (usize::from(repeat.text_length) == text.len() && repeat.text[..text.len()] == *text).then_some(repeat)
+    /// Asks for a slot, so that it has arrived from memory when `find` needs it.
+    #[inline(always)]
+    pub fn fetch(&self, key: &Key) {
+        if let Some(repeat) = self.slots.get(self.slot(key)) {
+            prefetch(repeat);
+        }
     }
 
-    /// For a line whose bytes follow from its text alone.
+    #[inline(always)]
+    pub fn find(&self, key: &Key) -> Option<&Repeat> {
+        let repeat = self.slots.get(self.slot(key))?;
+        let differences = repeat.text.iter().zip(key.text).fold(0, |all, (kept, word)| all | kept ^ word);
+        ((differences == 0) & (repeat.text_length == key.length) & (key.length != 0)).then_some(repeat)
+    }
+
+    /// For the statement that is being read, if `length` is all of it and its bytes follow from its text alone.
     #[inline]
-    pub fn keep(&mut self, text: &[u8], words: &[u32], next_free: [u16; 3]) {
-        let Some(slot) = self.slot(text).filter(|_| 4 * words.len() <= CODE) else { return };
-        let repeat = &mut self.slots[slot];
-        repeat.text[..text.len()].copy_from_slice(text);
-        (repeat.text_length, repeat.size, repeat.next_free) = (text.len() as u8, 4 * words.len() as u8, next_free);
-        repeat.code.as_chunks_mut().0.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
+    pub fn keep(&mut self, length: usize, words: &[u32], next_free: [u16; 3]) {
+        let (slot, Key { text, length: text_length, .. }) = (self.slot(&self.key), self.key);
+        let fits = usize::from(text_length) == length && 4 * words.len() <= CODE;
+        let Some(repeat) = self.slots.get_mut(slot).filter(|_| fits) else { return };
+        let code = u64::from(words[0]) | u64::from(words[words.len() - 1]) << 32;
+        *repeat = Repeat { text, text_length, size: 4 * words.len() as u8, next_free, code: code.to_le_bytes() };
         self.is_used = true;
     }
 }

@@ -87,6 +87,14 @@ fn widened(hash: u32) -> u64 {
 }
 
 impl Symbols {
+    /// Makes room for the symbols that compiler output of this size has, which spares the copies of growing.
+    pub fn reserve_for(&mut self, source_bytes: usize) {
+        let count = source_bytes.min(16 << 20) / 256;
+        self.all.reserve(count);
+        self.names.reserve(32 * count);
+        self.by_name.reserve(count, |entry| widened(entry.0));
+    }
+
     pub fn name(&self, id: SymbolId) -> &[u8] {
         let (start, end) = self[id].name;
         &self.names[start..end]

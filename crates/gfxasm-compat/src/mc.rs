@@ -8,7 +8,7 @@ use gfxasm_isa::{Codec, Processor, Target};
 use gfxasm_object::file;
 
 use crate::flags::{Arguments, Flag};
-use crate::{Stop, Tool, mc_bytes, write_file};
+use crate::{Stop, Tool, mc_bytes, read_file, write_file};
 
 pub(crate) static TOOL: Tool = Tool {
     name: "mc",
@@ -76,7 +76,7 @@ fn run(arguments: &Arguments) -> Result<(), Stop> {
         _ => return Err(Stop::Error("only one input file can be given".to_owned())),
     };
     let output = Path::new(arguments.value("o").unwrap_or("-".as_ref()));
-    let source = Source::read(&input).map_err(|error| Stop::io(&input, error))?;
+    let source = Source::from_file(&input, read_file(&input)?);
     let listing = if arguments.has("show-encoding") { Listing::Encodings } else { Listing::Plain };
     let kind = arguments.text("filetype");
     match kind.as_deref() {

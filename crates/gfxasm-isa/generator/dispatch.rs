@@ -3,8 +3,7 @@
 use crate::bits::Bits;
 use crate::formats::{Format, Formats};
 use crate::forms::Form;
-use crate::layouts::emit_format;
-use crate::output::{Array, Output, emit_array};
+use crate::output::{Array, emit_array};
 use std::collections::BTreeMap;
 
 const PREFIX: Bits = Bits(23, 9);
@@ -18,7 +17,7 @@ pub struct Dispatch {
 }
 
 impl Dispatch {
-    pub fn add_class(&mut self, formats: &Formats, forms: &[Form], out: &mut Output) {
+    pub fn add_class(&mut self, formats: &Formats, forms: &[Form]) {
         // VOP3P lies within VOP3's prefix on gfx9, so the format that fixes more bits claims it.
         let narrowest = |prefix: u32| {
             let claims = |format: &&Format| prefix & format.key().0.get(PREFIX) == format.key().1.get(PREFIX);
@@ -27,7 +26,7 @@ impl Dispatch {
             formats.formats.iter().position(|format| claims(&format) && fixed(format) == most)
         };
         let owners: Vec<_> = (0..=PREFIX.most()).map(narrowest).collect();
-        self.lookups.add("Lookup { format: 0, opcodes: 0, second_opcodes: 0 }".into());
+        self.lookups.add("Lookup::NONE".into());
         let mut lookups = BTreeMap::new();
         for index in owners.iter().flatten().copied() {
             lookups.entry(index).or_insert_with(|| {
@@ -41,8 +40,12 @@ impl Dispatch {
                         .filter(|form| form.layout.is_second_half == second && !form.layout.is_spelling);
                     self.add_opcodes(format.field(name).unwrap_or_default(), side)
                 });
-                let format = emit_format(format, out);
-                self.lookups.add(format!("Lookup {{ format: {format}, opcodes: {first}, second_opcodes: {second} }}"))
+                let opcodes = ["op", "opy"].map(|name| format.field(name).unwrap_or_default());
+                let Format { words, source, more, .. } = format;
+                self.lookups.add(format!(
+                    "Lookup {{ words: {words}, source: {source:?}, more: {more:?}, opcodes: {opcodes:?}, \
+                     buckets: [{first}, {second}] }}"
+                ))
             });
         }
         let row: Vec<_> = owners.iter().map(|owner| owner.map_or(0, |index| lookups[&index])).collect();
@@ -71,7 +74,7 @@ impl Dispatch {
             let relaxed = is_last && !form.layout.is_exact && !form.layout.is_extended;
             let key = if relaxed { form.layout.identity } else { form.layout.key };
             let [mask, value] = [key, form.base & key].map(|words| format!("{:?}", &words.0[..3]));
-            run.push(format!("Candidate({mask}, {value}, {})", form.index));
+            run.push(format!("Candidate({mask}, {value}, {}, {})", form.index, form.layout.length));
         }
         let extended = forms.iter().filter(|form| form.layout.is_extended).count();
         (self.candidates.add_run(run) << 10 | extended << 5 | forms.len()).to_string()

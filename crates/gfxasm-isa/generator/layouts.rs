@@ -37,6 +37,8 @@ pub struct Layout {
     pub is_second_half: bool,
     /// The words of `effects` that the shape gives or implies.
     pub effects: Vec<String>,
+    /// A `Length` expression.
+    pub length: String,
 }
 
 /// What the words of a form say, sorted by what they are.
@@ -107,6 +109,9 @@ impl Context<'_> {
         );
         let has_floats = parts.operands.iter().any(|slot| slot.ty.contains('f') || slot.ty == "splat");
         parts.effects.extend(has_floats.then(|| "reads=mode".into()));
+        if sources.iter().any(|bits| bits.low() >= 64) {
+            line.fail("has a source past its second word that can ask for a literal");
+        }
         Layout {
             index: out.layouts.add(row),
             key,
@@ -119,6 +124,7 @@ impl Context<'_> {
             is_spelling: parts.traits.contains("spelling"),
             is_second_half: side == "y",
             effects: parts.effects,
+            length: format!("Length({}, {constant}, {sources:?}, {})", format.words, side == "x"),
         }
     }
 
@@ -185,9 +191,7 @@ impl Slot {
 }
 
 /// The fields that the rules and the operands read by name, in the order of `Format::known`.
-pub const KNOWN_FIELDS: [&str; 31] = [
-    "op",
-    "opy",
+pub const KNOWN_FIELDS: [&str; 29] = [
     "offen",
     "idxen",
     "addr64",
@@ -219,13 +223,13 @@ pub const KNOWN_FIELDS: [&str; 31] = [
     "th",
 ];
 
-pub fn emit_format(format: &Format, out: &mut Output) -> usize {
+fn emit_format(format: &Format, out: &mut Output) -> usize {
     let fields = format.fields.iter().map(|field| format!("({}, {:?})", out.strings.add(&field.names[0]), field.bits));
     let first = out.fields.add_run(fields.collect());
     let known = KNOWN_FIELDS.map(|name| format.field(name).unwrap_or_default());
-    let Format { words, source, more, .. } = format;
+    let Format { words, more, .. } = format;
     out.formats.add(format!(
-        "Format {{ name: {}, words: {words}, source: {source:?}, more: {more:?}, first_field: {first}, fields: {}, \
+        "Format {{ name: {}, words: {words}, more: {more:?}, first_field: {first}, fields: {}, \
          known: {known:?} }}",
         out.strings.add(&format.name),
         format.fields.len()

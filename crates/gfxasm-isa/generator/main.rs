@@ -43,7 +43,7 @@ fn instruction_tables(processors: &Processors) -> String {
         let formats = formats::Formats::new(class, &format_table);
         let context = layouts::Context { class, formats: &formats, shapes: &shapes, tolerance: &tolerance };
         let forms = forms::expand(&context, &rows, &mut output);
-        dispatch.add_class(&formats, &forms, &mut output);
+        dispatch.add_class(&formats, &forms);
         mnemonics.add_class(class.index, &forms);
     }
     let mut text = String::new();

@@ -5,7 +5,7 @@ use crate::{DecodeError, Dialect, Expressions, Feature, Instruction, ParseError,
 use alloc::vec::Vec;
 
 /// A target with a dialect. It is cheap to build and to copy.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Codec {
     target: Target,
     pub(crate) dialect: Dialect,
@@ -65,7 +65,7 @@ impl Codec {
     }
 
     /// The instruction at the start of `bytes`. In an LLVM dialect, whatever LLVM would refuse is four unknown bytes.
-    #[inline]
+    #[inline(always)]
     pub fn decode(&self, bytes: &[u8]) -> Result<Instruction, DecodeError> {
         match self.decode_bytes(bytes) {
             Ok(instruction) if self.is_strict() || self.llvm_reads(&instruction) => Ok(instruction),

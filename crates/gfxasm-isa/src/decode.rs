@@ -2,7 +2,7 @@
 
 use crate::bits::{Bits, MOST_WORDS, Words};
 use crate::operand::source::{LITERAL, LITERAL64};
-use crate::tables::{Form, Lookup, traits};
+use crate::tables::{Length, Lookup};
 use crate::{Codec, Feature, Instruction};
 use core::fmt;
 
@@ -33,19 +33,35 @@ impl fmt::Display for DecodeError {
 
 impl core::error::Error for DecodeError {}
 
+impl Words {
+    /// As `get`, for bits in the first two words. It is quicker, since the words can stay in a register.
+    #[inline]
+    pub(crate) fn get_early(&self, bits: Bits) -> u32 {
+        ((u64::from(self.0[0]) | u64::from(self.0[1]) << 32) >> (bits.0 & 63)) as u32 & bits.most()
+    }
+}
+
 /// The words at the start of `bytes`, with zeros past its end.
 #[inline]
 fn load(bytes: &[u8]) -> Words {
-    let mut padded = [0; 4 * MOST_WORDS];
-    match bytes.first_chunk() {
-        Some(chunk) => padded = *chunk,
-        None => padded[..bytes.len()].copy_from_slice(bytes),
+    #[cold]
+    fn padded(bytes: &[u8]) -> [u8; 4 * MOST_WORDS] {
+        core::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0))
     }
-    Words(core::array::from_fn(|index| u32::from_le_bytes(padded.as_chunks().0[index])))
+    let bytes = bytes.first_chunk().copied().unwrap_or_else(|| padded(bytes));
+    Words(core::array::from_fn(|index| u32::from_le_bytes(bytes.as_chunks().0[index])))
+}
+
+/// Ones in the first `count` words.
+#[inline]
+fn first_words(count: u8) -> Words {
+    static STEP: [u32; 2 * MOST_WORDS] = [!0, !0, !0, !0, !0, 0, 0, 0, 0, 0];
+    let start = MOST_WORDS.saturating_sub(count.into());
+    Words(core::array::from_fn(|index| STEP[start + index]))
 }
 
 impl Codec {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn decode_bytes(&self, bytes: &[u8]) -> Result<Instruction, DecodeError> {
         let decoded = self.decode_words(load(bytes));
         let needed = decoded.map_or_else(|words| 4 * usize::from(words), |instruction| instruction.size());
@@ -57,34 +73,32 @@ impl Codec {
     }
 
     /// The error is the length in words of what is not understood.
-    #[inline]
-    pub(crate) fn decode_words(&self, mut words: Words) -> Result<Instruction, u8> {
+    #[inline(always)]
+    pub(crate) fn decode_words(&self, words: Words) -> Result<Instruction, u8> {
         let lookup = Lookup::find(self.class, words.0[0]).ok_or(1)?;
-        let format = lookup.format();
-        let extended = format.source.width() == 9 && self.asks_for_extension(words.get(format.source));
-        let find = |second| lookup.candidates(&words, second, extended).iter().find_map(|form| form.accept(&words));
-        let unknown = || {
-            let literal = self.literal_words(&words, &[format.source]);
-            format.words + words.get(format.more) as u8 + literal.max(extended.into())
+        let extended = self.asks_for_extension(&words, lookup.source);
+        let more = words.get_early(lookup.more) as u8;
+        let unknown = || lookup.words + more + self.literal_words(&words, lookup.source).max(extended.into());
+        let Some((form, own @ &Length(fixed, _, _, is_dual))) = lookup.form(&words, false, extended) else {
+            return Err(unknown());
         };
-        let form = find(false).ok_or_else(unknown)?;
-        let layout = Form::at(form).layout();
-        let mut extra = layout.constant_words.max(self.literal_words(&words, &layout.sources));
-        let mut second = None;
-        if layout.has(traits::DUAL_X) {
-            let other = Form::at(*second.insert(find(true).ok_or_else(unknown)?)).layout();
-            extra = extra.max(other.constant_words).max(self.literal_words(&words, &other.sources));
+        let (mut extra, mut second) = (self.extra_words(&words, own), None);
+        if is_dual {
+            let Some((form, other)) = lookup.form(&words, true, extended) else { return Err(unknown()) };
+            (extra, second) = (extra.max(self.extra_words(&words, other)), Some(form));
         }
-        let length = layout.format().words + words.get(format.more) as u8 + extra;
-        for (index, word) in words.0.iter_mut().enumerate() {
-            *word = if index < length.into() { *word } else { 0 };
-        }
-        Ok(Instruction { words, form, second, length })
+        let length = fixed + more + extra;
+        Ok(Instruction { words: words & first_words(length), form, second, length })
     }
 
-    #[inline]
-    fn asks_for_extension(&self, source: u32) -> bool {
-        match source {
+    #[inline(always)]
+    fn asks_for_extension(&self, words: &Words, source: Bits) -> bool {
+        let code = words.get_early(source);
+        // One test for the rare case, since the formats of real code follow each other unpredictably.
+        if !(matches!(code, 233..=250) & (source.width() == 9)) {
+            return false;
+        }
+        match code {
             233 | 234 => self.has(Feature::Gfx10),
             249 => self.has(Feature::Gfx8) && !self.has(Feature::Gfx11),
             250 => self.has(Feature::Gfx8),
@@ -92,10 +106,15 @@ impl Codec {
         }
     }
 
-    #[inline]
-    fn literal_words(&self, words: &Words, sources: &[Bits]) -> u8 {
-        let long = if self.has(Feature::Gfx1250) { 2 } else { 0 };
-        let size = |code: u32| u8::from(code == LITERAL.into()) + long * u8::from(code == LITERAL64.into());
-        sources.iter().fold(0, |most, &source| most.max(size(words.get(source))))
+    #[inline(always)]
+    fn extra_words(&self, words: &Words, &Length(_, constant, [a, b, c], _): &Length) -> u8 {
+        let literal = |source| self.literal_words(words, source);
+        constant.max(literal(a)).max(literal(b).max(literal(c)))
+    }
+
+    #[inline(always)]
+    fn literal_words(&self, words: &Words, source: Bits) -> u8 {
+        let (code, long) = (words.get_early(source), if self.has(Feature::Gfx1250) { 2 } else { 0 });
+        u8::from(code == LITERAL.into()) + long * u8::from(code == LITERAL64.into())
     }
 }

@@ -26,15 +26,23 @@ impl Text {
 
     #[inline]
     pub fn is(self, word: &[u8]) -> bool {
-        self.len() == word.len() && self.padded().starts_with(word)
+        let (name, ends) = (self.padded(), word.first_chunk::<8>().zip(word.last_chunk::<8>()));
+        // Most mnemonics are compared in two or three steps, with no call.
+        self.len() == word.len()
+            && match ends {
+                Some((first, last)) if word.len() <= 24 => {
+                    let (middle, end) = ((word.len() - 8) / 2, word.len() - 8);
+                    let has = |at: usize, chunk| name[at..].first_chunk() == chunk;
+                    has(0, Some(first)) & has(middle, word[middle..].first_chunk()) & has(end, Some(last))
+                }
+                _ => name.starts_with(word),
+            }
     }
 }
 
 pub(crate) struct Format {
     pub name: Text,
     pub words: u8,
-    /// The source that can ask for a literal or an extension word.
-    pub source: Bits,
     /// The field that counts further words.
     pub more: Bits,
     first_field: u16,
@@ -226,45 +234,53 @@ impl Form {
     }
 }
 
-/// What the top nine bits of a first word select.
+/// What the top nine bits of a first word select. It repeats a little of its format, to spare the decoder a load.
 pub(crate) struct Lookup {
-    format: u16,
-    opcodes: u32,
-    second_opcodes: u32,
+    pub words: u8,
+    /// The source that can ask for a literal or an extension word.
+    pub source: Bits,
+    /// The field that counts further words.
+    pub more: Bits,
+    /// The opcode and its first bucket, then those of a dual instruction's second half.
+    opcodes: [Bits; 2],
+    buckets: [u32; 2],
 }
 
 impl Lookup {
+    const NONE: Lookup =
+        Lookup { words: 0, source: Bits(0, 0), more: Bits(0, 0), opcodes: [Bits(0, 0); 2], buckets: [0; 2] };
+
     #[inline]
     pub fn find(class: u8, first_word: u32) -> Option<&'static Lookup> {
         let index = PREFIXES[usize::from(class)][(first_word >> 23) as usize];
         (index != 0).then(|| &LOOKUPS[usize::from(index)])
     }
 
+    /// The first form with this opcode that the words fit, with or without trying those that have an extension word.
     #[inline]
-    pub fn format(&self) -> &'static Format {
-        &FORMATS[usize::from(self.format)]
-    }
-
-    /// The forms that have this opcode, with or without those that have an extension word.
-    #[inline]
-    pub fn candidates(&self, words: &Words, second_half: bool, extended: bool) -> &'static [Candidate] {
-        let (table, opcode) = if second_half { (self.second_opcodes, Known::Opy) } else { (self.opcodes, Known::Op) };
+    pub fn form(&self, words: &Words, second_half: bool, extended: bool) -> Option<(u16, &'static Length)> {
+        let half = usize::from(second_half);
         // The first candidate, how many have an extension word, and how many there are, in 22, 5 and 5 bits.
-        let bucket = BUCKETS[(table + words.get(self.format().field(opcode))) as usize];
+        let bucket = BUCKETS[(self.buckets[half] + words.get_early(self.opcodes[half])) as usize];
         let (first, skipped) = (bucket >> 10, if extended { 0 } else { bucket >> 5 & 31 });
-        &CANDIDATES[(first + skipped) as usize..(first + (bucket & 31)) as usize]
+        let candidates = &CANDIDATES[(first + skipped) as usize..(first + (bucket & 31)) as usize];
+        candidates.iter().find(|candidate| candidate.accepts(words)).map(|candidate| (candidate.2, &candidate.3))
     }
 }
 
 /// A mask of the first three words, their value under it, and the form that they then are.
-pub(crate) struct Candidate([u32; 3], [u32; 3], u16);
+pub(crate) struct Candidate([u32; 3], [u32; 3], u16, Length);
 
 impl Candidate {
     #[inline]
-    pub fn accept(&self, words: &Words) -> Option<u16> {
-        ((0..3).fold(0, |wrong, index| wrong | (words.0[index] & self.0[index]) ^ self.1[index]) == 0).then_some(self.2)
+    fn accepts(&self, words: &Words) -> bool {
+        (0..3).fold(0, |wrong, index| wrong | (words.0[index] & self.0[index]) ^ self.1[index]) == 0
     }
 }
+
+/// What a form's length depends on: its format's words, those of a constant that it always has, the fields that can
+/// ask for a literal, and whether a second half follows.
+pub(crate) struct Length(pub u8, pub u8, pub [Bits; 3], pub bool);
 
 /// A name, and the first and the count of its entries in `MEANINGS`.
 pub(crate) struct Mnemonic(Text, u32, u16);

@@ -9,6 +9,8 @@ pub mod file;
 mod hash_tables;
 pub mod layout;
 pub mod link;
+#[doc(hidden)]
+pub mod memory;
 pub mod metadata;
 mod name;
 pub mod relocation;

@@ -6,15 +6,18 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use gfxasm_analysis::text::{Output, put_hex};
-use gfxasm_analysis::{Control, vgpr_msb_set_by};
+use gfxasm_analysis::{Control, parallel, vgpr_msb_set_by};
 use gfxasm_isa::{Codec, Feature, Instruction, Spelling};
 use gfxasm_object::CodeObject;
 use gfxasm_object::elf::{Relocation, Section, Symbol, consts};
 
-use super::recent::{Key, Recent};
+use super::recent::{Halt, Recent};
 use super::{Options, TOOL, descriptor, tables};
 use crate::Stop;
 use crate::elf_input::{Input, printable, relocation_name};
+
+/// Each thread fills a cache of its own, which less code than this does not repay.
+const THREADS_FROM: usize = 512 << 10;
 
 /// A symbol that can head a run of lines. The order is LLVM's: of those at one address, the last is shown.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,8 +42,8 @@ fn labels_by_section<'a>(input: &Input<'a>) -> Vec<Vec<Label<'a>>> {
 
 pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -> Result<(), Stop> {
     let mut labels = labels_by_section(input);
-    let recent =
-        &mut Recent::for_code(input.object.sections().iter().filter(|s| s.is_code()).map(|s| s.data.len()).sum());
+    let code = input.object.sections().iter().filter(|s| s.is_code()).map(|s| s.data.len()).sum();
+    let mut recent = None;
     let mut missing: BTreeSet<&str> = options.symbols.iter().map(String::as_str).collect();
     for section in input
         .object
@@ -64,14 +67,74 @@ pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -
             own.insert(first, Label { address: section.address, name: section.name.into(), kind });
         }
         let relocations = if options.relocations { static_relocations(input, section)? } else { Vec::new() };
-        let mut printer =
-            Printer { input, codec, options, section, labels: &labels, relocations: &relocations, recent, out };
-        printer.section(&mut missing)?;
+        let runs = runs(input, options, section, &labels[section.index]);
+        if !runs.is_empty() {
+            writeln!(out, "\nDisassembly of section {}:", input.text(section.name))?;
+        }
+        for label in runs.iter().flat_map(|run| &run.shown).filter(|_| !options.symbols.is_empty()) {
+            missing.remove(&*input.text(&label.name));
+        }
+        let print = |runs: &[Run], recent: &mut Recent, out: &mut Output| {
+            runs.iter().try_for_each(|run| {
+                let relocations = &relocations[..];
+                Printer { input, codec, options, section, labels: &labels, relocations, recent, out }.run(run)
+            })
+        };
+        let batches = parallel::batches(&runs, |run| (run.addresses.end - run.addresses.start) as usize);
+        let threads = if batches.len() > 1 && section.data.len() >= THREADS_FROM { parallel::jobs() } else { 1 };
+        if threads == 1 {
+            let recent = recent.get_or_insert_with(|| Recent::for_code(code, 1));
+            recent.change_code();
+            print(&runs, recent, out)?;
+            continue;
+        }
+        let worker = || {
+            let mut recent = Recent::for_code(section.data.len(), threads);
+            move |runs, sink: &mut dyn Write| {
+                let out = &mut Output::new(sink);
+                print(runs, &mut recent, out).and_then(|()| out.flush())
+            }
+        };
+        parallel::stream(batches.into_iter(), out.sink()?, worker, |written, _| written)?;
     }
     for name in missing {
         TOOL.report("warning", &format!("'{}': failed to disassemble missing symbol {name}", input.name));
     }
     Ok(())
+}
+
+/// The lines from the labels at one address to the next labels.
+struct Run<'a> {
+    group: &'a [Label<'a>],
+    shown: Vec<&'a Label<'a>>,
+    addresses: Range<u64>,
+}
+
+/// The runs of a section that the options ask for.
+fn runs<'a>(input: &Input, options: &Options, section: &Section, labels: &'a [Label<'a>]) -> Vec<Run<'a>> {
+    let (mut groups, mut runs) = (labels.chunk_by(|a, b| a.address == b.address).peekable(), Vec::new());
+    while let Some(group) = groups.next() {
+        let next = groups.peek().map_or(u64::MAX, |next| next[0].address);
+        let (start, end) = (group[0].address, next.min(section.address + section.size).min(options.addresses.end));
+        let is_asked =
+            |label: &&Label| options.symbols.iter().any(|name| name.as_bytes() == &*input.shown(&label.name));
+        let asked: Vec<&Label> = if options.symbols.is_empty() {
+            group.last().into_iter().collect()
+        } else {
+            group.iter().filter(is_asked).collect()
+        };
+        if !(asked.is_empty() || start < section.address || start >= end || end <= options.addresses.start) {
+            let shown = if options.all_symbols { group.iter().collect() } else { asked };
+            runs.push(Run { group, shown, addresses: start..end });
+        }
+    }
+    runs
+}
+
+/// The name that a branch within a run is told from.
+struct Head<'a> {
+    name: Cow<'a, [u8]>,
+    addresses: Range<u64>,
 }
 
 type Relocated<'a> = (Relocation, Option<&'a Symbol<'a>>);
@@ -108,52 +171,27 @@ struct Printer<'a, 'o> {
 }
 
 impl<'a> Printer<'a, '_> {
-    fn section(&mut self, missing: &mut BTreeSet<&str>) -> io::Result<()> {
-        let (section, options) = (self.section, self.options);
-        let mut groups = self.labels[section.index].chunk_by(|a, b| a.address == b.address).peekable();
-        let mut announced = false;
-        while let Some(group) = groups.next() {
-            let next = groups.peek().map_or(u64::MAX, |next| next[0].address);
-            let (start, end) = (group[0].address, next.min(section.address + section.size).min(options.addresses.end));
-            let is_asked =
-                |label: &&Label| options.symbols.iter().any(|name| name.as_bytes() == &*self.input.shown(&label.name));
-            let asked: Vec<&Label> = if options.symbols.is_empty() {
-                group.last().into_iter().collect()
-            } else {
-                group.iter().filter(is_asked).collect()
-            };
-            if asked.is_empty() || start < section.address || start >= end || end <= options.addresses.start {
-                continue;
+    fn run(&mut self, run: &Run) -> io::Result<()> {
+        let (section, options, start) = (self.section, self.options, run.addresses.start);
+        self.out.end_line()?;
+        for label in &run.shown {
+            if options.leading_addresses {
+                write!(self.out, "{start:016x} ")?;
             }
-            if !std::mem::replace(&mut announced, true) {
-                writeln!(self.out, "\nDisassembly of section {}:", self.input.text(section.name))?;
-            }
-            self.out.end_line()?;
-            let shown = if options.all_symbols { group.iter().collect() } else { asked };
-            for label in &shown {
-                let name = self.input.shown(&label.name);
-                missing.retain(|wanted| wanted.as_bytes() != &*name);
-                if options.leading_addresses {
-                    write!(self.out, "{start:016x} ")?;
-                }
-                [b"<", &*name, b">:\n"].iter().for_each(|part| self.out.put(part));
-            }
-            if section.kind == consts::SHT_NOBITS {
-                self.out.put("...\n");
-                continue;
-            }
-            let range = (start - section.address) as usize..(end - section.address) as usize;
-            let after_descriptor = range.start + self.descriptor(group, range.clone())?;
-            let range =
-                after_descriptor.max(options.addresses.start.saturating_sub(section.address) as usize)..range.end;
-            let is_data = shown.iter().all(|label| matches!(label.kind, consts::STT_OBJECT | consts::STT_COMMON));
-            if is_data && section.is_code() && !options.all_sections {
-                self.data(range)?
-            } else {
-                self.instructions(range)?
-            }
+            [b"<", &*self.input.shown(&label.name), b">:\n"].iter().for_each(|part| self.out.put(part));
         }
-        Ok(())
+        if section.kind == consts::SHT_NOBITS {
+            return writeln!(self.out, "...");
+        }
+        let range = (start - section.address) as usize..(run.addresses.end - section.address) as usize;
+        let after_descriptor = range.start + self.descriptor(run.group, range.clone())?;
+        let range = after_descriptor.max(options.addresses.start.saturating_sub(section.address) as usize)..range.end;
+        let is_data = run.shown.iter().all(|label| matches!(label.kind, consts::STT_OBJECT | consts::STT_COMMON));
+        if is_data && section.is_code() && !options.all_sections {
+            return self.data(range);
+        }
+        let name = self.input.shown(&run.group[run.group.len() - 1].name);
+        self.instructions(range, &Head { name, addresses: run.addresses.clone() })
     }
 
     /// Prints the kernel descriptor that one of the labels names, if one does, and gives its size.
@@ -209,42 +247,38 @@ impl<'a> Printer<'a, '_> {
         Ok(())
     }
 
-    fn instructions(&mut self, range: Range<usize>) -> io::Result<()> {
+    fn instructions(&mut self, range: Range<usize>, head: &Head) -> io::Result<()> {
         let (data, mut at, mut codec) = (self.section.data, range.start, self.codec);
-        let mut warm_until = 0;
+        // With high register bits, the same bytes do not always have the same text.
         let has_high_registers = codec.target().processor().has(Feature::Gfx1250);
+        let remembers = !has_high_registers && self.section.address + self.section.size <= u32::MAX.into();
         self.relocations = &self.relocations[self.relocations.partition_point(|entry| entry.0.offset < at as u64)..];
         while at < range.end {
+            let limit =
+                self.relocations.first().map_or(range.end, |entry| range.end.min(entry.0.offset as usize).max(at));
+            if remembers {
+                at = self.remembered(at..limit, head)?;
+            }
             let rest = &data[at..];
-            if rest.starts_with(&[0; 8]) && !self.options.zeros {
-                let limit =
-                    self.relocations.first().map_or(range.end, |entry| range.end.min(entry.0.offset as usize).max(at));
-                let zeros = data[at..limit].iter().take_while(|&&byte| byte == 0).count();
-                if zeros >= 8 {
-                    self.out.put("\t\t...\n");
-                    at += zeros & !3;
-                    continue;
-                }
+            let zeros = if self.options.zeros { 0 } else { leading_zeros(data.get(at..limit).unwrap_or_default()) };
+            if at >= range.end || self.relocations.first().is_some_and(|entry| entry.0.offset < at as u64) {
+                self.relocations_before(at as u64)?;
+                continue;
+            } else if zeros >= 8 {
+                self.out.put("\t\t...\n");
+                at += zeros & !3;
+                continue;
             }
             let (start, address) = (self.out.text.len(), self.section.address + at as u64);
-            if at >= warm_until {
-                warm_until = at + self.recent.warm(rest);
-            }
-            // With high register bits, the same bytes do not always have the same text.
-            let key = Key::of(rest).filter(|_| !has_high_registers);
-            if let Some(entry) = key.and_then(|key| self.recent.find(key)) {
-                self.out.text.extend_from_slice(&entry.text);
-                self.out.put_encoding(start, address, &rest[..entry.size.into()]);
-                at += usize::from(entry.size);
-            } else if let Ok(instruction) = &codec.decode(rest) {
+            if let Ok(instruction) = &codec.decode(rest) {
                 self.out.text.push(b'\t');
                 let bytes = &rest[..instruction.size()];
                 if let Some(distance) = instruction.branch_distance() {
                     self.branch(instruction, start, address, bytes, address.wrapping_add_signed(distance));
                 } else {
                     let is_plain = codec.print(instruction, &mut self.out.text) == Spelling::Plain;
-                    if let Some(key) = key.filter(|_| is_plain) {
-                        self.recent.keep(key, instruction, &self.out.text[start..]);
+                    if is_plain {
+                        self.recent.keep(at, instruction, &self.out.text[start..], false);
                     }
                     self.out.put_encoding(start, address, bytes);
                     if !is_plain {
@@ -266,6 +300,28 @@ impl<'a> Printer<'a, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Prints the instructions that start in `range` for as long as the cache has them, and says where it stopped.
+    #[inline]
+    fn remembered(&mut self, range: Range<usize>, head: &Head) -> io::Result<usize> {
+        let (data, base, mut at) = (self.section.data, self.section.address, range.start);
+        while at < range.end {
+            match self.recent.print(data, base as u32, &mut at, range.end, &mut self.out.text) {
+                Halt::Unknown => break,
+                Halt::Pause => self.out.flush_if_full()?,
+                Halt::Branch(distance) => {
+                    let target = (base + at as u64).wrapping_add_signed(distance);
+                    if target <= head.addresses.start || target >= head.addresses.end {
+                        break;
+                    }
+                    self.recent.put_branch(&mut at, &mut self.out.text);
+                    put_target(self.out, &head.name, target - head.addresses.start);
+                    self.out.end_line()?;
+                }
+            }
+        }
+        Ok(at)
     }
 
     #[cold]
@@ -291,15 +347,12 @@ impl<'a> Printer<'a, '_> {
         };
         // LLVM finds the target only where the offset is the sole operand.
         let is_sole = label.is_none() && !self.out.text[start..].contains(&b',');
+        if is_sole {
+            self.recent.keep((address - self.section.address) as usize, instruction, &self.out.text[start..], true);
+        }
         self.out.put_encoding(start, address, bytes);
         if let Some(nearest) = is_sole.then(|| self.nearest_label(target)).flatten() {
-            self.out.put(" <");
-            self.out.put(self.input.shown(&nearest.name));
-            if target != nearest.address {
-                self.out.put("+0x");
-                put_hex(&mut self.out.text, target - nearest.address);
-            }
-            self.out.put(">");
+            put_target(self.out, &self.input.shown(&nearest.name), target - nearest.address);
         }
     }
 
@@ -336,6 +389,22 @@ impl<'a> Printer<'a, '_> {
         }
         Ok(())
     }
+}
+
+fn leading_zeros(bytes: &[u8]) -> usize {
+    bytes.iter().take_while(|&&byte| byte == 0).count()
+}
+
+/// ` <name+0x10>`
+#[inline]
+fn put_target(out: &mut Output, name: &[u8], offset: u64) {
+    out.put(" <");
+    out.put(name);
+    if offset != 0 {
+        out.put("+0x");
+        put_hex(&mut out.text, offset);
+    }
+    out.put(">");
 }
 
 /// LLVM forgets the high bits of VGPR numbers wherever a basic block ends.

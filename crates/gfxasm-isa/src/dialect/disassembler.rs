@@ -7,7 +7,6 @@ use crate::{Codec, Feature, Instruction, Wave};
 use alloc::{format, string::String};
 
 impl Codec {
-    #[inline]
     pub(crate) fn llvm_reads(&self, instruction: &Instruction) -> bool {
         let (form, layout) = (instruction.form(), instruction.layout());
         if layout.has(traits::DUAL_X | traits::SPARSE) {

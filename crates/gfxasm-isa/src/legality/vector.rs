@@ -2,7 +2,7 @@
 
 use super::{Case, Rule};
 use crate::Feature;
-use crate::operand::register::{LDS_DIRECT, Register, VCC};
+use crate::operand::register::{FIRST_VECTOR, LDS_DIRECT, Register, VCC};
 use crate::operand::{Kind, Type, constant, source};
 use crate::syntax::Step;
 use crate::tables::{Encoding, Known, traits};
@@ -11,12 +11,22 @@ use alloc::format;
 #[inline]
 pub(super) fn check(case: &mut Case) -> Step {
     let (instruction, layout) = (case.instruction, case.instruction.layout());
-    if layout.operands().iter().any(|slot| slot.kind == Kind::Source && source::code(instruction, slot) < 256)
-        || instruction.second.is_some()
-    {
+    // Real code nearly always reads one scalar register at most, which breaks no rule.
+    let (mut scalars, mut is_special) = (0, instruction.second.is_some());
+    for slot in layout.operands().iter().filter(|slot| slot.kind == Kind::Source) {
+        let code = source::code(instruction, slot);
+        scalars += u8::from(code < FIRST_VECTOR && !constant::is_inline(code));
+        is_special |= code == LDS_DIRECT || code == source::LITERAL;
+    }
+    let has_implied = layout.has(traits::READS_VCC | traits::READS_M0) || layout.constant_words > 0;
+    if scalars + u8::from(has_implied) > 1 || instruction.second.is_some() {
         constant_bus(case)?;
+    }
+    if is_special {
         vop3_literal(case)?;
         lds_direct(case)?;
+    }
+    if scalars > 0 || is_special {
         packed_scalar(case)?;
     }
     if layout.has(traits::MATRIX) {

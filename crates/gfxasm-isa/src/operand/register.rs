@@ -249,7 +249,7 @@ pub(crate) struct Spelt {
 }
 
 /// The register at the cursor, if there is one.
-#[inline]
+#[inline(always)]
 pub(crate) fn parse(parser: &mut Parser) -> Step<Option<Spelt>> {
     let Some((file, length)) = prefix(&parser.text[parser.at..]) else { return parse_unnumbered(parser) };
     let (start, mut end, mut number) = (parser.at, length, 0u32);
@@ -264,6 +264,39 @@ pub(crate) fn parse(parser: &mut Parser) -> Step<Option<Spelt>> {
     if end > length {
         return parse_half(parser, file, number, end);
     }
+    if let Some((first, last, end)) = plain_range(&parser.text[start + length..]) {
+        parser.advance(length + end);
+        if parser.peek() != b'.' {
+            return numbered(parser, start, file, first, (last - first + 1) as u8).map(Some);
+        }
+        parser.at = start;
+    }
+    parse_range(parser, file, length)
+}
+
+/// A valid range as compilers write it, such as `[4:7]`, and its length in bytes.
+#[inline(always)]
+fn plain_range(text: &[u8]) -> Option<(u32, u32, usize)> {
+    let number = |at: usize, after: u8| {
+        let digit = |byte: u8| u32::from(byte - b'0');
+        match *text.get(at..)? {
+            [a @ b'0'..=b'9', end, ..] if end == after => Some((digit(a), at + 2)),
+            [a @ b'1'..=b'9', b @ b'0'..=b'9', end, ..] if end == after => Some((10 * digit(a) + digit(b), at + 3)),
+            [a @ b'1'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9', end, ..] if end == after => {
+                Some((100 * digit(a) + 10 * digit(b) + digit(c), at + 4))
+            }
+            _ => None,
+        }
+    };
+    let (first, at) = text.starts_with(b"[").then(|| number(1, b':'))??;
+    let (last, end) = number(at, b']')?;
+    (last.wrapping_sub(first) < 32).then_some((first, last, end))
+}
+
+/// A range with any expressions, after a prefix of `length` bytes.
+#[inline(never)]
+fn parse_range(parser: &mut Parser, file: File, length: usize) -> Step<Option<Spelt>> {
+    let start = parser.at;
     parser.advance(length);
     if !parser.eat(b'[') {
         parser.at = start;
@@ -296,7 +329,7 @@ fn parse_half(parser: &mut Parser, file: File, number: u32, end: usize) -> Step<
     Ok(Some(Spelt { register: Register { half: Some(half == b'h'), ..spelt.register }, ..spelt }))
 }
 
-#[inline]
+#[inline(always)]
 fn numbered(parser: &mut Parser, start: usize, file: File, first: u32, count: u8) -> Step<Spelt> {
     let codec = parser.codec;
     let (base, total, counter) = match file {
@@ -329,6 +362,11 @@ fn parse_unnumbered(parser: &mut Parser) -> Step<Option<Spelt>> {
 
 fn parse_special(parser: &mut Parser) -> Step<Option<Spelt>> {
     let (codec, word) = (parser.codec, parser.word());
+    // The two that real code is full of, which every processor has.
+    if let Some(code) = (word == b"vcc").then_some(VCC).or((word == b"exec").then_some(EXEC)) {
+        parser.advance(word.len());
+        return Ok(Some(Spelt { register: Register::new(code, 2), any_count: false, exists: true }));
+    }
     for (set, count) in SPECIAL_SETS {
         if let Some(name) = set.find(codec.class, word) {
             parser.advance(word.len());
@@ -345,6 +383,7 @@ fn parse_special(parser: &mut Parser) -> Step<Option<Spelt>> {
 }
 
 /// `[s0,s1]`
+#[inline(never)]
 fn parse_list(parser: &mut Parser) -> Step<Spelt> {
     let start = parser.at;
     parser.expect(b'[')?;

@@ -32,7 +32,7 @@ pub(crate) fn is_literal(codec: &Codec, code: u16) -> bool {
 }
 
 /// The operand as a nine-bit source field would hold it.
-#[inline]
+#[inline(always)]
 pub(crate) fn code(instruction: &Instruction, slot: &Slot) -> u16 {
     let words = &instruction.words;
     let stored = (words.get(slot.field) << slot.shift) as u16;
@@ -61,7 +61,7 @@ pub(crate) fn read(codec: &Codec, instruction: &Instruction, slot: &Slot) -> Reg
     register
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn print(printer: &mut Printer, slot: &Slot) {
     let (codec, words) = (printer.codec, &printer.instruction.words);
     // Nearly every operand of real code is a numbered register with nothing around it.
@@ -83,6 +83,7 @@ pub(crate) fn print(printer: &mut Printer, slot: &Slot) {
     print_any(printer, slot);
 }
 
+#[inline(never)]
 fn print_any(printer: &mut Printer, slot: &Slot) {
     let register = read(printer.codec, printer.instruction, slot);
     let is_set = |index| printer.instruction.words.get(slot.bit(index)) != 0;
@@ -177,7 +178,7 @@ pub(super) struct Signs {
     pub sext: bool,
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn parse(parser: &mut Parser, slot: &Slot) -> Step {
     let start = parser.at;
     match register::parse(parser)? {
@@ -186,6 +187,7 @@ pub(crate) fn parse(parser: &mut Parser, slot: &Slot) -> Step {
     }
 }
 
+#[inline(never)]
 fn parse_wrapped(parser: &mut Parser, slot: &Slot) -> Step {
     let start = parser.at;
     if slot.width == Width::BufferAddress && parser.eat_word("off") {

@@ -39,10 +39,11 @@ impl<'a> Parser<'a> {
 
     #[inline]
     pub fn advance(&mut self, bytes: usize) {
-        self.at += bytes;
-        while matches!(self.peek(), b' ' | b'\t') {
-            self.at += 1;
+        let mut at = self.at + bytes;
+        while matches!(self.text.get(at), Some(b' ' | b'\t')) {
+            at += 1;
         }
+        self.at = at;
     }
 
     #[inline]
@@ -174,6 +175,10 @@ impl<'a> Parser<'a> {
     pub fn float(&mut self) -> Option<f64> {
         let start = self.at;
         let negative = self.eat(b'-');
+        if !matches!((self.peek(), self.ahead(1)), (b'0'..=b'9', _) | (b'.', b'0'..=b'9')) {
+            self.at = start;
+            return None;
+        }
         let mut length = self.word().len();
         let is_hex = self.peek() == b'0' && self.ahead(1) | 0x20 == b'x';
         let exponent = if is_hex { b'p' } else { b'e' };
@@ -181,9 +186,8 @@ impl<'a> Parser<'a> {
             length += 1 + self.text[self.at + length + 1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
         }
         let token = &self.text[self.at..self.at + length];
-        let looks_right = matches!(token, [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..])
-            && token.iter().any(|&byte| byte == b'.' || byte | 0x20 == exponent);
-        let value = str::from_utf8(token).ok().filter(|_| looks_right).and_then(|token| match is_hex {
+        let looks_right = token.iter().any(|&byte| byte == b'.' || byte | 0x20 == exponent);
+        let value = looks_right.then(|| str::from_utf8(token).ok()).flatten().and_then(|token| match is_hex {
             true => crate::operand::constant::hex_float(token),
             false => token.parse().ok(),
         });

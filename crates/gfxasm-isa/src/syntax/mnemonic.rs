@@ -7,13 +7,28 @@ pub(crate) fn find(word: &[u8]) -> Option<(&'static Mnemonic, Option<Encoding>)>
     exact(word).or_else(|| word.iter().any(u8::is_ascii_uppercase).then(|| exact(&word.to_ascii_lowercase()))?)
 }
 
+/// The text before the first blank. Eight bytes are tested at once.
 #[inline]
-fn exact(word: &[u8]) -> Option<(&'static Mnemonic, Option<Encoding>)> {
+pub(super) fn up_to_blank(text: &[u8]) -> &[u8] {
+    const ONES: u64 = u64::MAX / 255;
+    let (chunks, rest) = text.as_chunks();
+    for (index, chunk) in chunks.iter().enumerate() {
+        let bytes = u64::from_le_bytes(*chunk);
+        let blanks = bytes.wrapping_sub(ONES * 0x21) & !bytes & (ONES * 0x80);
+        if blanks != 0 {
+            return &text[..8 * index + blanks.trailing_zeros() as usize / 8];
+        }
+    }
+    &text[..8 * chunks.len() + rest.iter().position(|&byte| byte <= b' ').unwrap_or(rest.len())]
+}
+
+#[inline]
+pub(super) fn exact(word: &[u8]) -> Option<(&'static Mnemonic, Option<Encoding>)> {
     let (name, encoding) = split_suffix(word);
     Some((Mnemonic::find(name)?, encoding))
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn split_suffix(word: &[u8]) -> (&[u8], Option<Encoding>) {
     match word {
         [name @ .., b'_', b'e', b'3', b'2'] => (name, Some(Encoding::E32)),

@@ -88,7 +88,7 @@ impl Printer<'_> {
         self.out.pop();
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn name(&mut self, name: Text) {
         match name.padded().first_chunk::<32>() {
             Some(bytes) if name.len() <= 32 => self.first_of(bytes, name.len()),

@@ -6,8 +6,8 @@
 use super::{Expressions, Fixup, ParseError, Parsed, mnemonic};
 use crate::bits::{Bits, Words};
 use crate::legality::{self, Rule, Rules};
-use crate::operand::{self, Kind, Slot, flag, image};
-use crate::tables::{Encoding, Form, Layout, traits};
+use crate::operand::{self, Kind, Slot, flag, image, source};
+use crate::tables::{Encoding, Form, Layout, Mnemonic, traits};
 use crate::{Codec, Filler, Instruction, Processor};
 use alloc::{format, string::String, vec::Vec};
 
@@ -132,7 +132,7 @@ impl<'a> Parser<'a> {
 
     pub fn statement(&mut self) -> Step {
         self.advance(0);
-        let (name, suffix) = mnemonic::find(self.take_word()).ok_or(Stop)?;
+        let (name, suffix) = self.mnemonic().ok_or(Stop)?;
         let (start, mut furthest) = (self.at, (0, 0, false));
         for form in name.forms(self.codec.class) {
             let layout = Form::at(form).layout();
@@ -154,6 +154,14 @@ impl<'a> Parser<'a> {
             }
         }
         Err(Stop)
+    }
+
+    /// A mnemonic nearly always ends at the first blank, which is quicker to find than the end of a word.
+    #[inline]
+    fn mnemonic(&mut self) -> Option<(&'static Mnemonic, Option<Encoding>)> {
+        let word = mnemonic::up_to_blank(&self.text[self.at..]);
+        let found = mnemonic::exact(word).inspect(|_| self.advance(word.len()));
+        found.or_else(|| mnemonic::find(self.take_word()))
     }
 
     pub(super) fn restart(&mut self, at: usize) {
@@ -194,7 +202,11 @@ impl<'a> Parser<'a> {
             if self.at_end() && !slot.has(flag::OPTIONAL) {
                 return self.fail(self.at, |_| format!("too few operands: expected {}", slot.description()));
             }
-            operand::parse(self, slot)?;
+            if slot.kind == Kind::Source {
+                source::parse(self, slot)?
+            } else {
+                operand::parse(self, slot)?
+            }
             self.attempt.operand += 1;
             self.eat(b',');
         }

@@ -1,0 +1,45 @@
+//! Hints about memory, which change no result.
+
+/// Starts to bring `value` into the processor's cache.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub fn prefetch<T>(value: &T) {
+    // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing that a program can see.
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code)]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast());
+    }
+}
+
+/// Tells the allocator of a program, once, that it is about to work on this many bytes of input.
+///
+/// A fresh page costs a microsecond or two, which is a sixth of the time to assemble a large file. So the first
+/// megabytes of the heap get huge pages, where the system gives them to those who ask.
+pub fn prepare_for(input: usize) {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    if input >= 1 << 20 {
+        ONCE.call_once(ask_for_huge_pages);
+    }
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[allow(unsafe_code)]
+fn ask_for_huge_pages() {
+    const HEAP: usize = 24 << 20;
+    const HUGE_PAGE: usize = 2 << 20;
+    // SAFETY: both settings only choose where later blocks come from.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, (HEAP + HUGE_PAGE) as i32);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * HEAP as i32);
+    }
+    // Once this block is freed, its pages are the ones that the allocator hands out.
+    let mut block = Vec::<u8>::with_capacity(HEAP);
+    let start = block.as_mut_ptr().map_addr(|address| address.next_multiple_of(HUGE_PAGE));
+    // SAFETY: the range lies within the block, and the advice changes no contents.
+    unsafe { libc::madvise(start.cast(), HEAP - HUGE_PAGE, libc::MADV_HUGEPAGE) };
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+fn ask_for_huge_pages() {}
