@@ -1,8 +1,11 @@
-//! Tools for those who work on gfxasm's tables. They use llvm-mc as a black box.
+//! Tools for those who work on gfxasm. They use LLVM as a black box.
 
+#[cfg(target_os = "linux")]
+mod bench;
 mod llvm;
 mod probe;
 mod samples;
+mod sweep;
 mod vectors;
 
 use clap::Parser;
@@ -35,6 +38,16 @@ enum Task {
     Flip { target: Target, instruction: String },
     /// Write the test vectors again, keeping those that LLVM confirms
     Vectors,
+    /// Decode all 2^32 first words, and take each one-word instruction to text and back
+    Sweep {
+        target: Target,
+        /// Take only one in so many instructions through text
+        #[arg(long, value_name = "N", default_value = "1")]
+        one_in: std::num::NonZeroU32,
+    },
+    /// Measure speed, memory and scaling, on generated input
+    #[cfg(target_os = "linux")]
+    Bench(bench::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -46,6 +59,9 @@ fn main() -> ExitCode {
             probe::opcodes(target, &LlvmMc { processor, ..llvm(target) })
         }
         Task::Flip { target, instruction } => probe::flip(target, &instruction, &llvm(target)),
+        Task::Sweep { target, one_in } => sweep::first_words(target, one_in.get()),
+        #[cfg(target_os = "linux")]
+        Task::Bench(arguments) => bench::run(arguments, &llvm_mc),
         Task::Vectors => vectors::write_all(llvm),
     };
     outcome.map_or_else(

@@ -10,6 +10,7 @@ pub mod loose;
 mod occupancy;
 pub mod parallel;
 mod pattern;
+mod printed;
 mod program;
 mod references;
 mod source;

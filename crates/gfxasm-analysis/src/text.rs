@@ -2,6 +2,10 @@
 
 use std::io::{self, Write};
 
+use gfxasm_isa::{Codec, Instruction};
+
+use crate::printed::Printed;
+
 /// Small enough to stay in the cache, large enough that system calls do not count.
 const FLUSH_AT: usize = 60 << 10;
 
@@ -9,19 +13,47 @@ const FLUSH_AT: usize = 60 << 10;
 pub struct Output<'a> {
     /// The text that has not been written yet.
     pub text: Vec<u8>,
-    sink: &'a mut dyn Write,
+    sink: Sink<'a>,
+    printed: Printed,
+}
+
+enum Sink<'a> {
+    Writer(&'a mut dyn Write),
+    /// Takes the whole buffer, and leaves an empty one.
+    Taker(&'a mut dyn FnMut(&mut Vec<u8>) -> io::Result<()>),
 }
 
 impl<'a> Output<'a> {
     /// An empty buffer for `sink`.
     pub fn new(sink: &'a mut dyn Write) -> Output<'a> {
-        Output { text: Vec::new(), sink }
+        Output { text: Vec::new(), sink: Sink::Writer(sink), printed: Printed::default() }
     }
 
-    /// The writer behind the buffer, once it has been given all text so far.
-    pub fn sink(&mut self) -> io::Result<&mut dyn Write> {
-        self.flush()?;
-        Ok(self.sink)
+    pub(crate) fn handing_over(taker: &'a mut dyn FnMut(&mut Vec<u8>) -> io::Result<()>) -> Output<'a> {
+        Output { text: Vec::new(), sink: Sink::Taker(taker), printed: Printed::default() }
+    }
+
+    /// Empties the buffer.
+    pub(crate) fn hand_over(&mut self) -> io::Result<()> {
+        match &mut self.sink {
+            Sink::Writer(writer) => writer.write_all(&self.text).map(|()| self.text.clear()),
+            Sink::Taker(taker) => taker(&mut self.text),
+        }
+    }
+
+    /// Appends a large piece, without a copy where that can be.
+    pub(crate) fn pass_on(&mut self, piece: &[u8]) -> io::Result<()> {
+        self.hand_over()?;
+        match &mut self.sink {
+            Sink::Writer(writer) => writer.write_all(piece),
+            Sink::Taker(_) => self.write_all(piece),
+        }
+    }
+
+    /// Appends what [`Codec::print_with_symbol`] does, and is quicker for an instruction that it has met before.
+    #[inline]
+    pub fn put_instruction(&mut self, codec: &Codec, instruction: &Instruction, symbol: &[u8]) {
+        self.printed.print(codec, instruction, symbol, &mut self.text);
     }
 
     /// Ends a line, and writes the buffer out if it is full.
@@ -83,9 +115,8 @@ impl Write for Output<'_> {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.sink.write_all(&self.text)?;
-        self.text.clear();
-        self.sink.flush()
+        self.hand_over()?;
+        if let Sink::Writer(writer) = &mut self.sink { writer.flush() } else { Ok(()) }
     }
 }
 

@@ -11,6 +11,7 @@ use crate::diagnostic::{Fault, Outcome};
 use crate::directives::{Conditions, Kernels, Macros, Notes, RawRelocation};
 use crate::evaluate::Evaluator;
 use crate::expression::Operation;
+use crate::growth::Growth;
 use crate::options::Manner;
 use crate::reader::{Kind, Line, next_line, next_short_line};
 use crate::repeats::{Key, Repeats};
@@ -38,6 +39,10 @@ pub(crate) struct Frame {
     pub conditions: usize,
     pub macro_depth: usize,
     pub include_depth: usize,
+    /// The statements that had been produced before this buffer's own.
+    pub produced_before: u64,
+    /// The bytes of expanded text in this frame and those that it interrupted.
+    pub held: usize,
 }
 
 pub(crate) struct Assembler<'a> {
@@ -64,6 +69,7 @@ pub(crate) struct Assembler<'a> {
     pub refused_instructions: usize,
     pub conditions: Conditions,
     pub macros: Macros,
+    pub growth: Growth,
 
     pub symbols: Symbols,
     pub operations: Vec<Operation>,
@@ -104,7 +110,17 @@ impl<'a> Assembler<'a> {
             waves,
             repeats: Repeats::default(),
             register_counts: RegisterCounts::default(),
-            frame: Frame { buffer, at: 0, repeats: 0, passes: 1, conditions: 0, macro_depth: 0, include_depth: 0 },
+            frame: Frame {
+                buffer,
+                at: 0,
+                repeats: 0,
+                passes: 1,
+                conditions: 0,
+                macro_depth: 0,
+                include_depth: 0,
+                produced_before: 0,
+                held: 0,
+            },
             outer_frames: Vec::new(),
             statement_start: 0,
             interrupted: false,
@@ -113,6 +129,7 @@ impl<'a> Assembler<'a> {
             refused_instructions: 0,
             conditions: Conditions::default(),
             macros: Macros::default(),
+            growth: Growth::default(),
             symbols: Symbols::default(),
             operations: Vec::new(),
             evaluator: Evaluator::default(),
@@ -243,10 +260,12 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    pub fn push_frame(&mut self, origin: Origin, repeats: u64) {
-        let is_file = matches!(origin, Origin::File { .. });
+    pub fn push_frame(&mut self, origin: Origin, repeats: u64, produced_before: u64) {
+        let (is_file, buffer) = (matches!(origin, Origin::File { .. }), Buffer::new(origin));
         let frame = Frame {
-            buffer: Buffer::new(origin),
+            held: self.frame.held + if is_file { 0 } else { buffer.text().len() },
+            produced_before,
+            buffer,
             at: 0,
             repeats,
             passes: 1,
@@ -260,6 +279,7 @@ impl<'a> Assembler<'a> {
 
     pub fn end_frame(&mut self) {
         self.interrupted = true;
+        self.foresee_growth();
         match self.outer_frames.pop() {
             Some(outer) => self.frame = outer,
             None => {

@@ -3,6 +3,7 @@
 use gfxasm_object::elf::consts::*;
 use gfxasm_object::write::{Group, Home, Object, Relocation, Symbol};
 use gfxasm_object::{Escaped, relocation};
+use hashbrown::HashMap;
 
 use crate::Assembly;
 use crate::assembler::Assembler;
@@ -42,7 +43,7 @@ impl Assembler<'_> {
             self.finish_notes();
             if self.options.listing.is_none() && self.lay_out() {
                 self.check_kept();
-                object = Some(self.object(&mut origins));
+                object = self.object(&mut origins);
             }
         }
         let errors = self.diagnostics.iter().filter(|each| each.severity == crate::Severity::Error).count();
@@ -74,9 +75,9 @@ impl Assembler<'_> {
         }
     }
 
-    fn object(&mut self, origins: &mut Origins) -> Object {
+    fn object(&mut self, origins: &mut Origins) -> Option<Object> {
         self.write_dwarf().unwrap_or_else(|fault| self.error_nowhere(fault.0.message));
-        self.join_parts();
+        self.join_parts().then_some(())?;
         self.finish_kernels();
         let mut pending = Vec::new();
         for fixup in std::mem::take(&mut self.fixups) {
@@ -113,7 +114,7 @@ impl Assembler<'_> {
             object.sections[section].relocations.push(Relocation { offset, kind, symbol, addend });
             origins.relocations[section].push(location);
         }
-        object
+        Some(object)
     }
 
     pub fn is_local(&self, id: SymbolId) -> bool {
@@ -298,8 +299,11 @@ impl Assembler<'_> {
         ids.sort_by_key(|&id| self.symbols[id].rank);
         let mut indices = vec![None; self.symbols.len()];
         object.symbols.reserve(ids.len());
+        // Each signature with the first section of its group.
+        let groups = self.sections.iter().enumerate().rev().filter_map(|(index, it)| Some((it.group?.0, index)));
+        let groups: HashMap<_, _> = groups.collect();
         for id in ids {
-            match self.exported(id) {
+            match self.exported(id, &groups) {
                 Ok(None) => {}
                 Ok(Some(symbol)) => {
                     indices[id.index()] = Some(object.symbols.len());
@@ -323,12 +327,11 @@ impl Assembler<'_> {
     }
 
     /// `None` for another name of an undefined symbol.
-    fn exported(&mut self, id: SymbolId) -> Outcome<Option<Symbol>> {
+    fn exported(&mut self, id: SymbolId, groups: &HashMap<SymbolId, usize>) -> Outcome<Option<Symbol>> {
         let mut base = id;
         let (home, value) = match self.symbols[id].definition {
             Definition::Undefined => {
-                let group = self.sections.iter().position(|section| section.group.is_some_and(|group| group.0 == id));
-                (group.filter(|_| self.is_local(id)).map_or(Home::Undefined, Home::Group), 0)
+                (groups.get(&id).copied().filter(|_| self.is_local(id)).map_or(Home::Undefined, Home::Group), 0)
             }
             Definition::Label(position) => (Home::Section(self.section_of(position)), self.address(position)),
             Definition::Constant(number) => (Home::Absolute, number as u64),

@@ -1,5 +1,7 @@
 //! Gives the gaps their sizes, and joins each section's bytes.
 
+use std::collections::TryReserveError;
+
 use gfxasm_object::Escaped;
 use gfxasm_object::elf::consts::SHT_NOBITS;
 use gfxasm_object::write::{put_sleb, put_uleb};
@@ -8,7 +10,7 @@ use crate::assembler::Assembler;
 use crate::diagnostic::{Fault, Outcome};
 use crate::evaluate::Value;
 use crate::expression::{Expression, Operand};
-use crate::sections::{GapKind, Pattern, Position, SECTION_LIMIT, padding, too_large};
+use crate::sections::{GapKind, NO_MEMORY, Pattern, Position, padding};
 
 /// Sizes that still change after this many rounds depend on themselves.
 const MAX_ROUNDS: usize = 200;
@@ -48,9 +50,9 @@ impl Assembler<'_> {
             self.error_at(&self.parts[part].gaps[gap].location.clone(), fault);
         }
         for section in 0..self.sections.len() {
-            if self.section_size(section) > SECTION_LIMIT {
+            if self.section_size(section) > self.section_limit() {
                 let name = Escaped(&self.sections[section].header.name);
-                self.error_nowhere(format!("section '{name}' would be larger than 2 GiB"));
+                self.error_nowhere(self.too_large(&format!("section '{name}'")).0.message);
                 fits = false;
             }
         }
@@ -109,7 +111,7 @@ impl Assembler<'_> {
                 if !resolved || distance.is_none_or(|distance| distance / 4 == 0x3f) { 4 } else { size }
             }
         };
-        if size > SECTION_LIMIT { Err(too_large()) } else { Ok(Some(size)) }
+        if size > self.section_limit() { Err(self.too_large("the section")) } else { Ok(Some(size)) }
     }
 
     /// The offset that an expression points at, if that is in the same section as `here`.
@@ -127,48 +129,55 @@ impl Assembler<'_> {
         })
     }
 
-    /// Moves the parts' bytes into their sections, with the gaps filled.
-    pub fn join_parts(&mut self) {
-        for section in 0..self.sections.len() {
-            let size = self.section_size(section);
-            let parts = self.sections[section].parts.clone();
-            if self.sections[section].header.kind == SHT_NOBITS {
-                self.sections[section].header.reserved = size;
-                if parts.iter().any(|&part| self.parts[part].bytes.iter().any(|&byte| byte != 0)) {
-                    let name = Escaped(&self.sections[section].header.name);
-                    self.error_nowhere(format!("BSS section '{name}' cannot have non-zero bytes"));
-                }
-                continue;
+    /// Moves the parts' bytes into their sections, with the gaps filled. Gives `false` if memory runs out.
+    pub fn join_parts(&mut self) -> bool {
+        let unjoined = (0..self.sections.len()).find(|&section| self.join(section).is_err());
+        if let Some(section) = unjoined {
+            self.error_nowhere(format!("'{}': {NO_MEMORY}", Escaped(&self.sections[section].header.name)));
+        }
+        unjoined.is_none()
+    }
+
+    fn join(&mut self, section: usize) -> Result<(), TryReserveError> {
+        let size = self.section_size(section);
+        let parts = self.sections[section].parts.clone();
+        if self.sections[section].header.kind == SHT_NOBITS {
+            self.sections[section].header.reserved = size;
+            if !parts.iter().all(|&part| self.parts[part].is_zero()) {
+                let name = Escaped(&self.sections[section].header.name);
+                self.error_nowhere(format!("BSS section '{name}' cannot have non-zero bytes"));
             }
-            let mut joined = Vec::new();
-            for part in parts {
-                let (bytes, mut done) = (std::mem::take(&mut self.parts[part].bytes), 0);
-                if bytes.len() as u64 == size {
-                    joined = bytes;
-                    break;
-                }
-                joined.reserve(size as usize - joined.len());
-                for index in 0..self.parts[part].gaps.len() {
-                    let gap = &self.parts[part].gaps[index];
-                    let size = gap.size;
-                    joined.extend_from_slice(&bytes[done..gap.offset as usize]);
-                    done = gap.offset as usize;
-                    match gap.kind {
-                        GapKind::Align { pattern, .. }
-                        | GapKind::Origin { pattern, .. }
-                        | GapKind::Repeat { pattern, .. } => {
-                            pattern.fill(&mut joined, size);
-                        }
-                        GapKind::AfterBranch { .. } => Pattern::NOPS.fill(&mut joined, size),
-                        GapKind::Leb { value, signed } => {
-                            joined.extend(leb(self.number_now(value).unwrap_or(0), signed, size))
-                        }
+            return Ok(());
+        }
+        let mut joined = Vec::new();
+        for part in parts {
+            let (bytes, mut done) = (self.parts[part].take_contents()?, 0);
+            if bytes.len() as u64 == size {
+                joined = bytes;
+                break;
+            }
+            joined.try_reserve_exact(size as usize - joined.len())?;
+            for index in 0..self.parts[part].gaps.len() {
+                let gap = &self.parts[part].gaps[index];
+                let size = gap.size;
+                joined.extend_from_slice(&bytes[done..gap.offset as usize]);
+                done = gap.offset as usize;
+                match gap.kind {
+                    GapKind::Align { pattern, .. }
+                    | GapKind::Origin { pattern, .. }
+                    | GapKind::Repeat { pattern, .. } => {
+                        pattern.fill(&mut joined, size);
+                    }
+                    GapKind::AfterBranch { .. } => Pattern::NOPS.fill(&mut joined, size),
+                    GapKind::Leb { value, signed } => {
+                        joined.extend(leb(self.number_now(value).unwrap_or(0), signed, size))
                     }
                 }
-                joined.extend_from_slice(&bytes[done..]);
             }
-            self.sections[section].header.data = joined;
+            joined.extend_from_slice(&bytes[done..]);
         }
+        self.sections[section].header.data = joined;
+        Ok(())
     }
 }
 

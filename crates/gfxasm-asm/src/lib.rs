@@ -11,6 +11,7 @@ mod evaluate;
 mod expression;
 mod finish;
 mod functions;
+mod growth;
 mod instruction;
 mod layout;
 mod linking;

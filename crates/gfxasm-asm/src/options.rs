@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use gfxasm_isa::{Codec, Dialect, Filler, Target, Wave};
 
+use crate::sections::SECTION_LIMIT;
+
 /// The strict errors of the source language that [`Options::allow`] can turn into warnings.
 pub(crate) mod rule {
     pub const VALUE_RANGE: &str = "value-range";
@@ -116,6 +118,8 @@ pub struct Options {
     pub old_altmacro: bool,
     /// How many statements macros and repetitions may produce.
     pub statement_limit: u64,
+    /// The bytes that one section may have. It cannot be raised above the default of 2 GiB.
+    pub section_limit: u64,
     /// The default of `.amdhsa_workgroup_processor_mode` is 0, not 1.
     pub compute_unit_mode: bool,
     /// The default of `.amdhsa_tg_split` is 1, not 0.
@@ -145,6 +149,7 @@ impl Options {
             compilation_folder: None,
             old_altmacro: false,
             statement_limit: 50_000_000,
+            section_limit: SECTION_LIMIT,
             compute_unit_mode: false,
             thread_group_split: false,
             mark_stack: false,

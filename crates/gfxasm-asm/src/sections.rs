@@ -3,6 +3,8 @@
 //! A section's bytes are one vector. Whatever has no known size yet is a [`Gap`] beside it, so that a position is an
 //! offset in those bytes and the number of gaps before it.
 
+use std::collections::TryReserveError;
+
 use gfxasm_object::elf::consts::*;
 use gfxasm_object::write::Section;
 
@@ -13,6 +15,9 @@ use crate::source::Location;
 use crate::symbols::{Definition, SymbolId};
 
 pub(crate) const SECTION_LIMIT: u64 = 2 << 30;
+/// A longer fill is only noted until the end, so that a source that is refused has not taken the memory.
+const LONGEST_WRITTEN_FILL: u64 = 256;
+pub(crate) const NO_MEMORY: &str = "there is not enough memory for this section; the limit for one is 2 GiB";
 pub(crate) const S_NOP: u32 = 0xbf80_0000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,8 +107,10 @@ pub(crate) struct Part {
     pub section: usize,
     pub number: u32,
     pub bytes: Vec<u8>,
-    /// Zeros that a `SHT_NOBITS` section counts but does not keep.
+    /// The length of the fills, and of the zeros that a `SHT_NOBITS` section counts but does not keep.
     pub reserved: u64,
+    /// Long fills: where each belongs among the bytes, its pattern and its length.
+    fills: Vec<(usize, Pattern, u64)>,
     pub gaps: Vec<Gap>,
     /// Where it starts in its section.
     pub start: u64,
@@ -113,6 +120,28 @@ impl Part {
     /// Without the gaps.
     pub fn length(&self) -> u64 {
         self.bytes.len() as u64 + self.reserved
+    }
+
+    /// Whether every byte is zero.
+    pub fn is_zero(&self) -> bool {
+        self.bytes.iter().all(|&byte| byte == 0) && self.fills.iter().all(|fill| fill.1.value == 0)
+    }
+
+    /// Takes the bytes out, with the fills among them.
+    pub fn take_contents(&mut self) -> Result<Vec<u8>, TryReserveError> {
+        let bytes = std::mem::take(&mut self.bytes);
+        self.reserved += bytes.len() as u64;
+        if self.fills.is_empty() {
+            return Ok(bytes);
+        }
+        let (mut all, mut done) = (Vec::new(), 0);
+        all.try_reserve_exact(self.reserved as usize)?;
+        for (at, pattern, length) in self.fills.drain(..) {
+            all.extend_from_slice(&bytes[std::mem::replace(&mut done, at)..at]);
+            pattern.fill(&mut all, length);
+        }
+        all.extend_from_slice(&bytes[done..]);
+        Ok(all)
     }
 }
 
@@ -129,10 +158,6 @@ pub(crate) struct OpenSection {
     pub unique: Option<u32>,
     /// In the order of their numbers.
     pub parts: Vec<usize>,
-}
-
-pub(crate) fn too_large() -> Fault {
-    Fault::at(0, "the section would be larger than 2 GiB")
 }
 
 impl Assembler<'_> {
@@ -221,16 +246,34 @@ impl Assembler<'_> {
         &mut self.parts[self.part].bytes
     }
 
+    pub fn section_limit(&self) -> u64 {
+        self.options.section_limit.min(SECTION_LIMIT)
+    }
+
+    /// `section` is its name, or `the section`.
+    pub fn too_large(&self, section: &str) -> Fault {
+        let limit = match self.section_limit() {
+            SECTION_LIMIT => "2 GiB".to_owned(),
+            bytes => format!("{bytes} bytes"),
+        };
+        Fault::at(0, format!("{section} would be larger than {limit}"))
+    }
+
     fn check_room(&mut self, length: u64) -> Outcome {
-        if self.parts[self.part].length().saturating_add(length) > SECTION_LIMIT {
-            Err(self.fatal(too_large()))
+        if self.parts[self.part].length().saturating_add(length) > self.section_limit() {
+            Err(self.fatal(self.too_large("the section")))
         } else {
             Ok(())
         }
     }
 
+    fn make_room(&mut self, length: usize) -> Outcome {
+        self.check_room(length as u64)?;
+        self.out().try_reserve(length).map_err(|_| self.fatal(Fault::at(0, NO_MEMORY)))
+    }
+
     pub fn emit(&mut self, bytes: &[u8]) -> Outcome {
-        self.check_room(bytes.len() as u64)?;
+        self.make_room(bytes.len())?;
         self.place_row();
         self.out().extend_from_slice(bytes);
         Ok(())
@@ -238,11 +281,15 @@ impl Assembler<'_> {
 
     pub fn emit_pattern(&mut self, pattern: Pattern, length: u64) -> Outcome {
         self.check_room(length)?;
-        if pattern.value == 0 && self.current_section().kind == SHT_NOBITS {
-            self.parts[self.part].reserved += length;
-        } else {
+        let is_unkept = pattern.value == 0 && self.current_section().kind == SHT_NOBITS;
+        if !is_unkept && length <= LONGEST_WRITTEN_FILL {
+            self.make_room(length as usize)?;
             pattern.fill(self.out(), length);
+            return Ok(());
         }
+        let part = &mut self.parts[self.part];
+        part.fills.extend((!is_unkept).then_some((part.bytes.len(), pattern, length)));
+        part.reserved += length;
         Ok(())
     }
 

@@ -148,6 +148,31 @@ fn limits_are_named() {
 }
 
 #[test]
+fn a_recursion_that_multiplies_is_refused_early_and_one_that_fits_is_not() {
+    let recursion = |calls: &str, depth: u32| format!(".macro m n\n.if \\n > 0\n{calls}\n.endif\n.endm\nm {depth}");
+    let mut options = on("gfx900");
+    options.statement_limit = 2_000_000;
+    let doubling = "m (\\n-1)\nm (\\n-1)";
+    for calls in [doubling, "m (\\n-1)\nm (\\n-2)", ".rept 3\nm (\\n-1)\n.endr", "m (\\n-1)\nL\\@: m (\\n-1)"] {
+        let errors = run(recursion(calls, 60), &options).diagnostics;
+        assert!(errors.len() == 1 && errors[0].message.contains("on course to produce more than 2000000"), "{calls}");
+    }
+    // Four statements for each of 2^13 - 1 calls.
+    options.statement_limit = 4 * 8191;
+    assert_eq!(run(recursion(doubling, 12), &options).diagnostics.len(), 0);
+    assert_eq!(words_with(recursion(".rept 300\ns_nop 0\n.endr\nm (\\n-1)", 100), &options).len(), 30_000);
+    let only_the_bottom_doubles = ".if \\n > 11\nm (\\n-1)\n.else\nm (\\n-1)\nm (\\n-1)\n.endif";
+    options.statement_limit = 1_000_000;
+    assert_eq!(run(recursion(only_the_bottom_doubles, 60), &options).diagnostics.len(), 0);
+}
+
+#[test]
+fn long_fills_keep_their_places() {
+    let words = words("s: .long 1\n.fill 100, 4, 7\n.long e - s\n.p2align 10, 0\n.space n\n.zero 400\ne: n = 4");
+    assert_eq!(words, [&[1][..], &[7; 100], &[1428], &[0; 255]].concat());
+}
+
+#[test]
 fn long_chains_need_no_stack() {
     assert_eq!(words(format!(".long x{}\nx = 1", "+1".repeat(100_000))), [100_001]);
     assert_eq!(words("s: x = s\n.rept 100000\nx = x + 1\n.endr\n.long x - s"), [100_000]);

@@ -21,7 +21,7 @@ use gfxasm_compat::Tool;
 struct CommandLine {
     #[command(subcommand)]
     command: commands::Command,
-    /// How many threads may work on large input. Defaults to one for each core, up to 16
+    /// How many threads may work on large input. Defaults to one for each core, up to 8
     #[arg(long, global = true, value_name = "N", display_order = 900)]
     jobs: Option<NonZeroUsize>,
 }

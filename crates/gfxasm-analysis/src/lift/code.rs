@@ -193,10 +193,7 @@ impl Writer<'_, '_> {
             }
         }
         let codec = self.portable.as_ref().unwrap_or(codec);
-        match operand {
-            Some(operand) => codec.print_with_symbol(instruction, operand.as_bytes(), &mut self.out.text),
-            None => codec.print(instruction, &mut self.out.text),
-        };
+        self.out.put_instruction(codec, instruction, operand.unwrap_or_default().as_bytes());
         self.out.end_line()
     }
 

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use gfxasm_object::{Escaped, file};
 use hashbrown::HashMap;
 
-use super::substitute::{LINE_LIMIT, Substitution, read_argument};
+use super::substitute::{Excess, LINE_LIMIT, Substitution, read_argument};
 use crate::Source;
 use crate::assembler::Assembler;
 use crate::cursor::Cursor;
@@ -19,6 +19,9 @@ const MAX_MACRO_DEPTH: usize = 1000;
 const MAX_INCLUDE_DEPTH: usize = 64;
 /// So many bytes of an expansion count as one statement, so that long lines cannot slip past the limit.
 const BYTES_PER_STATEMENT: u64 = 256;
+/// The expanded text that may be in memory at once. It grows with the limit on statements.
+const HELD_BYTES_PER_STATEMENT: u64 = 10;
+const LEAST_HELD_LIMIT: u64 = 1 << 20;
 
 #[derive(Default)]
 pub(crate) struct Macros {
@@ -28,7 +31,7 @@ pub(crate) struct Macros {
     /// What `\@` gives.
     calls: u64,
     /// Statements produced so far.
-    produced: u64,
+    pub produced: u64,
 }
 
 impl Macros {
@@ -254,7 +257,13 @@ impl Assembler<'_> {
 
     fn substitution<'a>(&self, names: &'a [Vec<u8>], serial: Option<u64>) -> Substitution<'a> {
         let (alternate, bare) = (self.macros.alternate, self.macros.alternate && !self.options.old_altmacro);
-        Substitution { names, serial, alternate, bare, text: Vec::new(), bare_names: Vec::new() }
+        let (room, produced_before) = (self.held_limit().saturating_sub(self.frame.held), self.macros.produced);
+        Substitution { names, serial, alternate, bare, text: Vec::new(), bare_names: Vec::new(), room, produced_before }
+    }
+
+    fn held_limit(&self) -> usize {
+        let bytes = self.options.statement_limit.saturating_mul(HELD_BYTES_PER_STATEMENT).max(LEAST_HELD_LIMIT);
+        bytes.try_into().unwrap_or(usize::MAX)
     }
 
     /// Counts statements against the limit.
@@ -278,10 +287,18 @@ impl Assembler<'_> {
         at: usize,
     ) -> Outcome {
         let before = substitution.text.len();
-        if !substitution.append(body.text(), values, pass) {
-            return Err(
-                self.fatal(Fault::at(at, format!("a line is longer than {} MiB after expansion", LINE_LIMIT >> 20)))
-            );
+        if let Err(excess) = substitution.append(body.text(), values, pass) {
+            let fault = match excess {
+                Excess::Line => {
+                    Fault::at(at, format!("a line is longer than {} MiB after expansion", LINE_LIMIT >> 20))
+                }
+                Excess::Text => {
+                    let megabytes = self.held_limit() / 1_000_000;
+                    Fault::at(at, format!("the expansions that are open here have more than {megabytes} MB of text"))
+                        .hint("--max-statements raises the limit".to_owned())
+                }
+            };
+            return Err(self.fatal(fault));
         }
         self.produce(body.statements.max((substitution.text.len() - before) as u64 / BYTES_PER_STATEMENT).max(1), at)
     }
@@ -292,11 +309,12 @@ impl Assembler<'_> {
                 self.fatal(Fault::at(at, format!("macros cannot be nested more than {MAX_MACRO_DEPTH} levels deep")))
             );
         }
-        let Substitution { text, bare_names, .. } = substitution;
+        let Substitution { text, bare_names, produced_before, .. } = substitution;
         let lines = memchr::memchr_iter(b'\n', body.text()).count();
         self.push_frame(
             Origin::Expansion { text, call: self.location(at), body: body.start.clone(), lines, bare_names },
             repeats,
+            produced_before,
         );
         Ok(())
     }
@@ -389,10 +407,12 @@ impl Assembler<'_> {
             return Err(self.fatal(Fault::at(at, format!("includes nest more than {MAX_INCLUDE_DEPTH} deep"))));
         }
         // Files that include each other can multiply as macros do.
+        let produced_before = self.macros.produced;
         self.produce(100 + contents.len() as u64 / BYTES_PER_STATEMENT, at)?;
         self.push_frame(
             Origin::File { source: Source::from_file(&path, contents), included_at: Some(self.location(at)) },
             0,
+            produced_before,
         );
         Ok(())
     }

@@ -66,6 +66,16 @@ pub(super) struct Substitution<'a> {
     pub bare: bool,
     pub text: Vec<u8>,
     pub bare_names: Vec<(usize, Arc<[u8]>)>,
+    /// How long the text may grow.
+    pub room: usize,
+    /// The statements that had been produced before it.
+    pub produced_before: u64,
+}
+
+/// What has grown too long.
+pub(super) enum Excess {
+    Line,
+    Text,
 }
 
 fn is_name(byte: u8) -> bool {
@@ -73,8 +83,8 @@ fn is_name(byte: u8) -> bool {
 }
 
 impl Substitution<'_> {
-    /// Appends the body with these values. `pass` is what `\+` gives. Gives `false` if a line grows too long.
-    pub fn append(&mut self, mut body: &[u8], values: &[&[u8]], pass: u64) -> bool {
+    /// Appends the body with these values. `pass` is what `\+` gives.
+    pub fn append(&mut self, mut body: &[u8], values: &[&[u8]], pass: u64) -> Result<(), Excess> {
         self.text.reserve(body.len() + 64);
         let mut line_start = self.text.len();
         loop {
@@ -86,14 +96,18 @@ impl Substitution<'_> {
             line_start = memchr::memrchr(b'\n', plain).map_or(line_start, |newline| self.text.len() + newline);
             self.text.extend_from_slice(plain);
             let length = match (rest, self.serial) {
-                ([], _) => return true,
+                ([], _) => 0,
                 ([b'\\', b'@', ..], Some(serial)) => write!(self.text, "{serial}").map_or(2, |()| 2),
                 ([b'\\', b'+', ..], _) => write!(self.text, "{pass}").map_or(2, |()| 2),
                 ([b'\\', b'(', b')', ..], _) => 3,
                 _ => self.name(rest, values),
             };
             if self.text.len() - line_start > LINE_LIMIT {
-                return false;
+                return Err(Excess::Line);
+            } else if self.text.len() > self.room {
+                return Err(Excess::Text);
+            } else if rest.is_empty() {
+                return Ok(());
             }
             body = &rest[length..];
         }

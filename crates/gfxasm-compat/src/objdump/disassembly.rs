@@ -81,21 +81,17 @@ pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -
             })
         };
         let batches = parallel::batches(&runs, |run| (run.addresses.end - run.addresses.start) as usize);
-        let threads = if batches.len() > 1 && section.data.len() >= THREADS_FROM { parallel::jobs() } else { 1 };
-        if threads == 1 {
-            let recent = recent.get_or_insert_with(|| Recent::for_code(code, 1));
+        if section.data.len() < THREADS_FROM {
+            let recent = recent.get_or_insert_with(|| Recent::for_code(code));
             recent.change_code();
             print(&runs, recent, out)?;
             continue;
         }
         let worker = || {
-            let mut recent = Recent::for_code(section.data.len(), threads);
-            move |runs, sink: &mut dyn Write| {
-                let out = &mut Output::new(sink);
-                print(runs, &mut recent, out).and_then(|()| out.flush())
-            }
+            let mut recent = Recent::for_code(section.data.len());
+            move |runs, out: &mut Output| print(runs, &mut recent, out)
         };
-        parallel::stream(batches.into_iter(), out.sink()?, worker, |written, _| written)?;
+        parallel::stream(batches.into_iter(), out, worker, |written| written)?;
     }
     for name in missing {
         TOOL.report("warning", &format!("'{}': failed to disassemble missing symbol {name}", input.name));

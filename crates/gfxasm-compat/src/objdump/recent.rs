@@ -121,7 +121,8 @@ pub struct Recent {
 
 impl Recent {
     /// A cache for this many bytes of code, all read by one codec.
-    pub fn for_code(size: usize, threads: usize) -> Recent {
+    pub fn for_code(size: usize) -> Recent {
+        let threads = gfxasm_analysis::parallel::threads_at_most();
         let most = MOST_ENTRIES.min(MOST_BYTES / size_of::<Entry<SHORT>>() / threads.next_power_of_two());
         let count = (size / 64).next_power_of_two().clamp(16, most);
         let (words, lengths, word_digits, address_digits) = ([0; _], [1; _], [[0; 8]; _], [[0; 8]; _]);

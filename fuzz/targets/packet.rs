@@ -1,0 +1,4 @@
+//! The target of [`gfxasm_fuzz::packet`].
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = gfxasm_fuzz::packet::check(input));
