@@ -63,16 +63,17 @@ pub fn run(arguments: Arguments, llvm_mc: &Path) -> Outcome {
             bench.runner.once("gfxasm asm big.s -o big.co")?;
         }
     }
-    let is_wanted = |part| arguments.parts.is_empty() || arguments.parts.contains(&part);
-    let parts: [(Part, fn(&mut Bench) -> Outcome); 5] = [
-        (Part::Cores, Bench::cores),
-        (Part::Heap, Bench::heap),
-        (Part::Scaling, |bench| on_one_core(|| bench.scaling())),
-        (Part::Commands, |bench| bench.commands()),
-        // A child starts with its parent's peak memory, so the part that decodes in this process is last.
-        (Part::Llvm, |bench| on_one_core(|| bench.beside_llvm())),
-    ];
-    parts.iter().filter(|part| is_wanted(part.0)).try_for_each(|part| part.1(&mut bench))?;
+    let is_wanted = |part: &Part| arguments.parts.is_empty() || arguments.parts.contains(part);
+    // A child starts with its parent's peak memory, so the part that decodes in this process is last.
+    for part in [Part::Scaling, Part::Cores, Part::Heap, Part::Commands, Part::Llvm].into_iter().filter(is_wanted) {
+        match part {
+            Part::Scaling => on_one_core(|| bench.scaling())?,
+            Part::Cores => bench.cores()?,
+            Part::Heap => bench.heap()?,
+            Part::Commands => bench.commands()?,
+            Part::Llvm => on_one_core(|| bench.beside_llvm())?,
+        }
+    }
     if bench.missed == 0 { Ok(()) } else { Err(format!("{} figures miss their targets", bench.missed).into()) }
 }
 

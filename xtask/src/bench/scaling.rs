@@ -37,8 +37,10 @@ const ON_BUNDLES: [&str; 8] = [
     "diff N N",
 ];
 
-/// Each thing that can grow, with the source that has so many times the usual count of it.
-const SHAPES: [(&str, fn(usize) -> Shape); 7] = [
+/// A thing that can grow, with the source that has so many times the usual count of it.
+type Axis = (&'static str, fn(usize) -> Shape);
+
+const SHAPES: [Axis; 7] = [
     ("instructions", |times| Shape { labels: 50, ..Shape::of(1, 30_000 * times) }),
     ("kernels", |times| Shape::of(500 * times, 32)),
     ("sections", |times| Shape { own_sections: true, ..Shape::of(500 * times, 32) }),
