@@ -1,11 +1,17 @@
-//! What a code object's code means: listings, and source that rebuilds it.
+//! What a code object's code means: listings, source that rebuilds it, and answers about its kernels.
 
 pub mod check;
+pub mod diff;
+pub mod explain;
 mod flow;
+pub mod graph;
+pub mod info;
+mod landmarks;
 mod launch;
 pub mod lift;
 mod lines;
 pub mod listing;
+mod live;
 pub mod loose;
 mod occupancy;
 pub mod parallel;
@@ -13,6 +19,7 @@ mod pattern;
 mod printed;
 mod program;
 mod references;
+pub mod size;
 mod source;
 pub mod text;
 mod usage;

@@ -1,7 +1,7 @@
 //! Which line of source each instruction comes from.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
@@ -140,6 +140,10 @@ impl Lines {
     /// Whether no instruction has a line.
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
+    }
+
+    pub(crate) fn files(&self) -> BTreeSet<&str> {
+        self.rows.iter().filter_map(|row| Some(&*row.1.as_ref()?.file)).collect()
     }
 
     /// The line of the instruction at this place.

@@ -103,7 +103,7 @@ impl Occupancy {
 }
 
 /// The fewest and the most work-items that a work-group may have.
-pub(crate) fn group_sizes(launch: &Launch) -> (u64, u64) {
+fn group_sizes(launch: &Launch) -> (u64, u64) {
     let required = launch.metadata.as_ref().and_then(|entry| entry.get(".reqd_workgroup_size"));
     let product = |sizes: &[gfxasm_object::metadata::Value]| {
         sizes.iter().try_fold(1u64, |product, size| product.checked_mul(size.as_u64()?))

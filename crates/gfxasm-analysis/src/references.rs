@@ -60,7 +60,7 @@ impl References {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Source {
+pub(crate) enum Source {
     Register(u32),
     Inline(i64),
     Literal(i64),
@@ -68,7 +68,7 @@ enum Source {
 }
 
 /// The operands of an SOP1 or SOP2 instruction, which are in the same bits on every processor.
-fn scalar_operands(instruction: &Instruction) -> (u32, Source, Source) {
+pub(crate) fn scalar_operands(instruction: &Instruction) -> (u32, Source, Source) {
     let word = instruction.words()[0];
     let source = |code: u32| match (code, instruction.literal()) {
         (0..=127, _) => Source::Register(code),

@@ -54,13 +54,8 @@ impl Usage {
             usage.allocates |= step.decoded.is_ok_and(|instruction| instruction.mnemonic() == "s_alloc_vgpr");
         }
         for &(step, destination) in &flow.transfers {
-            let place = match destination {
-                Destination::Elsewhere { place, .. } => place,
-                Destination::End if control_of(&flow.steps[step]) == Control::Call => {
-                    Some((flow.region.section, flow.region.end()))
-                }
-                _ => None,
-            };
+            let leaves = destination != Destination::End || control_of(&flow.steps[step]) == Control::Call;
+            let place = flow.place_of(destination).filter(|_| leaves);
             usage.callees.extend(place.and_then(|place| program.function_at(place)));
         }
         usage.callees.sort_unstable();

@@ -1,8 +1,9 @@
 //! An instruction: its raw words, and the form that they are.
 
+use crate::Processor;
 use crate::bits::Words;
 use crate::operand::Kind;
-use crate::tables::{Form, Format, Known, Layout};
+use crate::tables::{Encoding, Form, Format, Known, Layout, MNEMONICS};
 
 /// Raw words and a form number. Keeping the words makes it lossless.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +64,20 @@ impl Instruction {
         let (first, format) = (self.format().words, self.format());
         let extra = self.length - first;
         (extra > 0 && !format.more.exists()).then(|| Literal { offset: 4 * first, size: 4 * extra, value: self.tail() })
+    }
+
+    /// The bytes of its SDWA or DPP word, or of an image's further address words.
+    pub fn extension_size(&self) -> usize {
+        match self.layout().encoding {
+            Encoding::Sdwa | Encoding::Dpp | Encoding::E64Dpp => 4,
+            Encoding::E32 | Encoding::E64 => 4 * self.words.get(self.format().more) as usize,
+        }
+    }
+
+    /// What a processor calls this operation, if it has it. For a dual instruction, that of the first half.
+    pub fn mnemonic_on(&self, processor: Processor) -> Option<&'static str> {
+        let mut forms = MNEMONICS.iter().flat_map(|mnemonic| mnemonic.forms(processor.class())).map(Form::at);
+        forms.find(|form| form.row() == self.form().row()).map(|form| form.name().as_str())
     }
 
     /// The two words after the format's own.

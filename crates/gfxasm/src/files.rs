@@ -1,5 +1,6 @@
 //! A command's input and output files. `-` is standard input or output.
 
+use std::io::{self, Write};
 use std::path::Path;
 
 pub use gfxasm_object::file::shown;
@@ -14,6 +15,16 @@ pub fn read(path: &Path) -> Outcome<file::Contents> {
 /// Writes the whole file, or leaves an existing one untouched.
 pub fn write(path: &Path, bytes: &[u8]) -> Outcome {
     file::write(path, bytes).map_err(|error| Failure::io(path, error))
+}
+
+/// As `write`, with the contents from work that can fail.
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Outcome) -> Outcome {
+    let mut filled = Ok(());
+    let written = file::write_with(path, None, |sink| {
+        filled = fill(sink);
+        if filled.is_ok() { Ok(()) } else { Err(io::ErrorKind::Other.into()) }
+    });
+    filled.and(written.map_err(|error| Failure::io(path, error)))
 }
 
 /// Fails if writing `output` would destroy `input`.

@@ -2,13 +2,14 @@
 
 mod destinations;
 mod high_registers;
+mod loops;
 
 use std::cell::OnceCell;
 use std::ops::Range;
 
 use gfxasm_isa::{Access, Codec, Control};
 
-use crate::{Place, Program, References, Region, Step};
+use crate::{Place, Program, Region, Step};
 pub(crate) use high_registers::HighBits;
 pub use high_registers::vgpr_msb_set_by;
 
@@ -53,7 +54,6 @@ impl Block {
 
 pub(crate) struct Flow<'a> {
     pub region: Region<'a>,
-    pub references: References,
     pub steps: Vec<Step<'a>>,
     /// In the order of their addresses.
     pub blocks: Vec<Block>,
@@ -83,7 +83,6 @@ impl<'a> Flow<'a> {
         let transfers = destinations::find(region, &steps, &references, program);
         let mut flow = Flow {
             region: *region,
-            references,
             steps,
             blocks: Vec::new(),
             entries: Vec::new(),
@@ -171,6 +170,15 @@ impl<'a> Flow<'a> {
 
     pub fn destination(&self, step: usize) -> Option<Destination<'a>> {
         self.transfers.binary_search_by_key(&step, |transfer| transfer.0).ok().map(|index| self.transfers[index].1)
+    }
+
+    /// The place of a destination outside the function.
+    pub fn place_of(&self, destination: Destination) -> Option<Place> {
+        match destination {
+            Destination::Elsewhere { place, .. } => place,
+            Destination::End => Some((self.region.section, self.region.end())),
+            _ => None,
+        }
     }
 
     pub fn high_bits(&self, step: usize) -> HighBits {

@@ -8,6 +8,7 @@ use gfxasm_object::{Kernel, relocation};
 use serde_json::{Map, Value, json};
 
 use super::{Listing, for_each_step};
+use crate::live::Liveness;
 use crate::source;
 use crate::text::{Output, demangle, hex_word, name_as_text};
 use crate::{Content, References, Region};
@@ -23,7 +24,10 @@ fn instructions(
     region: &Region,
     references: &References,
     listing: Option<&Listing>,
+    liveness: Option<&Liveness>,
 ) -> io::Result<()> {
+    let mut live = liveness.map(Liveness::sets);
+    let lines = listing.and_then(|listing| Some(listing.excerpts.as_ref()?.lines));
     let (mut separator, mut sink) = ("\n", io::sink());
     let mut line = Output::new(&mut sink);
     for_each_step(region, references, |step, codec, reference, is_mixed| {
@@ -51,6 +55,12 @@ fn instructions(
                 json!({"type": relocation::name(entry.0.kind), "value": listing.relocation_target(entry)})
             )?;
         }
+        if let Some(line) = lines.and_then(|lines| lines.at((region.section, step.offset))) {
+            write!(out, ",\"source\":{}", json!(line))?;
+        }
+        if let Some(live) = live.as_mut().and_then(Iterator::next) {
+            write!(out, ",\"live\":{},\"pressure\":{}", json!(live.names()), json!(live.pressure()))?;
+        }
         write!(out, "}}")?;
         out.flush_if_full()
     })?;
@@ -59,9 +69,18 @@ fn instructions(
 
 /// As [`super::loose`], as one JSON object.
 pub fn loose_json(bytes: &[u8], codec: Codec, sink: &mut dyn Write) -> io::Result<()> {
+    list_loose(bytes, codec, None, sink)
+}
+
+pub(super) fn list_loose(
+    bytes: &[u8],
+    codec: Codec,
+    liveness: Option<&Liveness>,
+    sink: &mut dyn Write,
+) -> io::Result<()> {
     let (region, out) = (Region::loose(bytes, codec), &mut Output::new(sink));
     open(out, &json!({"target": codec.target().to_string(), "wave": codec.target().wave().lanes()}), "instructions")?;
-    instructions(out, &region, &region.references(), None)?;
+    instructions(out, &region, &region.references(), None, liveness)?;
     out.end_line().and_then(|()| out.flush())
 }
 
@@ -98,7 +117,9 @@ impl Listing<'_> {
             });
             out.put(if number == 0 { "\n" } else { ",\n" });
             open(out, &members, "instructions")?;
-            instructions(out, region, &program.references(region), Some(self))?;
+            self.with_liveness(region, |liveness| {
+                instructions(out, region, &program.references(region), Some(self), liveness)
+            })?;
         }
         out.put("]}");
         out.flush()

@@ -1,5 +1,6 @@
 //! Disassembly for people, with addresses and bytes beside each instruction.
 
+mod excerpts;
 mod json;
 
 use std::collections::{BTreeSet, HashMap};
@@ -10,13 +11,19 @@ use gfxasm_object::descriptor::Descriptor;
 use gfxasm_object::elf::consts;
 use gfxasm_object::{Escaped, Kernel, relocation};
 
-use crate::flow::HighBits;
+use crate::flow::{Flow, HighBits};
+use crate::landmarks::with_offset;
 use crate::launch::Launch;
+use crate::live::{Analyser, Liveness, RegisterSet};
 use crate::source::labels::Labels;
 use crate::source::{self, data, descriptor, names};
 use crate::text::Output;
-use crate::{Content, Form, Pattern, Place, Program, Reference, Region, Relocated, Step};
+use crate::{Content, Form, Lines, Pattern, Place, Program, Reference, Region, Relocated, Step};
+use excerpts::Excerpts;
 pub use json::loose_json;
+
+/// Past an instruction of two words.
+const LIVE_COLUMN: usize = 95;
 
 /// Which functions to list.
 #[derive(Clone, Copy, Debug, Default)]
@@ -49,6 +56,8 @@ pub struct Listing<'a> {
     kernels: HashMap<Place, Kernel<'a>>,
     /// The symbols that an address can be told from, in order.
     landmarks: Vec<(Place, usize)>,
+    analyser: Option<Analyser<'a>>,
+    excerpts: Option<Excerpts<'a>>,
 }
 
 /// Calls `visit` for each step, with the codec that shows it rightly, its reference, and whether its high bits are unknown.
@@ -86,6 +95,15 @@ fn put_step(out: &mut Output, step: &Step, codec: &Codec, label: Option<&str>, i
     }
 }
 
+/// Ends a line with the counts and the names of the live registers.
+fn put_live(out: &mut Output, live: &RegisterSet) -> io::Result<()> {
+    let start = out.text.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+    out.text.resize(out.text.len().max(start + LIVE_COLUMN), b' ');
+    let pressure = live.pressure();
+    let agprs = if pressure.agprs > 0 { format!(" {}a", pressure.agprs) } else { String::new() };
+    write!(out.text, " live {}v{agprs} {}s: {live}", pressure.vgprs, pressure.sgprs)
+}
+
 fn is_labelled(step: &Step, codec: &Codec, reference: &Reference) -> bool {
     reference.form == Form::Branch
         && step.decoded.is_ok_and(|instruction| source::takes_label(&instruction, codec.target().processor()))
@@ -93,7 +111,19 @@ fn is_labelled(step: &Step, codec: &Codec, reference: &Reference) -> bool {
 
 /// Lists bytes that come with no file. Assembling the listing gives them back.
 pub fn loose(bytes: &[u8], codec: Codec, sink: &mut dyn Write) -> io::Result<()> {
+    list_loose(bytes, codec, None, sink)
+}
+
+/// As [`loose`] or [`loose_json`], with the registers that are live before each instruction.
+pub fn loose_live(bytes: &[u8], codec: Codec, as_json: bool, sink: &mut dyn Write) -> io::Result<()> {
+    let flow = Flow::new(&Region::loose(bytes, codec), None);
+    let list = if as_json { json::list_loose } else { list_loose };
+    list(bytes, codec, Some(&Liveness::alone(&flow)), sink)
+}
+
+fn list_loose(bytes: &[u8], codec: Codec, liveness: Option<&Liveness>, sink: &mut dyn Write) -> io::Result<()> {
     let (region, mut out) = (Region::loose(bytes, codec), Output::new(sink));
+    let mut live = liveness.map(Liveness::sets);
     let references = region.references();
     let wanted: BTreeSet<u64> =
         references.found.iter().filter(|found| found.form == Form::Branch).map(|found| found.target).collect();
@@ -105,6 +135,7 @@ pub fn loose(bytes: &[u8], codec: Codec, sink: &mut dyn Write) -> io::Result<()>
         }
         let target = reference.filter(|found| is_labelled(step, codec, found) && targets.contains(&found.target));
         put_step(&mut out, step, codec, target.map(|found| format!(".L{:x}", found.target)).as_deref(), is_mixed)?;
+        live.as_mut().and_then(Iterator::next).map_or(Ok(()), |live| put_live(&mut out, &live))?;
         out.end_line()
     })?;
     out.flush()
@@ -120,7 +151,23 @@ impl<'a> Listing<'a> {
         let landmarks = starts.collect();
         let kernels =
             program.object().kernels().into_iter().filter_map(|kernel| Some((kernel.entry?, kernel))).collect();
-        Listing { program, regions, labels, kernels, landmarks }
+        Listing { program, regions, labels, kernels, landmarks, analyser: None, excerpts: None }
+    }
+
+    /// Shows the registers that are live before each instruction.
+    pub fn with_live_registers(self) -> Listing<'a> {
+        Listing { analyser: Some(Analyser::new(self.program)), ..self }
+    }
+
+    /// Shows each instruction's line of source. This reads the source files that `lines` names.
+    pub fn with_source(self, lines: &'a Lines) -> Listing<'a> {
+        Listing { excerpts: Some(Excerpts::new(lines)), ..self }
+    }
+
+    /// Gives `write` the region's live registers, if they are asked for.
+    fn with_liveness<R>(&self, region: &Region, write: impl FnOnce(Option<&Liveness>) -> R) -> R {
+        let flow = self.analyser.as_ref().map(|_| Flow::new(region, Some(self.program)));
+        write(self.analyser.as_ref().zip(flow.as_ref()).map(|(analyser, flow)| analyser.analyse(flow)).as_ref())
     }
 
     /// The place of a branch's target, if it is in the same section.
@@ -183,7 +230,11 @@ impl<'a> Listing<'a> {
             {
                 writeln!(out, "\n.gfxasm_wave {}", wave.lanes())?;
             }
-            if region.content == Content::Code { self.code(out, region, references)? } else { self.other(out, region)? }
+            if region.content == Content::Code {
+                self.with_liveness(region, |liveness| self.code(out, region, references, liveness))?
+            } else {
+                self.other(out, region)?
+            }
         }
         out.flush()
     }
@@ -208,7 +259,13 @@ impl<'a> Listing<'a> {
         next.filter(|place| place.0 == region.section).map_or(region.end(), |place| place.1.min(region.end()))
     }
 
-    fn code(&self, out: &mut Output, region: &Region, references: &crate::References) -> io::Result<()> {
+    fn code(
+        &self,
+        out: &mut Output,
+        region: &Region,
+        references: &crate::References,
+        liveness: Option<&Liveness>,
+    ) -> io::Result<()> {
         let kernel = self.kernels.get(&(region.section, region.offset)).filter(|_| region.is_kernel);
         let mut next_mark = self.next_mark(region, region.offset);
         if let Some(kernel) = kernel.filter(|kernel| next_mark != region.offset && Descriptor::of(kernel).is_some()) {
@@ -216,10 +273,21 @@ impl<'a> Listing<'a> {
         }
         let mut relocations =
             self.program.relocations_in(region.section, region.offset, region.end()).iter().peekable();
+        let (mut live, mut shown_line) = (liveness.map(Liveness::sets), None);
+        let mut unset = liveness.map(|liveness| liveness.unset).filter(|unset| !unset.is_empty());
         for_each_step(region, references, |step, codec, reference, is_mixed| {
             if next_mark < step.end() {
                 self.marks(out, region.section, step.offset, step.end())?;
                 next_mark = self.next_mark(region, step.end());
+            }
+            if let Some(unset) = unset.take() {
+                writeln!(out, "\t// read, but set by neither the ABI nor the code: {unset}")?;
+            }
+            if let Some(excerpts) = &self.excerpts
+                && let Some(line) = excerpts.lines.at((region.section, step.offset))
+                && shown_line.replace(line) != Some(line)
+            {
+                writeln!(out, "// {}", excerpts.shown(line))?;
             }
             let place = reference
                 .filter(|found| is_labelled(step, codec, found))
@@ -238,6 +306,7 @@ impl<'a> Listing<'a> {
                     self.relocation_target(entry)
                 )?;
             }
+            live.as_mut().and_then(Iterator::next).map_or(Ok(()), |live| put_live(out, &live))?;
             out.end_line()
         })?;
         if let Some((kernel, bytes)) = kernel.and_then(|kernel| Some((kernel, Descriptor::of(kernel)?))) {
@@ -276,12 +345,5 @@ impl<'a> Listing<'a> {
             at = part.end();
         }
         Ok(())
-    }
-}
-
-fn with_offset(name: &[u8], offset: i64) -> String {
-    match offset {
-        0 => Escaped(name).to_string(),
-        _ => format!("{}{}{:#x}", Escaped(name), if offset < 0 { '-' } else { '+' }, offset.unsigned_abs()),
     }
 }

@@ -1,14 +1,14 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use gfxasm_analysis::Region;
 use gfxasm_analysis::listing::{self, Listing};
 use gfxasm_analysis::loose::{self, Order};
+use gfxasm_analysis::{Lines, Region};
 use gfxasm_isa::{Codec, DecodeError};
 
 use crate::failure::{Exit, Failure, Outcome, to_stderr, warn};
 use crate::files;
-use crate::input::{Input, Selection};
+use crate::input::{Found, Input, Selection};
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("input").required(true)))]
@@ -25,6 +25,12 @@ pub struct Arguments {
     /// How --hex reads a long run of digits: as `bytes` in address order, as 32-bit `words`, or as one `number`
     #[arg(long, value_parser = parse_order, conflicts_with_all = ["file", "raw"])]
     order: Option<Order>,
+    /// Add the lines of source that the DWARF names
+    #[arg(long, conflicts_with_all = ["hex", "raw"])]
+    source: bool,
+    /// Add the registers that are live before each instruction
+    #[arg(long)]
+    live: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -47,7 +53,7 @@ pub fn run(arguments: Arguments) -> Outcome {
     }
     let codec = Codec::strict(arguments.selection.target.required()?);
     match (&arguments.raw, &arguments.hex[..]) {
-        (Some(path), _) => list_loose(path, &files::read(path)?, codec, arguments.json),
+        (Some(path), _) => list_loose(path, &files::read(path)?, codec, &arguments),
         (None, [dash]) if dash == "-" => {
             let path = Path::new(dash);
             list_hex(path, &encoding_rs::UTF_8.decode(&files::read(path)?).0, codec, &arguments)
@@ -61,12 +67,14 @@ fn list_hex(path: &Path, text: &str, codec: Codec, arguments: &Arguments) -> Out
         to_stderr(format_args!("{}:{error}", files::shown(path)));
         Failure::reported(Exit::BadInput)
     })?;
-    list_loose(path, &bytes, codec, arguments.json)
+    list_loose(path, &bytes, codec, arguments)
 }
 
-fn list_loose(path: &Path, bytes: &[u8], codec: Codec, json: bool) -> Outcome {
+fn list_loose(path: &Path, bytes: &[u8], codec: Codec, &Arguments { json, live, .. }: &Arguments) -> Outcome {
     let out = &mut io::stdout().lock();
-    if json {
+    if live {
+        listing::loose_live(bytes, codec, json, out)?
+    } else if json {
         listing::loose_json(bytes, codec, out)?
     } else {
         listing::loose(bytes, codec, out)?
@@ -88,11 +96,19 @@ fn list_loose(path: &Path, bytes: &[u8], codec: Codec, json: bool) -> Outcome {
     Ok(())
 }
 
-fn list_file(path: &Path, Arguments { selection, json, .. }: &Arguments) -> Outcome {
+fn list_file(path: &Path, Arguments { selection, json, source, live, .. }: &Arguments) -> Outcome {
     let (out, mut count) = (&mut io::stdout().lock(), 0);
-    let outcome = Input::read_or_assemble(path, selection)?.for_each(selection, |found| {
+    let read = if *source { Input::read_with_lines } else { Input::read_or_assemble };
+    let outcome = read(path, selection)?.for_each(selection, |found| {
         let program = found.program(selection)?;
-        let listing = Listing::new(&program, selection.filter());
+        let lines = source.then(|| source_lines(&found)).transpose()?;
+        let mut listing = Listing::new(&program, selection.filter());
+        if *live {
+            listing = listing.with_live_registers();
+        }
+        if let Some(lines) = &lines {
+            listing = listing.with_source(lines);
+        }
         count += 1;
         if *json {
             write!(out, "{}", if count == 1 { "{\"objects\":[\n" } else { ",\n" })?;
@@ -107,4 +123,17 @@ fn list_file(path: &Path, Arguments { selection, json, .. }: &Arguments) -> Outc
         writeln!(out, "\n]}}")?;
     }
     outcome
+}
+
+/// Those of the DWARF. Source that has none shows its own.
+fn source_lines(found: &Found) -> Outcome<Lines> {
+    let failed = |cause| Failure::in_file(&found.input.path, format_args!("{}: {cause}", found.describe()));
+    let mut lines = Lines::from_dwarf(found.object()).map_err(failed)?;
+    if lines.is_empty() {
+        lines = found.lines().map_err(failed)?.into_owned();
+    }
+    if lines.is_empty() {
+        warn(&found.input.path, format_args!("{} has no line information; build it with -g", found.describe()));
+    }
+    Ok(lines)
 }

@@ -2,16 +2,24 @@
 
 mod asm;
 mod check;
+mod diff;
 mod disasm;
+mod explain;
 mod extract;
+mod graph;
+mod info;
 mod lift;
 mod oracle;
 mod replace;
 mod replay;
+mod size;
 mod targets;
 mod verify;
 
 use std::io::{self, Write};
+
+use gfxasm_analysis::text::demangle;
+use gfxasm_object::Escaped;
 
 use crate::failure::Outcome;
 pub use asm::report;
@@ -23,6 +31,16 @@ pub enum Command {
     Asm(Box<asm::Arguments>),
     /// List the instructions of a code object, or of loose bytes
     Disasm(disasm::Arguments),
+    /// Show one instruction's bit fields, its registers, and its encoding on each processor
+    Explain(explain::Arguments),
+    /// Show each kernel's arguments, registers, LDS, scratch and occupancy
+    Info(info::Arguments),
+    /// Count each function's bytes and instructions
+    Size(size::Arguments),
+    /// Draw control flow, loops and register pressure
+    Graph(graph::Arguments),
+    /// Compare two builds, kernel by kernel
+    Diff(diff::Arguments),
     /// Turn a code object into source that can be edited, and that rebuilds it exactly
     Lift(lift::Arguments),
     /// Write out the code objects that a container holds
@@ -46,6 +64,11 @@ impl Command {
         match self {
             Command::Asm(arguments) => asm::run(*arguments),
             Command::Disasm(arguments) => disasm::run(arguments),
+            Command::Explain(arguments) => explain::run(arguments),
+            Command::Info(arguments) => info::run(arguments),
+            Command::Size(arguments) => size::run(arguments),
+            Command::Graph(arguments) => graph::run(arguments),
+            Command::Diff(arguments) => diff::run(arguments),
             Command::Lift(arguments) => lift::run(arguments),
             Command::Extract(arguments) => extract::run(arguments),
             Command::Replace(arguments) => replace::run(arguments),
@@ -56,6 +79,17 @@ impl Command {
             Command::Replay(arguments) => replay::run(arguments),
         }
     }
+}
+
+/// A name from a file, safe for a terminal.
+fn escaped(name: &str) -> Escaped<'_> {
+    Escaped(name.as_bytes())
+}
+
+/// A function's heading: its C++ name if it has one.
+fn title(name: Option<&str>) -> String {
+    let readable = |name: &str| escaped(&demangle(name.as_bytes()).unwrap_or_else(|| name.to_owned())).to_string();
+    name.map_or("(code with no symbol)".to_owned(), readable)
 }
 
 fn print_json(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {

@@ -1,0 +1,247 @@
+//! A function's control flow, loops and register pressure, as JSON, DOT or a web page.
+
+mod dot;
+mod html;
+
+use std::io::{self, Write};
+
+use gfxasm_isa::Control;
+use serde::Serialize;
+
+use crate::flow::{Destination, Flow, control_of};
+use crate::landmarks::Landmarks;
+use crate::listing::Filter;
+use crate::live::Analyser;
+pub use crate::live::Pressure;
+use crate::text::{Output, demangle, name_as_text};
+use crate::{Program, Region, parallel};
+
+/// How a graph is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// For Graphviz.
+    Dot,
+    /// One page that loads nothing.
+    Html,
+    /// `docs/analysis.md` has the members.
+    Json,
+}
+
+/// Writes the functions of one or more programs as one document.
+pub struct Writer<'w> {
+    format: Format,
+    out: Output<'w>,
+    functions: usize,
+}
+
+#[derive(Serialize)]
+struct Function {
+    name: Option<String>,
+    demangled: Option<String>,
+    object: usize,
+    target: String,
+    kernel: bool,
+    allocated_vgprs: Option<u32>,
+    allocated_sgprs: Option<u32>,
+    peak: Pressure,
+    unset_at_entry: Vec<String>,
+    maybe_unset_at_entry: Vec<String>,
+    blocks: Vec<Block>,
+    loops: Vec<Loop>,
+    instructions: Vec<Line>,
+}
+
+#[derive(Serialize)]
+struct Block {
+    address: u64,
+    /// An index in the function's instructions.
+    first: usize,
+    instructions: usize,
+    next: Option<usize>,
+    taken: Option<usize>,
+    /// How it leaves the function, if it does.
+    exit: Option<&'static str>,
+    calls: Vec<Call>,
+    reachable: bool,
+    #[serde(rename = "loop")]
+    innermost: Option<usize>,
+    peak: Pressure,
+}
+
+#[derive(Serialize)]
+struct Call {
+    /// `None` for a computed address.
+    name: Option<String>,
+    /// For a subroutine inside the function.
+    block: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Loop {
+    header: usize,
+    parent: Option<usize>,
+    depth: usize,
+    irreducible: bool,
+    /// These three take in the loops inside it.
+    blocks: usize,
+    instructions: usize,
+    peak: Pressure,
+}
+
+#[derive(Serialize)]
+struct Line {
+    address: u64,
+    text: String,
+    live: String,
+    #[serde(flatten)]
+    pressure: Pressure,
+}
+
+impl<'w> Writer<'w> {
+    /// Writes nothing yet.
+    pub fn new(format: Format, sink: &'w mut dyn Write) -> Writer<'w> {
+        Writer { format, out: Output::new(sink), functions: 0 }
+    }
+
+    fn frame(&self) -> [String; 2] {
+        match self.format {
+            Format::Dot => dot::FRAME.map(str::to_owned),
+            Format::Html => html::frame(),
+            Format::Json => ["{\"functions\":[", "\n]}\n"].map(str::to_owned),
+        }
+    }
+
+    /// Adds the functions that the filter chooses. `object` is the program's number in its container.
+    pub fn add(&mut self, program: &Program, filter: Filter, object: usize) -> io::Result<()> {
+        let regions: Vec<_> = (self.functions..).zip(program.code().filter(|region| filter.chooses(region))).collect();
+        if self.functions == 0 && !regions.is_empty() {
+            self.out.put(&self.frame()[0]);
+        }
+        self.functions += regions.len();
+        let (analyser, landmarks, format) = (Analyser::new(program), Landmarks::new(program), self.format);
+        parallel::write(
+            &regions,
+            |(_, region)| region.bytes.len(),
+            &mut self.out,
+            |&(number, region), out| {
+                let function = Function::of(region, program, &analyser, &landmarks, object);
+                match format {
+                    Format::Dot => dot::write(&function, number, out),
+                    Format::Html => html::write(&function, out),
+                    Format::Json => {
+                        out.put(if number == 0 { "\n" } else { ",\n" });
+                        serde_json::to_writer(&mut out.text, &function)?;
+                        out.flush_if_full()
+                    }
+                }
+            },
+        )
+    }
+
+    /// Ends the document, and returns how many functions it has. With none, nothing is written.
+    pub fn finish(mut self) -> io::Result<usize> {
+        if self.functions > 0 {
+            self.out.put(&self.frame()[1]);
+        }
+        self.out.flush().map(|()| self.functions)
+    }
+}
+
+impl Function {
+    fn of(region: &Region, program: &Program, analyser: &Analyser, landmarks: &Landmarks, object: usize) -> Function {
+        let flow = Flow::new(region, Some(program));
+        let (liveness, nest, launch) = (analyser.analyse(&flow), flow.loops(), analyser.launch(&flow));
+        let line = |(step, live): (usize, crate::live::RegisterSet)| Line {
+            address: flow.steps[step].address,
+            text: flow.text(step),
+            live: live.to_string(),
+            pressure: live.pressure(),
+        };
+        let instructions: Vec<_> = liveness.sets().enumerate().map(line).collect();
+        let peak = |lines: &[Line]| lines.iter().fold(Pressure::default(), |peak, line| peak.max(line.pressure));
+        let block = |(block, &innermost): (&crate::flow::Block, _)| Block {
+            address: flow.steps[block.steps.start].address,
+            first: block.steps.start,
+            instructions: block.steps.len(),
+            next: block.next,
+            taken: block.taken,
+            exit: exit(&flow, block),
+            calls: block.steps.clone().filter_map(|step| call(&flow, step, landmarks)).collect(),
+            reachable: block.is_reachable,
+            innermost,
+            peak: peak(&instructions[block.steps.clone()]),
+        };
+        let blocks: Vec<_> = flow.blocks.iter().zip(&nest.of_block).map(block).collect();
+        let mut loops: Vec<_> = (nest.all.iter())
+            .map(|found| Loop {
+                header: found.header,
+                parent: found.parent,
+                depth: found.depth,
+                irreducible: found.has_side_entry,
+                blocks: 0,
+                instructions: 0,
+                peak: Pressure::default(),
+            })
+            .collect();
+        for block in &blocks {
+            block.innermost.into_iter().for_each(|index| loops[index].grow(1, block.instructions, block.peak));
+        }
+        for inner in (0..loops.len()).rev() {
+            let Loop { parent, blocks, instructions, peak, .. } = loops[inner];
+            parent.into_iter().for_each(|outer| loops[outer].grow(blocks, instructions, peak));
+        }
+        Function {
+            name: region.function.map(name_as_text),
+            demangled: region.function.and_then(demangle),
+            object,
+            target: program.target().to_string(),
+            kernel: region.is_kernel,
+            allocated_vgprs: launch.map(|launch| launch.descriptor.vgprs(launch.processor, launch.wave)),
+            allocated_sgprs: launch.and_then(|launch| launch.descriptor.sgprs(launch.processor)),
+            peak: peak(&instructions),
+            unset_at_entry: liveness.unset.names(),
+            maybe_unset_at_entry: liveness.maybe_unset.names(),
+            blocks,
+            loops,
+            instructions,
+        }
+    }
+
+    fn title(&self) -> String {
+        let name = self.demangled.as_deref().or(self.name.as_deref()).unwrap_or("code with no symbol");
+        format!("{} ({})", gfxasm_object::Escaped(name.as_bytes()), self.target)
+    }
+}
+
+impl Loop {
+    fn grow(&mut self, blocks: usize, instructions: usize, peak: Pressure) {
+        self.blocks += blocks;
+        self.instructions += instructions;
+        self.peak = self.peak.max(peak);
+    }
+}
+
+fn exit(flow: &Flow, block: &crate::flow::Block) -> Option<&'static str> {
+    let last = block.steps.end - 1;
+    match (control_of(&flow.steps[last]), flow.destination(last)) {
+        (Control::Stop, _) => Some("end"),
+        (Control::Jump | Control::Branch, Some(Destination::Return)) => Some("return"),
+        (Control::Jump | Control::Branch, Some(Destination::Unknown)) => Some("computed-jump"),
+        (Control::Jump | Control::Branch, _) if block.taken.is_none() => Some("leaves"),
+        (control, _) => (control.continues() && block.next.is_none()).then_some("runs-off-end"),
+    }
+}
+
+/// A call, or a jump to another function in place of one.
+fn call(flow: &Flow, step: usize, landmarks: &Landmarks) -> Option<Call> {
+    let control = Some(control_of(&flow.steps[step])).filter(|&control| control != Control::Next)?;
+    let (name, block) = match flow.destination(step)? {
+        Destination::External(name) => (Some(gfxasm_object::Escaped(name).to_string()), None),
+        Destination::Elsewhere { place: Some(place), .. } => (Some(landmarks.name(place)), None),
+        _ if control != Control::Call => return None,
+        Destination::Step(callee) => (Some(format!(".L{:x}", flow.steps[callee].address)), Some(flow.block_of(callee))),
+        other => (flow.place_of(other).map(|place| landmarks.name(place)), None),
+    };
+    Some(Call { name, block })
+}

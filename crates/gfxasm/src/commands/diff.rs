@@ -1,0 +1,78 @@
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use gfxasm_analysis::diff::{self, Differences, Function, Snapshot};
+use gfxasm_analysis::text::counted;
+
+use crate::failure::{Exit, Failure, Outcome};
+use crate::input::{Input, Selection};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The first build: a code object, a file that holds some, or assembly source
+    a: PathBuf,
+    /// The second build
+    b: PathBuf,
+    /// Leave out the instructions
+    #[arg(long)]
+    brief: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+pub fn run(Arguments { a, b, brief, json, selection }: Arguments) -> Outcome {
+    // A kernel that only one side has is a difference, so its name must not be what chooses the objects.
+    let any_kernel = Selection { kernel: None, ..selection.clone() };
+    let read = |path: &Path| {
+        let mut all = Vec::new();
+        let outcome = Input::read_or_assemble(path, &selection)?.for_each(&any_kernel, |found| {
+            all.extend(Snapshot::all(&found.program(&selection)?, selection.filter()));
+            Ok(())
+        });
+        outcome.map(|()| all)
+    };
+    let (before, after) = (read(&a)?, read(&b)?);
+    if let (Some(pattern), true) = (&selection.kernel, before.is_empty() && after.is_empty()) {
+        return Err(Failure::usage(format_args!("nothing in either file matches --kernel '{pattern}'")));
+    }
+    let mut differences = diff::compare(&before, &after);
+    if brief {
+        differences.functions.iter_mut().for_each(|function| function.hunks.clear());
+    }
+    let out = &mut io::BufWriter::new(io::stdout().lock());
+    if json { super::print_json(out, &differences) } else { print(out, &differences) }?;
+    out.flush()?;
+    if differences.functions.is_empty() { Ok(()) } else { Err(Failure::reported(Exit::No)) }
+}
+
+fn print(out: &mut dyn Write, differences: &Differences) -> io::Result<()> {
+    differences.functions.iter().try_for_each(|function| print_function(out, function))?;
+    let with = |status| differences.functions.iter().filter(|function| function.status == status).count();
+    let [changed, removed, added] = ["changed", "removed", "added"].map(with);
+    writeln!(
+        out,
+        "{} the same, {changed} changed, {removed} removed, {added} added",
+        counted(differences.same, "function")
+    )
+}
+
+fn print_function(out: &mut dyn Write, function: &Function) -> io::Result<()> {
+    writeln!(out, "{} ({}): {}", function.status, function.processor, super::title(function.name.as_deref()))?;
+    for change in &function.resources {
+        let [before, after] = [&change.before, &change.after].map(|value| value.as_deref().unwrap_or("none"));
+        writeln!(out, "  {:<18} {before} -> {after}", change.name)?;
+    }
+    let mix = function.mix.iter().filter(|_| function.status == "changed");
+    for change in function.size.iter().chain(mix) {
+        let growth = change.after as i64 - change.before as i64;
+        writeln!(out, "  {:<18} {} -> {} ({growth:+})", change.name, change.before, change.after)?;
+    }
+    for hunk in &function.hunks {
+        writeln!(out, "@@")?;
+        hunk.rows.iter().try_for_each(|row| writeln!(out, "{} {:>8x}  {}", row.change, row.address, row.text))?;
+    }
+    writeln!(out)
+}

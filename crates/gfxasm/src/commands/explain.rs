@@ -1,0 +1,148 @@
+use std::io::{self, Write};
+use std::path::Path;
+
+use gfxasm_analysis::explain::{Encoding, Explanation, Field, Use};
+use gfxasm_analysis::{Region, loose};
+use gfxasm_asm::{Assembly, Options, Source};
+use gfxasm_isa::{Codec, Processor, Target, Wave};
+
+use crate::arguments::TargetArguments;
+use crate::failure::{Exit, Failure, Outcome, to_stderr};
+use crate::files;
+
+const ARGUMENT: &str = "<argument>";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// An instruction as text, or as bytes or words such as `7E0CDD04`; - reads it from standard input
+    #[arg(value_name = "TEXT OR BYTES", required = true)]
+    words: Vec<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    target: TargetArguments,
+}
+
+pub fn run(Arguments { words, json, target }: Arguments) -> Outcome {
+    let text = match &words[..] {
+        [dash] if dash == "-" => encoding_rs::UTF_8.decode(&files::read(Path::new(dash))?).0.into_owned(),
+        _ => words.join(" "),
+    };
+    let (bytes, target) = match loose::parse(&text, None) {
+        Ok(bytes) => (bytes, target.required()?),
+        // Every mnemonic but `exp` has an underscore.
+        Err(error) if !text.contains('_') && !text.to_ascii_lowercase().contains("exp") => {
+            to_stderr(format_args!("{ARGUMENT}:{error}"));
+            return Err(Failure::reported(Exit::BadInput));
+        }
+        Err(_) => assemble(&text, target)?,
+    };
+    let codec = Codec::strict(target);
+    let mut steps = Region::loose(&bytes, codec).steps();
+    let step = steps.next().ok_or_else(|| Failure::usage("there is no instruction to explain"))?;
+    let instruction = step.decoded.map_err(|error| Failure::new(Exit::No, format_args!("on {target}, {error}")))?;
+    if steps.next().is_some() {
+        let (size, all) = (instruction.size(), bytes.len());
+        return Err(Failure::usage(format_args!(
+            "the instruction ends after {size} of these {all} bytes; `disasm --hex` lists several"
+        )));
+    }
+    let (explanation, out) = (Explanation::of(&instruction, codec), &mut io::stdout().lock());
+    Ok(if json { super::print_json(out, &explanation) } else { print(out, &explanation) }?)
+}
+
+/// Without a target, for the newest processor that takes the text.
+fn assemble(text: &str, given: TargetArguments) -> Outcome<(Vec<u8>, Target)> {
+    let mut processors: Vec<_> = Processor::all().filter(|processor| !processor.is_generic()).collect();
+    processors.sort_by_key(|processor| std::cmp::Reverse(processor.version()));
+    let waves = [Wave::W32, Wave::W64].into_iter().filter(|&wave| given.wave.is_none_or(|given| given == wave));
+    let any = processors
+        .into_iter()
+        .flat_map(|processor| waves.clone().flat_map(move |wave| Target::new(processor).with_wave(wave)));
+    let source = Source::new(ARGUMENT, text.as_bytes().to_vec());
+    let mut furthest: Option<(usize, Assembly)> = None;
+    for target in given.given()?.map_or_else(|| any.collect(), |target| vec![target]) {
+        let mut options = Options::strict(Some(target));
+        options.wave = Some(target.wave());
+        let assembly = gfxasm_asm::assemble(&source, &options);
+        if let Some(object) = &assembly.object {
+            super::report(&assembly.diagnostics)?;
+            return Ok((
+                object
+                    .sections
+                    .iter()
+                    .find(|section| section.name == b".text")
+                    .map_or(Vec::new(), |text| text.data.clone()),
+                target,
+            ));
+        }
+        let column =
+            assembly.diagnostics.first().and_then(|first| first.place.as_ref()).map_or(0, |place| place.column);
+        if furthest.as_ref().is_none_or(|furthest| furthest.0 < column) {
+            furthest = Some((column, assembly));
+        }
+    }
+    furthest.into_iter().try_for_each(|(_, assembly)| super::report(&assembly.diagnostics))?;
+    Err(Failure::reported(Exit::No))
+}
+
+fn print(out: &mut dyn Write, it: &Explanation) -> io::Result<()> {
+    writeln!(out, "{}\n{}, wave{}: {}, {} bytes, {}", it.text, it.target, it.wave, it.format, it.size, it.unit)?;
+    for (index, word) in it.words.iter().enumerate() {
+        writeln!(out, "\nword {index}: {word:08X}")?;
+        let fields: Vec<_> = it.fields.iter().rev().filter(|field| usize::from(field.low_bit / 32) == index).collect();
+        print_word(out, &fields)?;
+    }
+    writeln!(out, "\nreads   {}\nwrites  {}", uses(&it.reads), uses(&it.writes))?;
+    if it.indexed {
+        writeln!(out, "        An index that is set at run time picks the registers.")?;
+    }
+    it.fault.iter().try_for_each(|fault| writeln!(out, "\n{} forbids it: {fault}", it.target))?;
+    writeln!(out, "\non each processor")?;
+    it.encodings.iter().try_for_each(|encoding| print_encoding(out, encoding))
+}
+
+/// A box for each field, from the highest bit down.
+fn print_word(out: &mut dyn Write, fields: &[&Field]) -> io::Result<()> {
+    let cells = |field: &&Field| {
+        let (low, high) = (field.low_bit, field.low_bit + field.width - 1);
+        let place = if low == high { low.to_string() } else { format!("{high}:{low}") };
+        let value = match field.value {
+            _ if field.unused => "unused".to_owned(),
+            small @ ..10 => small.to_string(),
+            value => format!("{value:#x}"),
+        };
+        [place, field.name.to_owned(), format!("{:01$b}", field.value, field.width.into()), value]
+    };
+    let columns: Vec<_> = fields.iter().map(cells).collect();
+    let widths: Vec<_> = columns.iter().map(|cells| cells.iter().map(String::len).max().unwrap_or(0)).collect();
+    let rule = |joint| widths.iter().map(|&width| "─".repeat(width + 2)).collect::<Vec<_>>().join(joint);
+    let row = |index: usize, wall| {
+        columns
+            .iter()
+            .zip(&widths)
+            .map(|(cells, width)| format!(" {:^width$} ", cells[index]))
+            .collect::<Vec<_>>()
+            .join(wall)
+    };
+    writeln!(out, " {}\n┌{}┐", row(0, " ").trim_end(), rule("┬"))?;
+    (1..4).try_for_each(|index| writeln!(out, "│{}│", row(index, "│")))?;
+    writeln!(out, "└{}┘", rule("┴"))
+}
+
+fn uses(all: &[Use]) -> String {
+    let one = |it: &Use| {
+        format!("{} ({}{})", it.register, it.field.unwrap_or("implicit"), if it.partial { ", in part" } else { "" })
+    };
+    if all.is_empty() { "no register".to_owned() } else { all.iter().map(one).collect::<Vec<_>>().join(", ") }
+}
+
+fn print_encoding(out: &mut dyn Write, encoding: &Encoding) -> io::Result<()> {
+    let words: Vec<_> = encoding.words.iter().map(|word| format!("{word:08X}")).collect();
+    match &encoding.refusal {
+        None => writeln!(out, "  {}  {}", words.join(" "), encoding.mnemonic)?,
+        Some(cause) => writeln!(out, "  {} takes other operands: {cause}", encoding.mnemonic)?,
+    }
+    encoding.processors.chunks(10).try_for_each(|names| writeln!(out, "      {}", names.join(" ")))
+}

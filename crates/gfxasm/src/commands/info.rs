@@ -1,0 +1,105 @@
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use gfxasm_analysis::info::{Argument, Kernel, Object};
+use gfxasm_analysis::text::counted;
+use serde::Serialize;
+
+use super::escaped;
+use crate::failure::{Outcome, warn};
+use crate::input::{Input, Selection};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A code object, a file that holds some, or assembly source
+    file: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+#[derive(Serialize)]
+struct Numbered<'a> {
+    index: usize,
+    offset: usize,
+    #[serde(flatten)]
+    object: &'a Object,
+}
+
+pub fn run(Arguments { file, json, selection }: Arguments) -> Outcome {
+    let (out, mut count) = (&mut io::BufWriter::new(io::stdout().lock()), 0);
+    let outcome = Input::read_or_assemble(&file, &selection)?.for_each(&selection, |found| {
+        let object = Object::of(&found.program(&selection)?, selection.filter());
+        object
+            .damage
+            .iter()
+            .for_each(|cause| warn(&file, format_args!("{}: its metadata cannot be read: {cause}", found.describe())));
+        count += 1;
+        if json {
+            write!(out, "{}", if count == 1 { "{\"objects\":[\n" } else { ",\n" })?;
+            let numbered = Numbered { index: found.index, offset: found.embedded.offset, object: &object };
+            return Ok(serde_json::to_writer(&mut *out, &numbered).map_err(io::Error::from)?);
+        }
+        let heading = if found.in_container { found.describe() } else { object.target.clone() };
+        writeln!(out, "{}{heading}: {}", if count == 1 { "" } else { "\n" }, summary(&object))?;
+        object.kernels.iter().try_for_each(|kernel| print_kernel(out, kernel))?;
+        Ok(out.flush()?)
+    });
+    if json && count > 0 {
+        writeln!(out, "\n]}}")?;
+    }
+    out.flush()?;
+    outcome
+}
+
+fn summary(object: &Object) -> String {
+    let kind = if object.relocatable { "relocatable object" } else { "code object" };
+    let version =
+        object.code_object_version.map_or("outside the HSA ABI".to_owned(), |version| format!("version {version}"));
+    let (kernels, functions) = (counted(object.kernels.len(), "kernel"), counted(object.functions, "other function"));
+    format!("{kind} {version}, {} bytes, {kernels}, {functions}", object.bytes)
+}
+
+fn print_kernel(out: &mut dyn Write, kernel: &Kernel) -> io::Result<()> {
+    writeln!(out, "\n{}", escaped(kernel.demangled.as_ref().unwrap_or(&kernel.name)))?;
+    let mut row = |label: &str, parts: &[Option<String>]| {
+        let text = parts.iter().flatten().map(String::as_str).collect::<Vec<_>>().join(", ");
+        if text.is_empty() { Ok(()) } else { writeln!(out, "  {label:<11}{text}") }
+    };
+    let spilled = |count: Option<u64>| count.filter(|&count| count > 0).map(|count| format!("{count} spilled"));
+    let allocated = |count: u32| format!("{count} allocated");
+    row("symbol", &[kernel.demangled.as_ref().map(|_| escaped(&kernel.name).to_string())])?;
+    row(
+        "VGPRs",
+        &[Some(kernel.vgprs.to_string()), Some(allocated(kernel.allocated_vgprs)), spilled(kernel.spilled_vgprs)],
+    )?;
+    row("AGPRs", &[(kernel.agprs > 0).then(|| kernel.agprs.to_string())])?;
+    let sgprs = kernel.sgprs.map(|count| count.to_string());
+    row("SGPRs", &[sgprs, kernel.allocated_sgprs.map(allocated), spilled(kernel.spilled_sgprs)])?;
+    row("LDS", &[Some(format!("{} bytes a work-group", kernel.lds_bytes))])?;
+    let stack = kernel.dynamic_stack.then(|| "and a dynamic stack".to_owned());
+    row("scratch", &[Some(format!("{} bytes a work-item", kernel.scratch_bytes)), stack])?;
+    let required = kernel
+        .required_workgroup_size
+        .as_ref()
+        .map(|sizes| sizes.iter().map(u64::to_string).collect::<Vec<_>>().join(" x "));
+    let group = required.or(kernel.max_workgroup_size.map(|most| format!("up to {most}")));
+    row("launch", &[Some(format!("waves of {}", kernel.wave)), group.map(|size| format!("work-groups of {size}"))])?;
+    let occupancy = &kernel.occupancy;
+    let limits =
+        (!occupancy.limited_by.is_empty()).then(|| format!("limited by {}", occupancy.limited_by.join(" and ")));
+    row("occupancy", &[Some(format!("{} of {} waves a SIMD", occupancy.waves, occupancy.most)), limits])?;
+    let undescribed = kernel.arguments.is_none().then(|| "which no metadata describes".to_owned());
+    row("arguments", &[Some(format!("{} bytes", kernel.argument_bytes)), undescribed])?;
+    kernel.arguments.iter().flatten().try_for_each(|argument| print_argument(out, argument))
+}
+
+fn print_argument(out: &mut dyn Write, argument: &Argument) -> io::Result<()> {
+    let [offset, size] =
+        [argument.offset, argument.size].map(|number| number.map_or("?".to_owned(), |number| number.to_string()));
+    let words = [&argument.kind, &argument.address_space, &argument.type_name, &argument.name];
+    let words: Vec<_> = words.into_iter().flatten().map(|word| escaped(word).to_string()).collect();
+    writeln!(out, "    at {offset:>4}  size {size:>3}  {}", words.join("  "))
+}

@@ -1,0 +1,90 @@
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use gfxasm_analysis::size::{self, Function};
+use gfxasm_analysis::text::counted;
+use serde::Serialize;
+
+use crate::failure::Outcome;
+use crate::input::{Input, Selection};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A code object, a file that holds some, or assembly source
+    file: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+#[derive(Serialize)]
+struct Located<'a> {
+    #[serde(flatten)]
+    function: &'a Function,
+    object: usize,
+    target: &'a str,
+}
+
+pub fn run(Arguments { file, json, selection }: Arguments) -> Outcome {
+    let (out, mut objects, mut separator) = (&mut io::BufWriter::new(io::stdout().lock()), 0, "");
+    let outcome = Input::read_or_assemble(&file, &selection)?.for_each(&selection, |found| {
+        let (functions, target) = (size::of(&found.program(&selection)?, selection.filter()), found.target_name());
+        objects += 1;
+        if json {
+            write!(out, "{}", if objects == 1 { "{\"functions\": [" } else { "" })?;
+            for function in &functions {
+                write!(out, "{}", std::mem::replace(&mut separator, ",\n"))?;
+                let located = Located { function, object: found.index, target: &target };
+                serde_json::to_writer(&mut *out, &located).map_err(io::Error::from)?;
+            }
+            return Ok(());
+        }
+        if found.in_container {
+            writeln!(out, "{}{}", if objects == 1 { "" } else { "\n" }, found.describe())?;
+        }
+        print_table(out, &functions)?;
+        Ok(out.flush()?)
+    });
+    if json && objects > 0 {
+        writeln!(out, "]}}")?;
+    }
+    out.flush()?;
+    outcome
+}
+
+fn print_table(out: &mut dyn Write, functions: &[Function]) -> io::Result<()> {
+    writeln!(out, "     bytes  literals  extensions   padding  instructions  function")?;
+    let mut row = |[code, literals, extensions, padding, count]: [usize; 5], name: &str, remarks: Vec<String>| {
+        writeln!(out, "{code:>10}{literals:>10}{extensions:>12}{padding:>10}{count:>14}  {name}")?;
+        remarks.iter().filter(|remark| !remark.is_empty()).try_for_each(|remark| writeln!(out, "{:60}{remark}", ""))
+    };
+    let (mut total, mut total_mix) = ([0; 5], BTreeMap::new());
+    for function in functions {
+        let Function { code_bytes, literal_bytes, extension_bytes, padding_bytes, instructions, .. } = *function;
+        let numbers = [code_bytes, literal_bytes, extension_bytes, padding_bytes, instructions];
+        let mut remarks = vec![mix(&function.mix)];
+        remarks.extend(
+            (function.unknown_bytes > 0).then(|| format!("{} bytes are no instruction", function.unknown_bytes)),
+        );
+        remarks.extend(function.prefetch.map(|prefetch| {
+            format!("prefetch size {}, where {} covers the code", prefetch.descriptor, prefetch.covering)
+        }));
+        row(numbers, &super::title(function.name.as_deref()), remarks)?;
+        total.iter_mut().zip(numbers).for_each(|(sum, number)| *sum += number);
+        function.mix.iter().for_each(|(&unit, count)| *total_mix.entry(unit).or_default() += count);
+    }
+    match functions.len() {
+        1 => Ok(()),
+        count => row(total, &format!("in all, {}", counted(count, "function")), vec![mix(&total_mix)]),
+    }
+}
+
+/// The commonest kind first.
+fn mix(counts: &BTreeMap<&str, usize>) -> String {
+    let mut counts: Vec<_> = counts.iter().collect();
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+    counts.iter().map(|(unit, count)| format!("{count} {unit}")).collect::<Vec<_>>().join(", ")
+}
