@@ -23,6 +23,7 @@ use crate::target::{RegisterCounts, Waves};
 use crate::{Diagnostic, Options, Severity, Source, SourceInstruction, Triple};
 
 const MAX_DIAGNOSTICS: usize = 100_000;
+const OUTPUT_PIECE: usize = 60 << 10;
 const LINES_AHEAD: usize = 8;
 /// With fewer bytes left, looking ahead costs more than it saves.
 const SHORT_LINES_FROM: usize = 256;
@@ -95,6 +96,8 @@ pub(crate) struct Assembler<'a> {
     reported: HashSet<(Arc<str>, usize, String)>,
     pub has_warned_of_alignment: bool,
     pub output: Vec<u8>,
+    /// Takes the output whenever there is much of it, and says whether to go on.
+    pub outlet: Option<&'a mut dyn FnMut(&[u8]) -> bool>,
     pub instructions: Vec<(Position, SourceInstruction)>,
 }
 
@@ -152,6 +155,7 @@ impl<'a> Assembler<'a> {
             reported: HashSet::new(),
             has_warned_of_alignment: false,
             output: Vec::new(),
+            outlet: None,
             instructions: Vec::new(),
         }
     }
@@ -298,6 +302,9 @@ impl<'a> Assembler<'a> {
             return self.repeat_instruction(&repeat);
         }
         self.repeats.key = *key;
+        if self.output.len() >= OUTPUT_PIECE {
+            self.pass_output_on();
+        }
         self.statement(text)
     }
 

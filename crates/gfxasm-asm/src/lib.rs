@@ -103,3 +103,19 @@ pub fn assemble(source: &Source, options: &Options) -> Assembly {
     second.read(source);
     second.finish()
 }
+
+/// As [`assemble`] in LLVM's manner, but the text of [`Options::listing`] goes to `out` as it is made.
+pub fn list(source: &Source, options: &Options, out: &mut dyn std::io::Write) -> std::io::Result<Assembly> {
+    let mut written = Ok(());
+    let mut outlet = |text: &[u8]| {
+        written = out.write_all(text);
+        written.is_ok()
+    };
+    let mut assembler = assembler::Assembler::new(options, target::Waves::default());
+    assembler.outlet = Some(&mut outlet);
+    assembler.read(source);
+    let mut assembly = assembler.finish();
+    written?;
+    out.write_all(&std::mem::take(&mut assembly.output))?;
+    Ok(assembly)
+}

@@ -109,6 +109,20 @@ impl Assembler<'_> {
         }
     }
 
+    /// A listing makes no object, so the bytes and fixups that it has shown can go too.
+    #[cold]
+    pub fn pass_output_on(&mut self) {
+        let Some(outlet) = &mut self.outlet else { return };
+        if !outlet(&self.output) {
+            (self.stopped, self.interrupted, self.is_cut_short) = (true, true, true);
+        }
+        self.output.clear();
+        if self.options.listing.is_some() {
+            self.fixups.clear();
+            self.parts[self.part].discard_bytes();
+        }
+    }
+
     pub fn list_bytes(&mut self, bytes: &[u8]) {
         match bytes {
             [] => {}

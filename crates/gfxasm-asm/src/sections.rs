@@ -122,6 +122,13 @@ impl Part {
         self.bytes.len() as u64 + self.reserved
     }
 
+    /// Keeps only the length.
+    pub fn discard_bytes(&mut self) {
+        self.reserved += self.bytes.len() as u64;
+        self.bytes.clear();
+        self.fills.clear();
+    }
+
     /// Whether every byte is zero.
     pub fn is_zero(&self) -> bool {
         self.bytes.iter().all(|&byte| byte == 0) && self.fills.iter().all(|fill| fill.1.value == 0)

@@ -4,9 +4,11 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use gfxasm_asm::{Linker, Options, Source};
+use gfxasm_analysis::parallel;
+use gfxasm_asm::{Assembly, Linker, Options, Source};
 use gfxasm_isa::{Processor, Target};
 use gfxasm_object::CodeObject;
+use gfxasm_object::file::Contents;
 
 use crate::flags::{self, Arguments, Flag};
 use crate::{Stop, Tool, ld, mc, read_file, write_file};
@@ -139,6 +141,27 @@ fn inputs(arguments: &Arguments) -> Result<Vec<(PathBuf, bool)>, Stop> {
     if inputs.is_empty() { Err(Stop::Error("no input files".to_owned())) } else { Ok(inputs) }
 }
 
+/// What an input holds.
+enum Read {
+    Object(Contents),
+    /// With the name that diagnostics give it.
+    Source(String, Box<Assembly>),
+}
+
+fn read(path: &Path, is_source: bool, options: &Options) -> Result<Read, Stop> {
+    let contents = read_file(path)?;
+    if CodeObject::has_magic(&contents) && !is_source {
+        return Ok(Read::Object(contents));
+    } else if !is_source && path.extension().is_none_or(|extension| extension != "s" && extension != "asm") {
+        return Err(Stop::in_file(
+            path,
+            "this is no object; if it is assembly that needs no preprocessor, give -x assembler",
+        ));
+    }
+    let source = Source::from_file(path, contents);
+    Ok(Read::Source(source.name().to_owned(), gfxasm_asm::assemble(&source, options).into()))
+}
+
 fn run(arguments: &Arguments) -> Result<(), Stop> {
     let (passed, inputs) = (assembler_arguments(arguments)?, inputs(arguments)?);
     let options = assembler_options(arguments, &passed)?;
@@ -147,19 +170,16 @@ fn run(arguments: &Arguments) -> Result<(), Stop> {
         return Err(Stop::Error("cannot specify -o when generating multiple output files".to_owned()));
     }
     let (mut linker, mut failed) = (Linker::default(), false);
-    for (path, is_source) in inputs {
-        let contents = read_file(&path)?;
-        if CodeObject::has_magic(&contents) && !is_source {
-            ld::add_object(&mut linker, &path, &contents)?;
-            continue;
-        } else if !is_source && path.extension().is_none_or(|extension| extension != "s" && extension != "asm") {
-            return Err(Stop::in_file(
-                &path,
-                "this is no object; if it is assembly that needs no preprocessor, give -x assembler",
-            ));
-        }
-        let source = Source::from_file(&path, contents);
-        let assembly = gfxasm_asm::assemble(&source, &options);
+    let size = |input: &(PathBuf, bool)| input.0.metadata().map_or(0, |metadata| metadata.len() as usize);
+    let read = parallel::map(&inputs, size, |(path, is_source)| read(path, *is_source, &options));
+    for ((path, _), read) in inputs.iter().zip(read) {
+        let (name, assembly) = match read? {
+            Read::Object(contents) => {
+                ld::add_object(&mut linker, path, &contents)?;
+                continue;
+            }
+            Read::Source(name, assembly) => (name, *assembly),
+        };
         io::stdout().write_all(&assembly.output)?;
         failed |= mc::report(&assembly.diagnostics, &passed);
         match &assembly.object {
@@ -167,7 +187,7 @@ fn run(arguments: &Arguments) -> Result<(), Stop> {
                 let named = Path::new(path.file_name().unwrap_or_default()).with_extension("o");
                 write_file(output.unwrap_or(&named), &object.to_bytes())?;
             }
-            _ => linker.add_assembly(source.name(), assembly),
+            _ => linker.add_assembly(&name, assembly),
         }
     }
     if failed {

@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use gfxasm_asm::{Assembly, Diagnostic, Listing, Options, Severity, Source, System, Triple};
+use gfxasm_asm::{Diagnostic, Listing, Options, Severity, Source, System, Triple};
 use gfxasm_isa::{Codec, Processor, Target};
 use gfxasm_object::file;
 
 use crate::flags::{Arguments, Flag};
-use crate::{Stop, Tool, mc_bytes, read_file, write_file};
+use crate::{Stop, Tool, mc_bytes, read_file};
 
 pub(crate) static TOOL: Tool = Tool {
     name: "mc",
@@ -86,26 +86,32 @@ fn run(arguments: &Arguments) -> Result<(), Stop> {
             return Err(Stop::Error(format!("unknown file type '{}'; use asm, obj or null", other.escape_debug())));
         }
     }
-    let mut assembly = Assembly::default();
     let mut failed = false;
-    if arguments.has("disassemble") {
-        failed = !mc_bytes::disassemble(&source, &codec, listing, arguments.has("hex"), &mut assembly);
-    } else {
-        assembly = gfxasm_asm::assemble(&source, &options);
-    }
-    failed |= report(&assembly.diagnostics, arguments);
-    match &assembly.object {
-        Some(object) if !failed => {
+    if options.listing.is_none() && !arguments.has("disassemble") {
+        let assembly = gfxasm_asm::assemble(&source, &options);
+        failed = report(&assembly.diagnostics, arguments);
+        if let Some(object) = assembly.object.as_ref().filter(|_| !failed) {
             io::stdout().write_all(&assembly.output)?;
             file::write_with(output, None, |out| object.write_to(out)).map_err(|error| Stop::io(output, error))?;
+        } else if file::is_standard_stream(output) {
+            io::stdout().write_all(&assembly.output)?;
         }
-        _ if kind.as_deref() == Some("null") => {}
-        _ if file::is_standard_stream(output) || !failed => write_file(output, &assembly.output)?,
-        _ => {}
+        // The process ends here, and freeing a large file's tables one by one would only take time.
+        std::mem::forget(assembly);
+        return if failed { Err(Stop::Reported) } else { Ok(()) };
     }
-    // The process ends here, and freeing a large file's tables one by one would only take time.
-    std::mem::forget(assembly);
-    if failed { Err(Stop::Reported) } else { Ok(()) }
+    let mut list = |out: &mut dyn Write| {
+        let (diagnostics, is_whole) = match arguments.has("disassemble") {
+            true => mc_bytes::disassemble(&source, &codec, listing, arguments.has("hex"), out)?,
+            false => (gfxasm_asm::list(&source, &options, out)?.diagnostics, true),
+        };
+        failed = report(&diagnostics, arguments) | !is_whole;
+        // An error keeps a file from being replaced.
+        if failed { Err(io::ErrorKind::InvalidData.into()) } else { Ok(()) }
+    };
+    let written =
+        if kind.as_deref() == Some("null") { list(&mut io::sink()) } else { file::write_with(output, None, list) };
+    written.map_err(|error| if failed { Stop::Reported } else { Stop::io(output, error) })
 }
 
 pub(crate) fn triple(text: &str) -> Result<Triple, Stop> {

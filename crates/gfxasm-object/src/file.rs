@@ -90,12 +90,61 @@ pub fn write_with(
     // Through a symbolic link, it is the link's target that is replaced.
     let path = if existing.is_some() { fs::canonicalize(path)? } else { path.to_owned() };
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let mut draft = tempfile::Builder::new().prefix(".gfxasm-").make_in(folder, |path| File::create_new(path))?;
-    fill(draft.as_file_mut())?;
-    if let Some(permissions) = permissions.or(existing.map(|metadata| metadata.permissions())) {
-        draft.as_file().set_permissions(permissions)?;
+    let permissions = permissions.or(existing.map(|metadata| metadata.permissions()));
+    let finish = |file: &mut File| {
+        fill(file)?;
+        permissions.map_or(Ok(()), |permissions| file.set_permissions(permissions))
+    };
+    let mut drafts = tempfile::Builder::new();
+    drafts.prefix(".gfxasm-");
+    let draft = match nameless::create(folder) {
+        Some(mut file) => {
+            finish(&mut file)?;
+            drafts.make_in(folder, |name| nameless::link(&file, name))?.into_temp_path()
+        }
+        None => {
+            let mut draft = drafts.make_in(folder, |name| File::create_new(name))?;
+            finish(draft.as_file_mut())?;
+            draft.into_temp_path()
+        }
+    };
+    draft.persist(&path).map_err(|failure| failure.error)
+}
+
+/// A draft that has no name until it is whole, so that a process that is killed leaves nothing behind.
+#[cfg(target_os = "linux")]
+mod nameless {
+    use std::os::fd::AsRawFd;
+    use std::{fs::File, io, path::Path};
+
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+    fn alias(file: &File) -> String {
+        format!("/proc/self/fd/{}", file.as_raw_fd())
     }
-    draft.persist(&path).map(drop).map_err(|failure| failure.error)
+
+    /// `None` on a file system that has no such files, or without `/proc`.
+    pub fn create(folder: &Path) -> Option<File> {
+        let file = rustix::fs::open(folder, OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC, Mode::from(0o666));
+        file.ok().map(File::from).filter(|file| Path::new(&alias(file)).exists())
+    }
+
+    pub fn link(file: &File, name: &Path) -> io::Result<()> {
+        Ok(rustix::fs::linkat(CWD, alias(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod nameless {
+    use std::{fs::File, io, path::Path};
+
+    pub fn create(_: &Path) -> Option<File> {
+        None
+    }
+
+    pub fn link(_: &File, _: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 /// The system's words for an error, without the `(os error 2)` that Rust appends.

@@ -1,21 +1,24 @@
 //! The code objects in a `FILE` argument.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
-use std::io::{self, IsTerminal};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use gfxasm_analysis::listing::Filter;
-use gfxasm_analysis::{Lines, Pattern, Program};
+use gfxasm_analysis::text::Output;
+use gfxasm_analysis::{Lines, Pattern, Program, parallel};
 use gfxasm_asm::{Options, Source};
 use gfxasm_object::container::{self, Embedded, Package};
 use gfxasm_object::link::{LinkOptions, link};
 use gfxasm_object::{CodeObject, Escaped, ReadError, file};
 
 use crate::arguments::TargetArguments;
-use crate::failure::{Exit, Failure, Outcome, to_stderr};
-use crate::files::{self, shown};
-use crate::progress::Progress;
+use crate::failure::{Exit, Failure, Outcome};
+use crate::files;
+use crate::search::{Chosen, Search};
+
+/// The functions of an object of this size are shared among the threads. Smaller objects go to one thread each.
+const SHARED_FROM: usize = 512 << 10;
 
 /// What chooses among the code objects of a container. Use with `#[command(flatten)]`.
 #[derive(clap::Args, Clone, Debug)]
@@ -91,7 +94,7 @@ impl Selection {
         filter
     }
 
-    fn chooses(&self, found: &Found) -> bool {
+    pub fn chooses(&self, found: &Found) -> bool {
         let object = found.object();
         let TargetArguments { target, wave } = self.target;
         let target_fits = target.is_none_or(|wanted| object.target().is_ok_and(|built| container::fits(built, wanted)));
@@ -102,7 +105,7 @@ impl Selection {
             && self.kernel.as_ref().is_none_or(has)
     }
 
-    fn describe(&self) -> String {
+    pub fn describe(&self) -> String {
         let parts = [
             self.index.map(|index| format!("--index {index}")),
             self.target.target.map(|target| format!("--target {target}")),
@@ -141,53 +144,45 @@ impl Input {
 
     /// Calls `visit` for each chosen object. Damage is reported as it is met, and fails the run at the end.
     pub fn for_each(&self, selection: &Selection, mut visit: impl FnMut(Found) -> Outcome) -> Outcome {
-        let (mut count, mut chosen, mut damaged, mut targets) = (0, 0, false, BTreeSet::new());
-        let mut progress = Progress::new(&self.path, self.bytes.len());
-        for package in container::packages(&self.bytes) {
-            let range = package.as_ref().map_or_else(|damage| damage.offset..self.bytes.len(), Package::range);
-            let is_lone = range == (0..self.bytes.len()) && CodeObject::has_magic(&self.bytes);
-            let objects: Vec<_> = match &package {
-                Ok(package) => package.objects().map(|object| object.map(|object| (package, object))).collect(),
-                Err(damage) if is_lone => return Err(Failure::in_file(&self.path, &damage.cause)),
-                Err(damage) => vec![Err(damage.clone())],
-            };
-            for object in objects {
-                let (package, embedded) = match object {
-                    Ok(object) => object,
-                    Err(damage) => {
-                        progress.clear();
-                        to_stderr(format_args!("{}: error: {damage}", shown(&self.path)));
-                        damaged = true;
-                        continue;
-                    }
-                };
-                progress.show(embedded.offset);
-                let found = Found { input: self, package, embedded, index: count, in_container: !is_lone };
-                count += 1;
-                targets.insert(found.target_name());
-                if selection.chooses(&found) {
-                    chosen += 1;
-                    if io::stdout().is_terminal() {
-                        progress.clear();
-                    }
-                    visit(found)?;
-                }
+        let mut search = Search::new(self, selection);
+        search.by_ref().try_for_each(|chosen| visit(chosen.found(self)?))?;
+        search.outcome()
+    }
+
+    /// As `for_each`, on several cores. `work` is also told how many objects were chosen before its own. What it
+    /// writes reaches `out` in their order, as what it gives reaches `keep`.
+    pub fn in_parallel<R: Send>(
+        &self,
+        selection: &Selection,
+        out: &mut Output,
+        work: impl Fn(Found, usize, &mut Output) -> Outcome<R> + Sync,
+        mut keep: impl FnMut(R) -> Outcome,
+    ) -> Outcome {
+        let mut search = Search::new(self, selection);
+        let mut chosen = search.by_ref().zip(0..).peekable();
+        let work = |(chosen, number): (Chosen, usize), out: &mut Output| work(chosen.found(self)?, number, out);
+        let is_small = |next: &(Chosen, usize)| next.0.size < SHARED_FROM;
+        while let Some(first) = chosen.next() {
+            if is_small(&first) && chosen.peek().is_some_and(is_small) {
+                let run = std::iter::once(first).chain(std::iter::from_fn(|| chosen.next_if(is_small)));
+                parallel::stream(run, out, || &work, |result| keep(result?))?;
+            } else {
+                keep(work(first, out)?)?;
             }
         }
-        progress.clear();
-        match (count, chosen) {
-            (0, _) if !damaged => Err(Failure::in_file(&self.path, self.why_empty())),
-            (1.., 0) => {
-                let (wanted, targets) = (selection.describe(), Vec::from_iter(targets).join(", "));
-                let objects = if count == 1 { "1 code object".to_owned() } else { format!("{count} code objects") };
-                Err(Failure::in_file(
-                    &self.path,
-                    format_args!("nothing matches {wanted}; the file holds {objects}, for {targets}"),
-                ))
-            }
-            _ if damaged => Err(Failure::reported(Exit::BadInput)),
-            _ => Ok(()),
-        }
+        drop(chosen);
+        search.outcome()
+    }
+
+    /// The result of `work` for each chosen object, from several cores, and how the search ended.
+    pub fn map<R: Send>(&self, selection: &Selection, work: impl Fn(Found) -> Outcome<R> + Sync) -> (Vec<R>, Outcome) {
+        let mut results = Vec::new();
+        let keep = |result| {
+            results.push(result);
+            Ok(())
+        };
+        let outcome = self.in_parallel(selection, &mut Output::new(&mut io::sink()), |found, _, _| work(found), keep);
+        (results, outcome)
     }
 
     /// Calls `visit` for the one chosen object that `rank` puts highest. Damage elsewhere in the file is only reported.
@@ -210,10 +205,7 @@ impl Input {
             Some(&[(_, (start, entry, index, in_container), _)]) => {
                 let damaged = |damage| Failure::in_file(&self.path, damage);
                 let package = Package::at(&self.bytes, start).map_err(damaged)?;
-                let embedded = package.objects().flatten().find(|embedded| embedded.entry == entry);
-                let embedded =
-                    embedded.ok_or_else(|| Failure::in_file(&self.path, "the file changed while it was read"))?;
-                visit(Found { input: self, package: &package, embedded, index, in_container })
+                visit(Chosen { package: package.into(), entry, index, in_container, size: 0 }.found(self)?)
             }
             Some(best) => {
                 let listed: String =
@@ -224,20 +216,6 @@ impl Input {
                     format_args!("{count} code objects match; choose one with --target, --kernel or --index{listed}"),
                 ))
             }
-        }
-    }
-
-    fn why_empty(&self) -> String {
-        if let Err(cause) = container::archive_members(&self.bytes) {
-            return cause.to_string();
-        }
-        match (container::packages(&self.bytes).next(), CodeObject::parse(&self.bytes)) {
-            (Some(_), _) => {
-                "its bundles hold no AMDGPU machine code, only bitcode or code for other devices".to_owned()
-            }
-            (None, Err(cause)) if self.bytes.is_empty() => cause.to_string(),
-            (None, Err(cause)) if self.bytes.starts_with(b"\x7fELF") => format!("{cause}, and it holds none"),
-            _ => "not a code object, and it holds none; for bare machine code, use `disasm --raw`".to_owned(),
         }
     }
 }

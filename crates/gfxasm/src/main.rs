@@ -6,6 +6,7 @@ mod failure;
 mod files;
 mod input;
 mod progress;
+mod search;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;

@@ -137,7 +137,8 @@ pub fn decompress(bytes: &[u8]) -> Result<(Compression, Vec<u8>, usize), ReadErr
     let read = match compression.method {
         Method::Zlib => flate2::bufread::ZlibDecoder::new(&mut stream).take(size + 1).read_to_end(&mut data),
         Method::Zstd => zstd::Decoder::with_buffer(&mut stream).and_then(|mut decoder| {
-            decoder.window_log_max(31)?;
+            // The window is allocated at once, and none need be larger than the contents.
+            decoder.window_log_max((size.next_power_of_two().ilog2() + 1).clamp(WINDOW_LOG, 31))?;
             decoder.single_frame().take(size + 1).read_to_end(&mut data)
         }),
     };

@@ -167,6 +167,11 @@ impl<'a> Package<'a> {
         self.slots.iter().enumerate().filter_map(|(entry, slot)| self.object(entry, slot).transpose())
     }
 
+    /// The code object that is this [entry](Embedded::entry), if that is one and is sound.
+    pub fn object_at(&self, entry: usize) -> Option<Embedded<'_>> {
+        self.object(entry, self.slots.get(entry)?).ok()?
+    }
+
     fn object<'p>(&'p self, entry: usize, slot: &'p Slot) -> Result<Option<Embedded<'p>>, Damage> {
         let bytes = self.contents(slot)?;
         let is_other_form =

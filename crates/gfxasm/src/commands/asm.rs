@@ -3,7 +3,8 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use gfxasm_asm::{Diagnostic, Linker, Options, Severity, Source, parse_definition};
+use gfxasm_analysis::parallel;
+use gfxasm_asm::{Assembly, Diagnostic, Linker, Options, Severity, Source, parse_definition};
 use gfxasm_isa::{Codec, DecodeError, Filler, Processor, Target};
 use gfxasm_object::link::{BuildId, LinkOptions, Undefined};
 use gfxasm_object::write::Object;
@@ -114,23 +115,38 @@ impl Arguments {
     }
 }
 
+/// What an input holds.
+enum Read {
+    Object(Object),
+    /// With the name that diagnostics give it.
+    Source(String, Box<Assembly>),
+}
+
+fn read(path: &Path, options: &Options) -> Outcome<Read> {
+    let contents = files::read(path)?;
+    if contents.starts_with(b"\x7fELF") {
+        return Object::parse(&contents).map(Read::Object).map_err(|error| Failure::in_file(path, error));
+    }
+    let source = Source::from_file(path, contents);
+    Ok(Read::Source(source.name().to_owned(), gfxasm_asm::assemble(&source, options).into()))
+}
+
 pub fn run(arguments: Arguments) -> Outcome {
     let (options, is_alone) = (arguments.options()?, arguments.inputs.len() == 1);
     if arguments.emit == Some(Emit::Obj) && !is_alone {
         return Err(Failure::usage("--emit obj takes one input"));
     }
     let (mut linker, mut outcome) = (Linker::default(), Ok(()));
-    for path in &arguments.inputs {
-        let contents = files::read(path)?;
-        if contents.starts_with(b"\x7fELF") {
-            linker.add_object(
-                &path.to_string_lossy(),
-                Object::parse(&contents).map_err(|error| Failure::in_file(path, error))?,
-            );
-            continue;
-        }
-        let source = Source::from_file(path, contents);
-        let mut assembly = gfxasm_asm::assemble(&source, &options);
+    let size = |path: &PathBuf| path.metadata().map_or(0, |metadata| metadata.len() as usize);
+    for (path, read) in arguments.inputs.iter().zip(parallel::map(&arguments.inputs, size, |path| read(path, &options)))
+    {
+        let (name, mut assembly) = match read? {
+            Read::Object(object) => {
+                linker.add_object(&path.to_string_lossy(), object);
+                continue;
+            }
+            Read::Source(name, assembly) => (name, *assembly),
+        };
         // Standard output may be the output file.
         let _ = io::stderr().write_all(&assembly.output);
         let lifted = assembly.layout().map(|layout| if layout.is_relocatable() { Emit::Obj } else { Emit::Hsaco });
@@ -147,7 +163,7 @@ pub fn run(arguments: Arguments) -> Outcome {
             });
         }
         outcome = outcome.and(reported);
-        linker.add_assembly(source.name(), assembly);
+        linker.add_assembly(&name, assembly);
     }
     let emit = arguments.emit.unwrap_or(Emit::Hsaco);
     if outcome.is_err() && emit != Emit::Obj {

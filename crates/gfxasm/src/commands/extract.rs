@@ -28,6 +28,7 @@ pub fn run(Arguments { file, output, selection }: Arguments) -> Outcome {
         fs::create_dir_all(&output).map_err(|error| Failure::io(&output, error))?;
         let extension = if found.object().is_relocatable() && found.object().version() != Some(2) { "o" } else { "co" };
         let path = output.join(format!("{:03}-{}.{extension}", found.index, found.target_name().replace(':', "_")));
+        files::refuse_overwriting(&file, &path)?;
         files::write(&path, found.object().bytes())?;
         // The files are the result, so a reader that leaves early does not stop the work.
         let _ = writeln!(io::stdout(), "{}", files::shown(&path));
