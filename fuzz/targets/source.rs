@@ -1,4 +1,6 @@
 //! The target of [`gfxasm_fuzz::source`].
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = gfxasm_fuzz::source::check(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    gfxasm_fuzz::source::check(input);
+});

@@ -109,18 +109,21 @@ impl<'a> Region<'a> {
     /// Decodes it from start to end. The steps cover every byte.
     pub fn steps(&self) -> impl Iterator<Item = Step<'a>> + Clone + use<'a> {
         let (region, mut at) = (*self, 0);
-        std::iter::from_fn(move || {
-            let rest = region.bytes.get(at..).filter(|rest| !rest.is_empty())?;
-            let decoded = region.codec.decode(rest);
-            let size = match decoded {
-                Ok(instruction) => instruction.size(),
-                Err(DecodeError::Unknown { size }) => size.min(rest.len()),
-                Err(_) => rest.len(),
-            };
-            let (offset, address) = (region.offset + at as u64, region.address + at as u64);
-            at += size;
-            Some(Step { offset, address, bytes: &rest[..size], decoded })
-        })
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let rest = region.bytes.get(at..).filter(|rest| !rest.is_empty())?;
+                let decoded = region.codec.decode(rest);
+                let size = match decoded {
+                    Ok(instruction) => instruction.size(),
+                    Err(DecodeError::Unknown { size }) => size.min(rest.len()),
+                    Err(_) => rest.len(),
+                };
+                let (offset, address) = (region.offset + at as u64, region.address + at as u64);
+                at += size;
+                Some(Step { offset, address, bytes: &rest[..size], decoded })
+            },
+        )
     }
 
     /// The part from `start` to `end`, which count from the section's start.

@@ -203,22 +203,31 @@ fn names_register(codec: &Codec, instruction: &Instruction, first: u32, count: u
     named
 }
 
+impl Step<'_> {
+    /// The reference of a branch.
+    #[inline]
+    pub(crate) fn branch(&self) -> Option<Reference> {
+        let target = self.address.wrapping_add_signed(self.decoded.as_ref().ok()?.branch_distance()?);
+        Some(Reference { site: self.offset, base: self.end(), target, form: Form::Branch })
+    }
+}
+
 impl Region<'_> {
     /// Its branches, and the sums that follow each `s_getpc`. Relocations are not looked at.
     pub fn references(&self) -> References {
+        self.find_references(true)
+    }
+
+    pub(crate) fn find_references(&self, with_branches: bool) -> References {
+        const SOP1: u32 = 0x17d;
         let mut references = References::default();
         let mut steps = self.steps();
         while let Some(step) = steps.next() {
             let Ok(instruction) = &step.decoded else { continue };
             let (site, base, base_address) = (step.offset, step.end(), step.address + step.bytes.len() as u64);
             let found = &mut references.found;
-            if let Some(distance) = instruction.branch_distance() {
-                found.push(Reference {
-                    site,
-                    base,
-                    target: step.address.wrapping_add_signed(distance),
-                    form: Form::Branch,
-                });
+            found.extend(with_branches.then(|| step.branch()).flatten());
+            if instruction.words()[0] >> 23 != SOP1 {
                 continue;
             }
             let name = instruction.mnemonic();
@@ -254,13 +263,14 @@ impl Program<'_> {
     /// As [`Region::references`], without those whose bits a relocation has yet to fill in.
     pub fn references(&self, region: &Region) -> References {
         let mut references = region.references();
-        let relocations = self.relocations_in(region.section, region.offset, region.end());
-        if self.object().is_relocatable() && !relocations.is_empty() {
-            references.found.retain(|reference| {
-                let field = reference.site + if reference.form == Form::Branch { 0 } else { 4 };
-                self.relocations_in(region.section, field, field + 4).is_empty()
-            });
-        }
+        references.found.retain(|reference| self.is_settled(region, reference));
         references
+    }
+
+    /// Whether no relocation has yet to fill in the reference's bits.
+    #[inline]
+    pub(crate) fn is_settled(&self, region: &Region, reference: &Reference) -> bool {
+        let field = reference.site + if reference.form == Form::Branch { 0 } else { 4 };
+        !self.object().is_relocatable() || self.relocations_in(region.section, field, field + 4).is_empty()
     }
 }

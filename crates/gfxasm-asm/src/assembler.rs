@@ -15,7 +15,6 @@ use crate::growth::Growth;
 use crate::options::Manner;
 use crate::reader::{Kind, Line, next_line, next_short_line};
 use crate::repeats::{Key, Repeats};
-use crate::scan;
 use crate::sections::{Fixup, OpenSection, Part, Position, SectionKey};
 use crate::source::{Buffer, Location, Origin};
 use crate::symbols::{Definition, SymbolId, Symbols};
@@ -27,6 +26,9 @@ const OUTPUT_PIECE: usize = 60 << 10;
 const LINES_AHEAD: usize = 8;
 /// With fewer bytes left, looking ahead costs more than it saves.
 const SHORT_LINES_FROM: usize = 256;
+
+/// Takes the output whenever there is much of it, and says whether to go on.
+type Outlet<'a> = &'a mut dyn FnMut(&[u8]) -> bool;
 
 /// A buffer that is being read.
 pub(crate) struct Frame {
@@ -96,8 +98,7 @@ pub(crate) struct Assembler<'a> {
     reported: HashSet<(Arc<str>, usize, String)>,
     pub has_warned_of_alignment: bool,
     pub output: Vec<u8>,
-    /// Takes the output whenever there is much of it, and says whether to go on.
-    pub outlet: Option<&'a mut dyn FnMut(&[u8]) -> bool>,
+    pub outlet: Option<Outlet<'a>>,
     pub instructions: Vec<(Position, SourceInstruction)>,
 }
 
@@ -216,10 +217,7 @@ impl<'a> Assembler<'a> {
             let length = line.range.len();
             let outcome = match line.kind {
                 Kind::InPlace => self.keyed_statement(&Key::of(&text[line.range.start..], length), &text[line.range]),
-                Kind::Cleaned => {
-                    scratch.extend_from_slice(&[0; scan::WINDOW]);
-                    self.keyed_statement(&Key::of(scratch, length), &scratch[..length])
-                }
+                Kind::Cleaned => self.keyed_statement(&Key::of(scratch, length), scratch),
                 Kind::Hash => {
                     line_marker(&buffer, &line);
                     continue;

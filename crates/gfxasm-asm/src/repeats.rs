@@ -6,6 +6,7 @@ use gfxasm_object::memory::prefetch;
 const SOURCE_BYTES_PER_ENTRY: usize = 256;
 const FEWEST_ENTRIES: usize = 1 << 8;
 const MOST_ENTRIES: usize = 1 << 15;
+const ENTRIES_FOR_EXPANSIONS: usize = 1 << 11;
 const TEXT: usize = 48;
 const CODE: usize = 8;
 
@@ -21,11 +22,20 @@ pub(crate) struct Key {
 impl Key {
     pub const NONE: Key = Key { text: [0; TEXT / 8], length: 0, hash: 0 };
 
-    /// The key of the first `length` bytes. The text must go on after them.
+    /// The key of the first `length` bytes. It is quicker where the text goes on after them.
     #[inline(always)]
     pub fn of(text: &[u8], length: usize) -> Key {
         static ONES_THEN_ZEROS: [[u8; TEXT]; 2] = [[!0; TEXT], [0; TEXT]];
-        let Some(bytes) = text.first_chunk::<TEXT>().filter(|_| length <= TEXT) else { return Key::NONE };
+        let mut padded;
+        let bytes = match text.first_chunk() {
+            _ if length > TEXT => return Key::NONE,
+            Some(bytes) => bytes,
+            None => {
+                padded = [0; TEXT];
+                padded[..length].copy_from_slice(&text[..length]);
+                &padded
+            }
+        };
         let mask = &ONES_THEN_ZEROS.as_flattened()[TEXT - length..][..TEXT];
         let word = |bytes: &[u8], index: usize| u64::from_le_bytes(bytes.as_chunks().0[index]);
         let text: [u64; TEXT / 8] = std::array::from_fn(|index| word(bytes, index) & word(mask, index));
@@ -54,6 +64,8 @@ pub(crate) struct Repeat {
 pub(crate) struct Repeats {
     slots: Vec<Repeat>,
     is_used: bool,
+    /// Whether the source was too short for a table, which expansions may yet need.
+    is_put_off: bool,
     /// That of the statement that is being read.
     pub key: Key,
 }
@@ -62,7 +74,14 @@ impl Repeats {
     pub fn for_source(length: usize) -> Repeats {
         let count = (length / SOURCE_BYTES_PER_ENTRY).next_power_of_two().min(MOST_ENTRIES);
         let slots = vec![Repeat::default(); if count < FEWEST_ENTRIES { 0 } else { count }];
-        Repeats { slots, ..Repeats::default() }
+        Repeats { is_put_off: slots.is_empty(), slots, ..Repeats::default() }
+    }
+
+    #[inline]
+    pub fn start_for_expansions(&mut self) {
+        if std::mem::take(&mut self.is_put_off) {
+            self.slots = vec![Repeat::default(); ENTRIES_FOR_EXPANSIONS];
+        }
     }
 
     /// Call when the same text could come to mean something else.

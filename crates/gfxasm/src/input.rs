@@ -1,7 +1,7 @@
 //! The code objects in a `FILE` argument.
 
 use std::borrow::Cow;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use gfxasm_analysis::listing::Filter;
@@ -13,7 +13,7 @@ use gfxasm_object::link::{LinkOptions, link};
 use gfxasm_object::{CodeObject, Escaped, ReadError, file};
 
 use crate::arguments::TargetArguments;
-use crate::failure::{Exit, Failure, Outcome};
+use crate::failure::{Exit, Failure, Outcome, warn};
 use crate::files;
 use crate::search::{Chosen, Search};
 
@@ -151,7 +151,7 @@ impl Input {
 
     /// As `for_each`, on several cores. `work` is also told how many objects were chosen before its own. What it
     /// writes reaches `out` in their order, as what it gives reaches `keep`.
-    pub fn in_parallel<R: Send>(
+    fn in_parallel<R: Send>(
         &self,
         selection: &Selection,
         out: &mut Output,
@@ -172,6 +172,26 @@ impl Input {
         }
         drop(chosen);
         search.outcome()
+    }
+
+    /// Prints what `print` writes for each chosen object, from several cores, and then `end`, unless there was none.
+    /// `print` is told how many objects came before its own, and gives warnings.
+    pub fn print_each(
+        &self,
+        selection: &Selection,
+        end: &str,
+        print: impl Fn(Found, usize, &mut Output) -> Outcome<Vec<String>> + Sync,
+    ) -> Outcome {
+        let (stdout, mut has_printed) = (&mut io::stdout().lock(), false);
+        let out = &mut Output::new(stdout);
+        let outcome = self.in_parallel(selection, out, print, |warnings| {
+            warnings.iter().for_each(|warning| warn(&self.path, warning));
+            has_printed = true;
+            Ok(())
+        });
+        out.put(if has_printed { end } else { "" });
+        out.flush()?;
+        outcome
     }
 
     /// The result of `work` for each chosen object, from several cores, and how the search ended.

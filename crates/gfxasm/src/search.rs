@@ -68,7 +68,10 @@ impl<'a> Search<'a> {
         let in_container = range != (0..input.bytes.len()) || !CodeObject::has_magic(&input.bytes);
         let package = match package {
             Ok(package) => Arc::new(package),
-            Err(damage) if in_container => return Some(self.waiting.push_back(Err(damage))),
+            Err(damage) if in_container => {
+                self.waiting.push_back(Err(damage));
+                return Some(());
+            }
             Err(damage) => {
                 (self.failure, self.packages) =
                     (Some(Failure::in_file(&input.path, damage.cause)), Box::new([].into_iter()));

@@ -11,7 +11,7 @@ use super::{Listing, for_each_step};
 use crate::live::Liveness;
 use crate::source;
 use crate::text::{Output, demangle, hex_word, name_as_text};
-use crate::{Content, References, Region};
+use crate::{Content, Region, parallel};
 
 /// Writes an object's members, and opens an array as its last.
 fn open(out: &mut Output, members: &Value, array: &str) -> io::Result<()> {
@@ -22,26 +22,33 @@ fn open(out: &mut Output, members: &Value, array: &str) -> io::Result<()> {
 fn instructions(
     out: &mut Output,
     region: &Region,
-    references: &References,
     listing: Option<&Listing>,
     liveness: Option<&Liveness>,
 ) -> io::Result<()> {
     let mut live = liveness.map(Liveness::sets);
     let lines = listing.and_then(|listing| Some(listing.excerpts.as_ref()?.lines));
-    let (mut separator, mut sink) = ("\n", io::sink());
-    let mut line = Output::new(&mut sink);
-    for_each_step(region, references, |step, codec, reference, is_mixed| {
-        line.text.clear();
-        match &step.decoded {
-            Ok(instruction) => drop(codec.print(instruction, &mut line.text)),
-            Err(_) => source::put_undecoded(&mut line, step)?,
+    let mut separator = "\n";
+    for_each_step(region, listing.map(|listing| listing.program), |step, codec, reference, is_mixed| {
+        out.put(std::mem::replace(&mut separator, ",\n"));
+        out.put("{\"address\":");
+        serde_json::to_writer(&mut out.text, &step.address)?;
+        out.put(",\"bytes\":\"");
+        for bytes in step.bytes.chunks(4) {
+            let word = bytes.iter().fold(0, |word, &byte| word << 8 | u32::from(byte));
+            out.put(&hex_word(word).map(|digit| digit | 0x20)[8 - 2 * bytes.len()..]);
         }
-        write!(out, "{}{{\"address\":{},\"bytes\":\"", std::mem::replace(&mut separator, ",\n"), step.address)?;
-        step.bytes.iter().for_each(|&byte| out.put(&hex_word(byte.into()).map(|digit| digit | 0x20)[6..]));
-        out.put("\",\"mnemonic\":");
-        serde_json::to_writer(&mut out.text, &step.decoded.ok().map(|instruction| instruction.mnemonic()))?;
-        out.put(",\"text\":");
-        serde_json::to_writer(&mut out.text, &String::from_utf8_lossy(&line.text))?;
+        // Our own text has nothing that JSON escapes.
+        match &step.decoded {
+            Ok(instruction) => {
+                ["\",\"mnemonic\":\"", instruction.mnemonic(), "\",\"text\":\""].iter().for_each(|part| out.put(part));
+                out.put_instruction(codec, instruction, &[]);
+            }
+            Err(_) => {
+                out.put("\",\"mnemonic\":null,\"text\":\"");
+                source::put_undecoded(out, step)?;
+            }
+        }
+        out.put("\"");
         reference.map_or(Ok(()), |reference| write!(out, ",\"target\":{}", reference.target))?;
         if is_mixed {
             out.put(",\"high_vgpr_bits_unknown\":true");
@@ -61,7 +68,7 @@ fn instructions(
         if let Some(live) = live.as_mut().and_then(Iterator::next) {
             write!(out, ",\"live\":{},\"pressure\":{}", json!(live.names()), json!(live.pressure()))?;
         }
-        write!(out, "}}")?;
+        out.put("}");
         out.flush_if_full()
     })?;
     write!(out, "]}}")
@@ -80,7 +87,7 @@ pub(super) fn list_loose(
 ) -> io::Result<()> {
     let (region, out) = (Region::loose(bytes, codec), &mut Output::new(sink));
     open(out, &json!({"target": codec.target().to_string(), "wave": codec.target().wave().lanes()}), "instructions")?;
-    instructions(out, &region, &region.references(), None, liveness)?;
+    instructions(out, &region, None, liveness)?;
     out.end_line().and_then(|()| out.flush())
 }
 
@@ -96,14 +103,20 @@ fn descriptor_members(kernel: &Kernel, region: &Region) -> Option<Map<String, Va
 impl Listing<'_> {
     /// Writes the functions as one JSON object, which starts with the number that its container gives the file.
     pub fn write_json(&self, index: usize, sink: &mut dyn Write) -> io::Result<()> {
-        let (program, out) = (self.program, &mut Output::new(sink));
-        let object = program.object();
+        let out = &mut Output::new(sink);
+        self.put_json(index, out).and_then(|()| out.flush())
+    }
+
+    /// As [`write_json`](Self::write_json), to an output that several listings share.
+    pub fn put_json(&self, index: usize, out: &mut Output) -> io::Result<()> {
+        let (program, object) = (self.program, self.program.object());
         open(
             out,
             &json!({"index": index, "target": program.target().to_string(), "code_object_version": object.version()}),
             "functions",
         )?;
-        for (number, region) in self.regions.iter().filter(|region| region.content == Content::Code).enumerate() {
+        let code: Vec<_> = self.regions.iter().filter(|region| region.content == Content::Code).enumerate().collect();
+        let write = |&(number, region): &(usize, &&Region), out: &mut Output| {
             let kernel = self.kernels.get(&(region.section, region.offset));
             let members = json!({
                 "name": region.function.map(name_as_text),
@@ -117,11 +130,9 @@ impl Listing<'_> {
             });
             out.put(if number == 0 { "\n" } else { ",\n" });
             open(out, &members, "instructions")?;
-            self.with_liveness(region, |liveness| {
-                instructions(out, region, &program.references(region), Some(self), liveness)
-            })?;
-        }
-        out.put("]}");
-        out.flush()
+            self.with_liveness(region, |liveness| instructions(out, region, Some(self), liveness))
+        };
+        parallel::write(&code, |(_, region)| region.bytes.len(), out, write)?;
+        write!(out, "]}}")
     }
 }

@@ -2,8 +2,9 @@
 
 mod excerpts;
 mod json;
+mod targets;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::io::{self, Write};
 
 use gfxasm_isa::{Codec, Feature, Wave};
@@ -15,12 +16,13 @@ use crate::flow::{Flow, HighBits};
 use crate::landmarks::with_offset;
 use crate::launch::Launch;
 use crate::live::{Analyser, Liveness, RegisterSet};
-use crate::source::labels::Labels;
+use crate::source::labels::{Labels, Mark};
 use crate::source::{self, data, descriptor, names};
 use crate::text::Output;
-use crate::{Content, Form, Lines, Pattern, Place, Program, Reference, Region, Relocated, Step};
+use crate::{Content, Form, Lines, Pattern, Place, Program, Reference, Region, Relocated, Step, parallel};
 use excerpts::Excerpts;
 pub use json::loose_json;
+use targets::Targets;
 
 /// Past an instruction of two words.
 const LIVE_COLUMN: usize = 95;
@@ -54,6 +56,10 @@ pub struct Listing<'a> {
     labels: Labels<'a>,
     /// By their entries.
     kernels: HashMap<Place, Kernel<'a>>,
+    /// The kernels of version 2, by the places of their headers.
+    headers: HashMap<Place, Kernel<'a>>,
+    /// By section. Only a listing as text fills them in.
+    targets: Vec<Targets>,
     /// The symbols that an address can be told from, in order.
     landmarks: Vec<(Place, usize)>,
     analyser: Option<Analyser<'a>>,
@@ -63,26 +69,28 @@ pub struct Listing<'a> {
 /// Calls `visit` for each step, with the codec that shows it rightly, its reference, and whether its high bits are unknown.
 fn for_each_step(
     region: &Region,
-    references: &crate::References,
+    program: Option<&Program>,
     mut visit: impl FnMut(&Step, &Codec, Option<&Reference>, bool) -> io::Result<()>,
 ) -> io::Result<()> {
     let high_bits = HighBits::of_steps(region);
-    let mut found = references.found.iter().peekable();
-    region.steps().enumerate().try_for_each(|(index, step)| {
+    // Branches are too many to keep.
+    let mut sums = region.find_references(false).found.into_iter().peekable();
+    for (index, step) in region.steps().enumerate() {
         let bits = high_bits.get(index).copied().unwrap_or(HighBits::Known(0));
-        let reference = found.next_if(|reference| reference.site == step.offset);
-        visit(&step, &bits.apply(region.codec), reference, bits == HighBits::Mixed)
-    })
+        let reference = sums.next_if(|sum| sum.site == step.offset).or_else(|| step.branch());
+        let reference = reference.filter(|found| program.is_none_or(|program| program.is_settled(region, found)));
+        visit(&step, &bits.apply(region.codec), reference.as_ref(), bits == HighBits::Mixed)?;
+    }
+    Ok(())
 }
 
 /// One line, without its end. `label` stands for a branch's offset.
 fn put_step(out: &mut Output, step: &Step, codec: &Codec, label: Option<&str>, is_mixed: bool) -> io::Result<()> {
     let start = out.text.len();
     out.put("\t");
-    match (&step.decoded, label) {
-        (Ok(instruction), Some(label)) => drop(codec.print_with_symbol(instruction, label.as_bytes(), &mut out.text)),
-        (Ok(instruction), None) => drop(codec.print(instruction, &mut out.text)),
-        (Err(_), _) => source::put_undecoded(out, step)?,
+    match &step.decoded {
+        Ok(instruction) => out.put_instruction(codec, instruction, label.unwrap_or_default().as_bytes()),
+        Err(_) => source::put_undecoded(out, step)?,
     }
     out.put(" ");
     out.put_encoding(start, step.address, step.bytes);
@@ -124,16 +132,16 @@ pub fn loose_live(bytes: &[u8], codec: Codec, as_json: bool, sink: &mut dyn Writ
 fn list_loose(bytes: &[u8], codec: Codec, liveness: Option<&Liveness>, sink: &mut dyn Write) -> io::Result<()> {
     let (region, mut out) = (Region::loose(bytes, codec), Output::new(sink));
     let mut live = liveness.map(Liveness::sets);
-    let references = region.references();
-    let wanted: BTreeSet<u64> =
-        references.found.iter().filter(|found| found.form == Form::Branch).map(|found| found.target).collect();
-    let targets: BTreeSet<u64> =
-        region.steps().map(|step| step.offset).filter(|offset| wanted.contains(offset)).collect();
-    for_each_step(&region, &references, |step, codec, reference, is_mixed| {
-        if targets.contains(&step.offset) {
+    let (wanted, starts) = (Targets::within(bytes.len()), Targets::within(bytes.len()));
+    for step in region.steps() {
+        starts.add(step.offset);
+        step.branch().filter(|found| found.target < bytes.len() as u64).inspect(|found| wanted.add(found.target));
+    }
+    for_each_step(&region, None, |step, codec, reference, is_mixed| {
+        if wanted.has(step.offset) {
             writeln!(out, ".L{:x}:", step.offset)?;
         }
-        let target = reference.filter(|found| is_labelled(step, codec, found) && targets.contains(&found.target));
+        let target = reference.filter(|found| is_labelled(step, codec, found) && starts.has(found.target));
         put_step(&mut out, step, codec, target.map(|found| format!(".L{:x}", found.target)).as_deref(), is_mixed)?;
         live.as_mut().and_then(Iterator::next).map_or(Ok(()), |live| put_live(&mut out, &live))?;
         out.end_line()
@@ -149,9 +157,11 @@ impl<'a> Listing<'a> {
         let starts =
             labels.marks.iter().flat_map(|(&place, mark)| mark.starts.iter().map(move |&index| (place, index)));
         let landmarks = starts.collect();
-        let kernels =
-            program.object().kernels().into_iter().filter_map(|kernel| Some((kernel.entry?, kernel))).collect();
-        Listing { program, regions, labels, kernels, landmarks, analyser: None, excerpts: None }
+        let all = program.object().kernels();
+        let kernels: HashMap<_, _> = all.iter().filter_map(|&kernel| Some((kernel.entry?, kernel))).collect();
+        let headers = kernels.values().map(|&kernel| (kernel.descriptor_place, kernel)).collect();
+        let targets = Vec::new();
+        Listing { program, regions, labels, kernels, headers, targets, landmarks, analyser: None, excerpts: None }
     }
 
     /// Shows the registers that are live before each instruction.
@@ -198,19 +208,28 @@ impl<'a> Listing<'a> {
     }
 
     /// Writes the listing as text.
-    pub fn write(mut self, sink: &mut dyn Write) -> io::Result<()> {
-        let (program, out) = (self.program, &mut Output::new(sink));
-        let references = |region: &Region| {
-            if region.content == Content::Code { program.references(region) } else { Default::default() }
-        };
-        let references: Vec<_> = self.regions.iter().map(|region| references(region)).collect();
-        for (region, references) in self.regions.iter().zip(&references) {
-            for reference in &references.found {
-                if let Some(place) = self.branch_target(region, reference) {
-                    self.labels.at(place).is_target = true;
-                }
+    pub fn write(self, sink: &mut dyn Write) -> io::Result<()> {
+        let out = &mut Output::new(sink);
+        self.put(out).and_then(|()| out.flush())
+    }
+
+    fn find_targets(&mut self) {
+        let sections = self.program.object().sections().iter();
+        self.targets = sections.map(|it| Targets::within(if it.is_code() { it.data.len() } else { 0 })).collect();
+        let mark = |region: &&Region| {
+            let branches = region.steps().filter_map(|step| step.branch());
+            for branch in branches.filter(|branch| self.program.is_settled(region, branch)) {
+                self.branch_target(region, &branch).inspect(|place| self.targets[place.0].add(place.1));
             }
-        }
+        };
+        let code: Vec<_> = self.regions.iter().copied().filter(|region| region.content == Content::Code).collect();
+        parallel::map(&code, |region| region.bytes.len(), mark);
+    }
+
+    /// As [`write`](Self::write), to an output that several listings share.
+    pub fn put(mut self, out: &mut Output) -> io::Result<()> {
+        let program = self.program;
+        self.find_targets();
         writeln!(out, ".amdgcn_target \"{}\"", source::target_id(program))?;
         match program.object().version() {
             Some(version @ ..4) => writeln!(out, "// code object version {version}")?,
@@ -219,53 +238,60 @@ impl<'a> Listing<'a> {
         }
         source::put_filler(out, program.codec())?;
         let (mut section, mut wave) = (None, Wave::W32);
-        for (region, references) in self.regions.iter().zip(&references) {
-            if section.replace(region.section) != Some(region.section) {
+        let with_changes = self.regions.iter().map(|&region| {
+            let target = region.codec.target();
+            let has_new_wave = region.content == Content::Code
+                && target.processor().has(Feature::Wave32)
+                && std::mem::replace(&mut wave, target.wave()) != wave;
+            (region, section.replace(region.section) != Some(region.section), has_new_wave)
+        });
+        let write = |&(region, has_new_section, has_new_wave): &(&Region, bool, bool), out: &mut Output| {
+            if has_new_section {
                 writeln!(out, "\n// section {}", Escaped(program.object().sections()[region.section].name))?;
             }
-            let target = region.codec.target();
-            if region.content == Content::Code
-                && target.processor().has(Feature::Wave32)
-                && std::mem::replace(&mut wave, target.wave()) != wave
-            {
-                writeln!(out, "\n.gfxasm_wave {}", wave.lanes())?;
+            if has_new_wave {
+                writeln!(out, "\n.gfxasm_wave {}", region.codec.target().wave().lanes())?;
             }
-            if region.content == Content::Code {
-                self.with_liveness(region, |liveness| self.code(out, region, references, liveness))?
-            } else {
-                self.other(out, region)?
+            match region.content {
+                Content::Code => self.with_liveness(region, |liveness| self.code(out, region, liveness)),
+                _ => self.other(out, region),
             }
-        }
-        out.flush()
+        };
+        parallel::write(&with_changes.collect::<Vec<_>>(), |part| part.0.bytes.len(), out, write)
     }
 
     /// Defines the symbols and labels from `start` up to `end`, where no line ends between them.
     fn marks(&self, out: &mut Output, section: usize, start: u64, end: u64) -> io::Result<()> {
-        for (&place, mark) in self.labels.marks.range((section, start)..(section, end)) {
+        let (mut from, unmarked) = (start, Mark::default());
+        while let Some(offset) = self.first_mark(section, from, end) {
+            let mark = self.labels.marks.get(&(section, offset)).unwrap_or(&unmarked);
             for &index in &mark.starts {
                 if self.labels.names.symbols[index].kind != consts::STT_NOTYPE {
                     out.end_line()?;
                 }
                 self.labels.put_comment(out, index)?;
-                self.labels.put_symbol(out, index, place.1 - start)?;
+                self.labels.put_symbol(out, index, offset - start)?;
             }
-            self.labels.put_label(out, place, mark, place.1 - start)?;
+            if self.targets[section].has(offset) {
+                self.labels.put_target(out, (section, offset), mark, offset - start)?;
+            }
+            from = offset + 1;
         }
         Ok(())
     }
 
-    fn next_mark(&self, region: &Region, from: u64) -> u64 {
-        let next = self.labels.marks.range((region.section, from)..).next().map(|(place, _)| *place);
-        next.filter(|place| place.0 == region.section).map_or(region.end(), |place| place.1.min(region.end()))
+    /// The first symbol or branch target from `start` up to `end`.
+    fn first_mark(&self, section: usize, start: u64, end: u64) -> Option<u64> {
+        let symbol =
+            self.labels.marks.range((section, start.min(end))..(section, end)).next().map(|(place, _)| place.1);
+        self.targets[section].first(start, symbol.unwrap_or(end)).or(symbol)
     }
 
-    fn code(
-        &self,
-        out: &mut Output,
-        region: &Region,
-        references: &crate::References,
-        liveness: Option<&Liveness>,
-    ) -> io::Result<()> {
+    fn next_mark(&self, region: &Region, from: u64) -> u64 {
+        self.first_mark(region.section, from, region.end()).unwrap_or(region.end())
+    }
+
+    fn code(&self, out: &mut Output, region: &Region, liveness: Option<&Liveness>) -> io::Result<()> {
         let kernel = self.kernels.get(&(region.section, region.offset)).filter(|_| region.is_kernel);
         let mut next_mark = self.next_mark(region, region.offset);
         if let Some(kernel) = kernel.filter(|kernel| next_mark != region.offset && Descriptor::of(kernel).is_some()) {
@@ -275,7 +301,7 @@ impl<'a> Listing<'a> {
             self.program.relocations_in(region.section, region.offset, region.end()).iter().peekable();
         let (mut live, mut shown_line) = (liveness.map(Liveness::sets), None);
         let mut unset = liveness.map(|liveness| liveness.unset).filter(|unset| !unset.is_empty());
-        for_each_step(region, references, |step, codec, reference, is_mixed| {
+        for_each_step(region, Some(self.program), |step, codec, reference, is_mixed| {
             if next_mark < step.end() {
                 self.marks(out, region.section, step.offset, step.end())?;
                 next_mark = self.next_mark(region, step.end());
@@ -323,10 +349,9 @@ impl<'a> Listing<'a> {
 
     /// Padding, data, or the header of a version 2 kernel.
     fn other(&self, out: &mut Output, region: &Region) -> io::Result<()> {
-        let is_header = |kernel: &&Kernel| {
-            kernel.descriptor_place == (region.section, region.offset) && kernel.descriptor == region.bytes
-        };
-        if let Some(kernel) = (region.content == Content::Data).then(|| self.kernels.values().find(is_header)).flatten()
+        let header = self.headers.get(&(region.section, region.offset));
+        if let Some(kernel) =
+            header.filter(|kernel| region.content == Content::Data && kernel.descriptor == region.bytes)
         {
             self.marks(out, region.section, region.offset, region.end())?;
             return descriptor::put_fields(out, kernel, None);

@@ -93,11 +93,12 @@ impl<'a> Labels<'a> {
 
     /// Defines the place's own label, if it needs one.
     pub fn put_label(&self, out: &mut Output, place: Place, mark: &Mark, ahead: u64) -> io::Result<()> {
-        if mark.is_target && self.own_label(mark).is_none() {
-            put_definition(out, &self.name(place), ahead)
-        } else {
-            Ok(())
-        }
+        if mark.is_target { self.put_target(out, place, mark, ahead) } else { Ok(()) }
+    }
+
+    /// As `put_label`, for a place that is known to be a target.
+    pub fn put_target(&self, out: &mut Output, place: Place, mark: &Mark, ahead: u64) -> io::Result<()> {
+        if self.own_label(mark).is_none() { put_definition(out, &self.name(place), ahead) } else { Ok(()) }
     }
 }
 

@@ -19,6 +19,8 @@ const MAX_MACRO_DEPTH: usize = 1000;
 const MAX_INCLUDE_DEPTH: usize = 64;
 /// So many bytes of an expansion count as one statement, so that long lines cannot slip past the limit.
 const BYTES_PER_STATEMENT: u64 = 256;
+/// From so many statements on, even a short source has a use for the table of repeated lines.
+const REPEATS_FROM: u64 = 4000;
 /// The expanded text that may be in memory at once. It grows with the limit on statements.
 const HELD_BYTES_PER_STATEMENT: u64 = 10;
 const LEAST_HELD_LIMIT: u64 = 1 << 20;
@@ -67,6 +69,19 @@ struct Body {
 impl Body {
     fn text(&self) -> &[u8] {
         &self.start.buffer.text()[self.start.offset..self.end]
+    }
+
+    fn may_end_early(&self) -> bool {
+        memchr::memmem::find(self.text(), b".exitm").is_some()
+    }
+
+    /// Whether a parameter can change a line that starts a repetition, or make one.
+    fn has_variable_repetitions(&self) -> bool {
+        self.text().split(|&byte| byte == b'\n').filter(|line| line.contains(&b'\\')).any(|line| {
+            let first = line.trim_ascii_start().split(u8::is_ascii_whitespace).next().unwrap_or_default();
+            let repeats = |word: &[u8]| word.eq_ignore_ascii_case(b".rep") || word.eq_ignore_ascii_case(b".irp");
+            first.contains(&b'\\') || line.windows(4).any(repeats)
+        })
     }
 }
 
@@ -270,6 +285,9 @@ impl Assembler<'_> {
     fn produce(&mut self, statements: u64, at: usize) -> Outcome {
         self.macros.produced = self.macros.produced.saturating_add(statements);
         let limit = self.options.statement_limit;
+        if self.macros.produced > REPEATS_FROM {
+            self.repeats.start_for_expansions();
+        }
         if self.macros.produced <= limit {
             return Ok(());
         }
@@ -319,6 +337,17 @@ impl Assembler<'_> {
         Ok(())
     }
 
+    /// How often a body is certain to be read, counting the repetitions around it if `count` is the same in each of
+    /// theirs. Where that passes the limit, the refusal need not wait.
+    fn certain_passes(&mut self, count: u64, statements: u64, is_fixed: bool, at: usize) -> Outcome<u64> {
+        let is_certain = is_fixed && self.conditions.depth() == self.frame.conditions;
+        let passes = count.saturating_mul(if is_certain { self.frame.passes } else { 1 });
+        if passes.saturating_mul(statements) > self.options.statement_limit {
+            self.produce(u64::MAX, at)?;
+        }
+        Ok(passes)
+    }
+
     pub(super) fn repeat(&mut self, at: usize, cursor: &mut Cursor) -> Outcome {
         let start = cursor.start();
         self.named_a_symbol = false;
@@ -330,17 +359,12 @@ impl Assembler<'_> {
         let Some(repeats) = count.checked_sub(1) else { return Ok(()) };
         let mut substitution = self.substitution(&[], None);
         let each = body.statements.max(body.text().len() as u64 / BYTES_PER_STATEMENT).max(1);
-        // Where the repetitions around this one are certain to run it again, the refusal need not wait for that.
-        let is_certain = !self.named_a_symbol && self.conditions.depth() == self.frame.conditions;
-        let passes = count.saturating_mul(if is_certain { self.frame.passes } else { 1 });
-        if passes.saturating_mul(each) > self.options.statement_limit {
-            return self.produce(u64::MAX, at);
-        }
+        let passes = self.certain_passes(count, each, !self.named_a_symbol, at)?;
         self.produce(repeats.saturating_mul(each), at)?;
         if memchr::memmem::find(body.text(), b"\\+").is_none() {
             self.expand(&body, &mut substitution, &[], 0, at)?;
             self.enter_expansion(&body, substitution, repeats, at)?;
-            self.frame.passes = if memchr::memmem::find(body.text(), b".exitm").is_none() { passes } else { 1 };
+            self.frame.passes = if body.may_end_early() { 1 } else { passes };
             return Ok(());
         }
         // The passes differ, so each is written out, and counted then.
@@ -366,12 +390,16 @@ impl Assembler<'_> {
             }
         });
         let ((name, values), body) = self.with_body(head, |this| this.read_repeated_body(at))?;
+        let passes = self.certain_passes(values.len() as u64, body.statements.max(1), true, at)?;
         let names = [name.to_vec()];
         let mut substitution = self.substitution(&names, Some(self.macros.calls));
         for (pass, value) in (0..).zip(&values) {
             self.expand(&body, &mut substitution, &[value], pass, at)?;
         }
-        self.enter_expansion(&body, substitution, 0, at)
+        self.enter_expansion(&body, substitution, 0, at)?;
+        let passes_differ = body.may_end_early() || body.has_variable_repetitions() || self.macros.alternate;
+        self.frame.passes = if passes_differ { 1 } else { passes };
+        Ok(())
     }
 
     /// Reads a file's name, and the file: from the working directory, the `-I` folders, or beside the current file.

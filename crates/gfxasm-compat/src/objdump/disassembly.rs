@@ -176,7 +176,7 @@ impl<'a> Printer<'a, '_> {
             }
             [b"<", &*self.input.shown(&label.name), b">:\n"].iter().for_each(|part| self.out.put(part));
         }
-        if section.kind == consts::SHT_NOBITS {
+        if !section.has_contents() {
             return writeln!(self.out, "...");
         }
         let range = (start - section.address) as usize..(run.addresses.end - section.address) as usize;

@@ -62,7 +62,12 @@ pub struct Section<'a> {
 impl Section<'_> {
     /// Whether it holds instructions.
     pub fn is_code(&self) -> bool {
-        self.flags & u64::from(consts::SHF_EXECINSTR) != 0 && self.kind != consts::SHT_NOBITS
+        self.flags & u64::from(consts::SHF_EXECINSTR) != 0 && self.has_contents()
+    }
+
+    /// Whether `data` holds its `size` bytes.
+    pub fn has_contents(&self) -> bool {
+        !matches!(self.kind, consts::SHT_NOBITS | consts::SHT_NULL)
     }
 
     /// Whether it is in memory at run time.

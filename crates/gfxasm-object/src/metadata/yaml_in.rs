@@ -51,7 +51,10 @@ impl Document {
         for event in Parser::new_from_str(text) {
             let (event, span) = event.map_err(|error| YamlError {
                 place: (error.marker().line().saturating_sub(1), error.marker().col()),
-                message: error.info().to_owned(),
+                message: match error.info() {
+                    "recursion limit exceeded" => format!("values nest more than {MAX_DEPTH} deep, or brackets 255"),
+                    other => other.to_owned(),
+                },
             })?;
             let mut places =
                 Places { place: (span.start.line().saturating_sub(1), span.start.col()), children: Vec::new() };

@@ -39,22 +39,21 @@ struct Json<'a> {
 }
 
 pub fn run(Arguments { file, deny, json, selection }: Arguments) -> Outcome {
-    let (mut findings, mut gaps, mut objects) = (Vec::new(), Report::default(), 0);
-    let searched = Input::read_with_lines(&file, &selection)?.for_each(&selection, |found| {
+    let (reports, searched) = Input::read_with_lines(&file, &selection)?.map(&selection, |found| {
         // Damaged debug information costs a finding only its line.
         let (program, lines) = (found.program(&selection)?, found.lines().unwrap_or_default());
         let mut options = Options::default();
         (options.filter, options.lines) = (selection.filter(), Some(&*lines));
         (options.bundle_entry, options.target) = (found.embedded.id, selection.target.target);
-        let mut report = check::check(&program, options);
-        let object = found.in_container.then_some(found.index);
+        Ok((check::check(&program, options), found.in_container.then_some(found.index)))
+    });
+    if reports.is_empty() {
+        return searched;
+    }
+    let (mut findings, mut gaps) = (Vec::new(), Report::default());
+    for (mut report, object) in reports {
         findings.extend(report.findings.drain(..).map(|finding| Located { finding, object }));
         gaps.append(report);
-        objects += 1;
-        Ok(())
-    });
-    if objects == 0 {
-        return searched;
     }
     let errors = findings.iter().filter(|located| located.finding.severity == Severity::Error).count();
     let out = &mut io::BufWriter::new(io::stdout().lock());

@@ -5,7 +5,7 @@ use gfxasm_analysis::diff::{self, Differences, Function, Snapshot};
 use gfxasm_analysis::text::counted;
 
 use crate::failure::{Exit, Failure, Outcome};
-use crate::input::{Input, Selection};
+use crate::input::{Found, Input, Selection};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,12 +27,9 @@ pub fn run(Arguments { a, b, brief, json, selection }: Arguments) -> Outcome {
     // A kernel that only one side has is a difference, so its name must not be what chooses the objects.
     let any_kernel = Selection { kernel: None, ..selection.clone() };
     let read = |path: &Path| {
-        let mut all = Vec::new();
-        let outcome = Input::read_or_assemble(path, &selection)?.for_each(&any_kernel, |found| {
-            all.extend(Snapshot::all(&found.program(&selection)?, selection.filter()));
-            Ok(())
-        });
-        outcome.map(|()| all)
+        let snapshots = |found: Found| Ok(Snapshot::all(&found.program(&selection)?, selection.filter()));
+        let (objects, outcome) = Input::read_or_assemble(path, &selection)?.map(&any_kernel, snapshots);
+        outcome.map(|()| objects.into_iter().flatten().collect::<Vec<_>>())
     };
     let (before, after) = (read(&a)?, read(&b)?);
     if let (Some(pattern), true) = (&selection.kernel, before.is_empty() && after.is_empty()) {

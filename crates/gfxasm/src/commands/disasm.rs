@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 
 use gfxasm_analysis::listing::{self, Listing};
 use gfxasm_analysis::loose::{self, Order};
+use gfxasm_analysis::text::Output;
 use gfxasm_analysis::{Lines, Region};
 use gfxasm_isa::{Codec, DecodeError};
 
@@ -97,9 +98,8 @@ fn list_loose(path: &Path, bytes: &[u8], codec: Codec, &Arguments { json, live, 
 }
 
 fn list_file(path: &Path, Arguments { selection, json, source, live, .. }: &Arguments) -> Outcome {
-    let (out, mut count) = (&mut io::stdout().lock(), 0);
     let read = if *source { Input::read_with_lines } else { Input::read_or_assemble };
-    let outcome = read(path, selection)?.for_each(selection, |found| {
+    let list = |found: Found, number: usize, out: &mut Output| {
         let program = found.program(selection)?;
         let lines = source.then(|| source_lines(&found)).transpose()?;
         let mut listing = Listing::new(&program, selection.filter());
@@ -109,31 +109,26 @@ fn list_file(path: &Path, Arguments { selection, json, source, live, .. }: &Argu
         if let Some(lines) = &lines {
             listing = listing.with_source(lines);
         }
-        count += 1;
         if *json {
-            write!(out, "{}", if count == 1 { "{\"objects\":[\n" } else { ",\n" })?;
-            return Ok(listing.write_json(found.index, out)?);
+            out.put(if number == 0 { "{\"objects\":[\n" } else { ",\n" });
+            listing.put_json(found.index, out)?;
+        } else {
+            if found.in_container {
+                writeln!(out, "{}// {}", if number == 0 { "" } else { "\n" }, found.describe())?;
+            }
+            listing.put(out)?;
         }
-        if found.in_container {
-            writeln!(out, "{}// {}", if count == 1 { "" } else { "\n" }, found.describe())?;
-        }
-        Ok(listing.write(out)?)
-    });
-    if *json && count > 0 {
-        writeln!(out, "\n]}}")?;
-    }
-    outcome
+        let lacks_lines = lines.as_ref().is_some_and(Lines::is_empty);
+        Ok(Vec::from_iter(
+            lacks_lines.then(|| format!("{} has no line information; build it with -g", found.describe())),
+        ))
+    };
+    read(path, selection)?.print_each(selection, if *json { "\n]}\n" } else { "" }, list)
 }
 
 /// Those of the DWARF. Source that has none shows its own.
 fn source_lines(found: &Found) -> Outcome<Lines> {
     let failed = |cause| Failure::in_file(&found.input.path, format_args!("{}: {cause}", found.describe()));
-    let mut lines = Lines::from_dwarf(found.object()).map_err(failed)?;
-    if lines.is_empty() {
-        lines = found.lines().map_err(failed)?.into_owned();
-    }
-    if lines.is_empty() {
-        warn(&found.input.path, format_args!("{} has no line information; build it with -g", found.describe()));
-    }
-    Ok(lines)
+    let lines = Lines::from_dwarf(found.object()).map_err(failed)?;
+    Ok(if lines.is_empty() { found.lines().map_err(failed)?.into_owned() } else { lines })
 }

@@ -6,7 +6,7 @@ use gfxasm_analysis::text::counted;
 use serde::Serialize;
 
 use super::escaped;
-use crate::failure::{Outcome, warn};
+use crate::failure::Outcome;
 use crate::input::{Input, Selection};
 
 #[derive(clap::Args)]
@@ -29,29 +29,22 @@ struct Numbered<'a> {
 }
 
 pub fn run(Arguments { file, json, selection }: Arguments) -> Outcome {
-    let (out, mut count) = (&mut io::BufWriter::new(io::stdout().lock()), 0);
-    let outcome = Input::read_or_assemble(&file, &selection)?.for_each(&selection, |found| {
+    let end = if json { "\n]}\n" } else { "" };
+    Input::read_or_assemble(&file, &selection)?.print_each(&selection, end, |found, number, out| {
         let object = Object::of(&found.program(&selection)?, selection.filter());
-        object
-            .damage
-            .iter()
-            .for_each(|cause| warn(&file, format_args!("{}: its metadata cannot be read: {cause}", found.describe())));
-        count += 1;
         if json {
-            write!(out, "{}", if count == 1 { "{\"objects\":[\n" } else { ",\n" })?;
+            out.put(if number == 0 { "{\"objects\":[\n" } else { ",\n" });
             let numbered = Numbered { index: found.index, offset: found.embedded.offset, object: &object };
-            return Ok(serde_json::to_writer(&mut *out, &numbered).map_err(io::Error::from)?);
+            serde_json::to_writer(&mut *out, &numbered).map_err(io::Error::from)?;
+        } else {
+            let heading = if found.in_container { found.describe() } else { object.target.clone() };
+            writeln!(out, "{}{heading}: {}", if number == 0 { "" } else { "\n" }, summary(&object))?;
+            object.kernels.iter().try_for_each(|kernel| print_kernel(out, kernel))?;
         }
-        let heading = if found.in_container { found.describe() } else { object.target.clone() };
-        writeln!(out, "{}{heading}: {}", if count == 1 { "" } else { "\n" }, summary(&object))?;
-        object.kernels.iter().try_for_each(|kernel| print_kernel(out, kernel))?;
-        Ok(out.flush()?)
-    });
-    if json && count > 0 {
-        writeln!(out, "\n]}}")?;
-    }
-    out.flush()?;
-    outcome
+        out.flush_if_full()?;
+        let warning = |cause| format!("{}: its metadata cannot be read: {cause}", found.describe());
+        Ok(object.damage.iter().map(warning).collect())
+    })
 }
 
 fn summary(object: &Object) -> String {

@@ -7,7 +7,7 @@ use gfxasm_analysis::text::counted;
 use serde::Serialize;
 
 use crate::failure::Outcome;
-use crate::input::{Input, Selection};
+use crate::input::{Found, Input, Selection};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,29 +29,31 @@ struct Located<'a> {
 }
 
 pub fn run(Arguments { file, json, selection }: Arguments) -> Outcome {
-    let (out, mut objects, mut separator) = (&mut io::BufWriter::new(io::stdout().lock()), 0, "");
-    let outcome = Input::read_or_assemble(&file, &selection)?.for_each(&selection, |found| {
-        let (functions, target) = (size::of(&found.program(&selection)?, selection.filter()), found.target_name());
-        objects += 1;
-        if json {
-            write!(out, "{}", if objects == 1 { "{\"functions\": [" } else { "" })?;
-            for function in &functions {
-                write!(out, "{}", std::mem::replace(&mut separator, ",\n"))?;
-                let located = Located { function, object: found.index, target: &target };
-                serde_json::to_writer(&mut *out, &located).map_err(io::Error::from)?;
+    let input = Input::read_or_assemble(&file, &selection)?;
+    let measure = |found: &Found| found.program(&selection).map(|program| size::of(&program, selection.filter()));
+    if !json {
+        return input.print_each(&selection, "", |found, number, out| {
+            let functions = measure(&found)?;
+            if found.in_container {
+                writeln!(out, "{}{}", if number == 0 { "" } else { "\n" }, found.describe())?;
             }
-            return Ok(());
-        }
-        if found.in_container {
-            writeln!(out, "{}{}", if objects == 1 { "" } else { "\n" }, found.describe())?;
-        }
-        print_table(out, &functions)?;
-        Ok(out.flush()?)
-    });
-    if json && objects > 0 {
-        writeln!(out, "]}}")?;
+            print_table(out, &functions)?;
+            Ok(Vec::new())
+        });
     }
-    out.flush()?;
+    let (objects, outcome) = input.map(&selection, |found| Ok((measure(&found)?, found.index, found.target_name())));
+    if !objects.is_empty() {
+        let (out, mut separator) = (&mut io::BufWriter::new(io::stdout().lock()), "");
+        write!(out, "{{\"functions\": [")?;
+        for (functions, object, target) in &objects {
+            for function in functions {
+                write!(out, "{}", std::mem::replace(&mut separator, ",\n"))?;
+                serde_json::to_writer(&mut *out, &Located { function, object: *object, target })
+                    .map_err(io::Error::from)?;
+            }
+        }
+        writeln!(out, "]}}").and_then(|()| out.flush())?;
+    }
     outcome
 }
 

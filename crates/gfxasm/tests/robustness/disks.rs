@@ -1,0 +1,101 @@
+//! A write that cannot finish leaves the old output, and nothing else.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
+use crate::support::{Desk, GFXASM};
+use crate::{bundle_of, desk, names_in};
+
+/// Every command that writes a file, each to out/000-gfx942.co.
+fn writers(desk: &Desk) -> Vec<String> {
+    desk.put("bundle", bundle_of(&[&desk.bytes("saxpy.co")])).ok("gfxasm asm saxpy.s --emit obj -o saxpy.o");
+    fs::create_dir(desk.path("out")).unwrap();
+    desk.put("out/000-gfx942.co", "old");
+    let writers = [
+        "asm saxpy.s -o OUT",
+        "lift saxpy.co -o OUT",
+        "graph saxpy.co -o OUT",
+        "extract bundle -o out",
+        "replace bundle saxpy.co -o OUT",
+        "mc -triple=amdgcn-amd-amdhsa -mcpu=gfx942 saxpy.s -o OUT",
+        "mc -triple=amdgcn-amd-amdhsa -mcpu=gfx942 -filetype=obj saxpy.s -o OUT",
+        "cc -mcpu=gfx942 -c saxpy.s -o OUT",
+        "ld -shared saxpy.o -o OUT",
+        "objcopy -O binary -j .note saxpy.co OUT",
+        "bundler --type=o --targets=hipv4-amdgcn-amd-amdhsa--gfx942 --input=saxpy.co --output=OUT",
+    ];
+    writers.map(|line| format!("{GFXASM} {}", line.replace("OUT", "out/000-gfx942.co"))).into()
+}
+
+#[track_caller]
+fn assert_untouched(desk: &Desk, line: &str) {
+    assert_eq!((names_in(desk, "out").len(), desk.bytes("out/000-gfx942.co")), (1, b"old".to_vec()), "{line}");
+}
+
+#[test]
+fn a_full_disk_is_an_error() {
+    let desk = desk();
+    for line in writers(&desk) {
+        let done = desk.run(&format!("env --ignore-signal=XFSZ prlimit --fsize=100 {line}"));
+        assert!(matches!(done.code, Some(1 | 2)) && done.errors.contains("File too large"), "{line}: {}", done.errors);
+        assert_untouched(&desk, &line);
+    }
+    desk.fails("gfxasm asm saxpy.s -o /dev/full", 2, "No space left");
+    desk.ok("gfxasm verify saxpy.co --no-llvm --packet packet");
+    let (index, names) = (desk.bytes("packet/packet.json"), names_in(&desk, "."));
+    let again =
+        format!("env --ignore-signal=XFSZ prlimit --fsize=100 {GFXASM} verify saxpy.s --no-llvm --packet packet");
+    desk.fails(&again, 2, "File too large");
+    assert_eq!((desk.bytes("packet/packet.json"), names_in(&desk, ".")), (index, names));
+}
+
+#[test]
+fn a_process_that_is_killed_in_its_write_leaves_no_draft() {
+    let desk = desk();
+    for line in writers(&desk) {
+        assert_eq!(desk.run(&format!("prlimit --fsize=100 --core=0 {line}")).code, None, "{line}");
+        assert_untouched(&desk, &line);
+    }
+}
+
+#[test]
+fn a_read_only_folder_is_an_error() {
+    let desk = desk();
+    let (lines, is_root) = (writers(&desk), fs::metadata(desk.path("out")).unwrap().uid() == 0);
+    fs::set_permissions(desk.path("out"), Permissions::from_mode(0o555)).unwrap();
+    let as_others = if is_root { "setpriv --bounding-set=-dac_override --inh-caps=-dac_override" } else { "" };
+    for line in lines {
+        let done = desk.run(&format!("{as_others} {line}"));
+        assert!(
+            matches!(done.code, Some(1 | 2)) && done.errors.contains("Permission denied"),
+            "{line}: {}",
+            done.errors
+        );
+        assert_untouched(&desk, &line);
+    }
+    fs::set_permissions(desk.path("out"), Permissions::from_mode(0o755)).unwrap();
+}
+
+#[test]
+fn an_output_that_is_an_input_is_refused_or_replaced_whole() {
+    let desk = desk();
+    let object = desk.bytes("saxpy.co");
+    std::os::unix::fs::symlink("saxpy.s", desk.path("link")).unwrap();
+    desk.put("000-gfx942.co", bundle_of(&[&object]));
+    for line in [
+        "asm saxpy.s -o ./saxpy.s",
+        "asm saxpy.s -o link",
+        "lift saxpy.co -o saxpy.co",
+        "graph saxpy.co -o saxpy.co",
+        "extract 000-gfx942.co -o .",
+    ] {
+        desk.fails(&format!("gfxasm {line}"), 2, "this is an input too");
+    }
+    assert!(desk.text("saxpy.s") == crate::SAXPY && desk.bytes("saxpy.co") == object);
+    // Large enough to be mapped, so that a write in place would change what is still to be read.
+    let large = [bundle_of(&[&object]), vec![7; 1 << 20]].concat();
+    desk.put("library", &large).ok("gfxasm replace library saxpy.co -o library");
+    assert!(desk.bytes("library") == large);
+    desk.put("long.s", "s_nop 1\n".repeat(50_000)).ok("gfxasm mc -mcpu=gfx942 long.s -o long.s");
+    assert_eq!(desk.text("long.s").matches("s_nop 1").count(), 50_000);
+}
