@@ -1,5 +1,6 @@
 //! Input as people bring it, limits, failing disks, hostile names and threads, through the command line.
 
+mod damage;
 #[cfg(target_os = "linux")]
 mod disks;
 mod forms;

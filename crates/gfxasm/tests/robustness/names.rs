@@ -12,7 +12,7 @@ fn desk() -> Desk {
     let (desk, stand_in) = (Desk::new(), "K".repeat(NAME.len()));
     // With a path past its end, so that `check` has something to say of it.
     let source = SAXPY.replace("saxpy", &stand_in).replace("s_endpgm", "s_cbranch_scc0 1\ns_endpgm\ns_nop 0");
-    desk.put("odd.s", source).put("plain.s", SAXPY);
+    desk.put("odd.s", source).put("plain.s", SAXPY).put("other.s", "s_nop 7");
     desk.ok("gfxasm asm plain.s -o plain.co");
     for (kind, file) in [("hsaco", "odd.co"), ("obj", "odd.o")] {
         desk.ok(&format!("gfxasm asm odd.s --emit {kind} -o {file}"));
@@ -47,7 +47,7 @@ fn it_is_escaped_for_a_terminal_and_in_dot() {
         "lift odd.o --portable",
         "lift bundle",
         "replace odd.co plain.co -o out",
-        "verify odd.co --no-llvm --kernel nothing",
+        "verify odd.co --no-llvm --kernel * --expect other.s",
     ] {
         let done = desk.run(&format!("gfxasm {line}"));
         assert_inert(&(done.out + &done.errors), line);
@@ -67,7 +67,9 @@ fn it_is_a_string_in_json() {
         }
     }
     let desk = desk();
-    for line in ["disasm", "info", "size", "check", "graph", "diff plain.co", "verify --no-llvm"] {
+    for line in
+        ["disasm", "info", "size", "check", "graph", "diff plain.co", "verify --no-llvm --kernel * --expect other.s"]
+    {
         let json = desk.run(&format!("gfxasm {line} odd.co --json")).out;
         assert!(holds_it(&serde_json::from_str(&json).unwrap()) && !json.contains('\x1b'), "{line}:\n{json}");
     }
@@ -78,9 +80,8 @@ fn it_is_no_markup_in_a_page_and_chooses_no_path() {
     let desk = desk();
     let before = names_in(&desk, ".").len();
     desk.ok("gfxasm extract bundle -o out/a/objects");
-    desk.put("other.s", "s_nop 7")
-        .run("gfxasm verify odd.co --no-llvm --kernel * --expect other.s --packet out/a/packet");
-    assert_eq!(names_in(&desk, ".").len(), before + 2);
+    desk.run("gfxasm verify odd.co --no-llvm --kernel * --expect other.s --packet out/a/packet");
+    assert_eq!(names_in(&desk, ".").len(), before + 1);
     assert_eq!([names_in(&desk, "out"), names_in(&desk, "out/a")].concat(), ["a", "objects", "packet"]);
     assert_eq!(names_in(&desk, "out/a/objects"), ["000-gfx942.co", "001-gfx942.co"]);
     for page in [desk.ok("gfxasm graph odd.co --format html"), desk.text("out/a/packet/report.html")] {
