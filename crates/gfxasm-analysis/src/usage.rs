@@ -54,7 +54,7 @@ impl Usage {
             usage.allocates |= step.decoded.is_ok_and(|instruction| instruction.mnemonic() == "s_alloc_vgpr");
         }
         for &(step, destination) in &flow.transfers {
-            let leaves = destination != Destination::End || control_of(&flow.steps[step]) == Control::Call;
+            let leaves = control_of(&flow.steps[step]) == Control::Call || !flow.is_short_branch(step);
             let place = flow.place_of(destination).filter(|_| leaves);
             usage.callees.extend(place.and_then(|place| program.function_at(place)));
         }

@@ -7,6 +7,7 @@ use crate::{Codec, Feature, Instruction, RegisterFile, RegisterRange, Unit, Wave
 
 /// The number of the mode register in `hwreg(...)`.
 const HWREG_MODE: u32 = 1;
+const MESSAGE_DEALLOC_VGPRS: u32 = 3;
 /// SDWA's selectors of the low and the high 16 bits, and of all 32. Those before them select bytes.
 const WORD_0: u32 = 4;
 const WORD_1: u32 = 5;
@@ -78,6 +79,9 @@ impl Codec {
             writes |= form.effects().writes;
         }
         reads |= if instruction.field(Known::Gds) != 0 { effect::M0 } else { 0 };
+        if reads & effect::M0 != 0 && self.has(Feature::Gfx11) && frees_registers(instruction) {
+            reads &= !effect::M0;
+        }
         walk.implicit(reads, Action::Read);
         walk.implicit(writes, Action::Write);
     }
@@ -241,6 +245,12 @@ impl Walk<'_> {
             }
         }
     }
+}
+
+/// Whether it sends `MSG_DEALLOC_VGPRS`, which has no payload.
+fn frees_registers(instruction: &Instruction) -> bool {
+    let first = instruction.layout().operands().first();
+    first.is_some_and(|slot| slot.kind == Kind::Message && slot.read(&instruction.words) == MESSAGE_DEALLOC_VGPRS)
 }
 
 /// Whether the operand is one 16-bit value.

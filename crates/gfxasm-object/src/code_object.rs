@@ -232,7 +232,12 @@ impl<'a> CodeObject<'a> {
         let distance = u64::from_le_bytes(*descriptor[16..].first_chunk()?);
         let entry = if !self.is_relocatable() {
             let address = (section.address + offset).wrapping_add(distance);
-            self.section_at(address).map(|code| (code.index, address - code.address))
+            // An empty kernel can stand at the very end of its section.
+            let ending = || {
+                self.sections().iter().find(|code| code.is_code() && code.address.wrapping_add(code.size) == address)
+            };
+            let home = self.section_at(address).filter(|section| section.is_code()).or_else(ending);
+            home.map(|code| (code.index, address.wrapping_sub(code.address)))
         } else if let Some(&(code, at)) =
             relocated.entry(section.index).or_insert_with(|| self.relocated_places(section)).get(&(offset + 16))
         {

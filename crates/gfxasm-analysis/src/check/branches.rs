@@ -37,9 +37,8 @@ fn ending(flow: &Flow) -> &'static str {
 
 fn transfer(flow: &Flow, step: usize, destination: Destination, program: &Program, notes: &mut Notes) {
     let (here, control) = (flow.place(step), control_of(&flow.steps[step]));
-    let is_short = flow.steps[step].decoded.is_ok_and(|instruction| instruction.branch_distance().is_some());
-    // Compilers leave a function for another through registers, and code with no symbol has no bounds to keep.
-    let may_leave = control == Control::Call || !is_short || flow.region.function.is_none();
+    // Code with no symbol has no bounds to keep.
+    let may_leave = control == Control::Call || !flow.is_short_branch(step) || flow.region.function.is_none();
     let is_function = |place: Place| program.function_at(place).is_some();
     let is_code =
         |place: Place| program.region_index(place).is_some_and(|at| program.regions()[at].content == Content::Code);

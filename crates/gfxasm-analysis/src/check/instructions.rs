@@ -1,6 +1,6 @@
 //! Instructions that the processor forbids, and those that hide their registers.
 
-use gfxasm_isa::{DecodeError, Unit};
+use gfxasm_isa::{DecodeError, Feature, Unit};
 
 use super::Notes;
 use crate::flow::{Flow, HighBits};
@@ -31,6 +31,10 @@ pub(super) fn check(flow: &Flow, notes: &mut Notes) {
                 Err(DecodeError::Truncated { .. }) => {
                     notes.error(RULE, here, "the function ends inside this instruction; correct its .size");
                 }
+                Err(_) if is_left_over_image_routine(flow, index) => {
+                    let cause = format!("{processor} has no image instructions, such as `{}`", flow.text(index));
+                    notes.warning(RULE, here, format_args!("{cause}; do not call this function there"));
+                }
                 Err(_) => {
                     let cause = format!("`{}` is no instruction on {processor}", flow.text(index));
                     notes.error(RULE, here, format_args!("{cause}; replace it, or branch around it if it is data"));
@@ -59,4 +63,11 @@ pub(super) fn check(flow: &Flow, notes: &mut Notes) {
             is_lost = decoded.is_err();
         }
     }
+}
+
+/// ROCm's device library keeps its image routines on CDNA3 and later, where no program can have an image to pass.
+fn is_left_over_image_routine(flow: &Flow, step: usize) -> bool {
+    const MIMG: u8 = 60;
+    let (region, is_image) = (&flow.region, flow.steps[step].bytes.get(3).is_some_and(|top| top >> 2 == MIMG));
+    is_image && region.function.is_some() && !region.is_kernel && region.codec.target().processor().has(Feature::Gfx940)
 }

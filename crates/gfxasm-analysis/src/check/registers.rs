@@ -13,7 +13,7 @@ const RULE: &str = "register-count";
 
 pub(super) fn check(launch: &Launch, usage: &Usage, program: &Program, notes: &mut Notes) {
     let (processor, descriptor) = (launch.processor, &launch.descriptor);
-    let mut beyond = |highest: Highest, prefix: char, has: u32, fix: String| {
+    let beyond = |notes: &mut Notes, highest: Highest, prefix: char, has: u32, fix: String| {
         let region = program.region_index(highest.place).filter(|&region| Some(region) != launch.region);
         let callee = region.and_then(|region| program.regions()[region].function);
         let user = callee.map_or("the code".to_owned(), |name| format!("its callee {}", Escaped(name)));
@@ -29,16 +29,28 @@ pub(super) fn check(launch: &Launch, usage: &Usage, program: &Program, notes: &m
     let mut fits = false;
     match descriptor.accum_offset(processor) {
         _ if usage.allocates => {}
+        // Kernels that ship do this. The registers are theirs, and no accumulation register is there to be hit.
+        Some(offset) if vgprs > offset && vgprs <= given && agprs == 0 => {
+            let cause = format!("the code uses v{}, but the accumulation registers start at v{offset}", vgprs - 1);
+            let fix = format!("set .amdhsa_accum_offset to {}", vgprs.next_multiple_of(4));
+            notes.warning(RULE, Some(usage.vgprs.place), format_args!("{cause}; {fix}"));
+        }
         Some(offset) if vgprs > offset => {
             let offset_needed = vgprs.next_multiple_of(4);
             let total = if agprs > 0 { offset_needed + agprs } else { vgprs };
             let also = if total > given { format!(", and {}", raise(total)) } else { String::new() };
-            beyond(usage.vgprs, 'v', offset.min(given), format!("set .amdhsa_accum_offset to {offset_needed}{also}"));
+            beyond(
+                notes,
+                usage.vgprs,
+                'v',
+                offset.min(given),
+                format!("set .amdhsa_accum_offset to {offset_needed}{also}"),
+            );
         }
-        _ if vgprs > given => beyond(usage.vgprs, 'v', given, raise(vgprs)),
+        _ if vgprs > given => beyond(notes, usage.vgprs, 'v', given, raise(vgprs)),
         offset if agprs > given.saturating_sub(offset.unwrap_or(0)) => {
             let offset = offset.unwrap_or(0);
-            beyond(usage.agprs, 'a', given.saturating_sub(offset), raise(offset + agprs));
+            beyond(notes, usage.agprs, 'a', given.saturating_sub(offset), raise(offset + agprs));
         }
         _ => fits = true,
     }
@@ -46,7 +58,7 @@ pub(super) fn check(launch: &Launch, usage: &Usage, program: &Program, notes: &m
     if let Some(given) = descriptor.sgprs(processor).map(|all| all.saturating_sub(extra))
         && usage.sgprs.count > given
     {
-        beyond(usage.sgprs, 's', given, format!("set .amdhsa_next_free_sgpr to {} or more", usage.sgprs.count));
+        beyond(notes, usage.sgprs, 's', given, format!("set .amdhsa_next_free_sgpr to {} or more", usage.sgprs.count));
     }
     if usage.allocates {
         notes.not_checked(RULE, launch.kernel.entry, "VGPRs that s_alloc_vgpr asks for at run time");

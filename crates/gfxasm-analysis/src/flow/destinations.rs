@@ -134,7 +134,7 @@ impl<'a> Search<'_, 'a> {
             }
         }
         // A call in a loop has its address made ahead. That is safe to believe where there is no other to choose.
-        let only_callee = taken.first().copied().filter(|_| self.takes_one_address());
+        let only_callee = taken.first().copied().filter(|&first| self.is_only_callee(first));
         for (destination, register) in doubtful {
             *destination = match register {
                 None => only_callee.unwrap_or(Destination::Unknown),
@@ -145,16 +145,19 @@ impl<'a> Search<'_, 'a> {
         }
     }
 
-    /// Whether all of the function's sums that leave it for code arrive at one place.
-    fn takes_one_address(&self) -> bool {
-        let origins = self.steps.iter().enumerate().filter(|(_, step)| step.decoded.as_ref().is_ok_and(is_getpc));
+    /// Whether the function takes the address of no other code outside it, directly or from a table.
+    fn is_only_callee(&self, callee: Destination) -> bool {
         let Some((last, program)) = self.steps.last().zip(self.program) else { return false };
-        let found = origins.map(|(origin, _)| self.resolve(Pointer { origin, sums: 1, is_loaded: false }, last));
-        let mut found = found.filter(|destination| match destination {
-            Destination::Elsewhere { place: Some(place), .. } => program.object().sections()[place.0].is_code(),
-            other => !matches!(other, Destination::Step(_)),
-        });
-        found.next().is_some_and(|first| found.all(|other| other == first))
+        let origins = self.steps.iter().enumerate().filter(|(_, step)| step.decoded.as_ref().is_ok_and(is_getpc));
+        let pointers =
+            origins.flat_map(|(origin, _)| [false, true].map(|is_loaded| Pointer { origin, sums: 1, is_loaded }));
+        pointers.map(|pointer| self.resolve(pointer, last)).all(|other| match other {
+            Destination::Elsewhere { place: Some(place), .. } if !program.object().sections()[place.0].is_code() => {
+                true
+            }
+            Destination::Step(_) | Destination::Unknown => true,
+            _ => other == callee,
+        })
     }
 
     /// Applies one instruction to the pointers. Returns the first scalar register that it reads, with what that held.

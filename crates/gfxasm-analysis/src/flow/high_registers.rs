@@ -28,8 +28,17 @@ pub fn vgpr_msb_set_by(instruction: &Instruction) -> Option<u8> {
     (instruction.mnemonic() == "s_set_vgpr_msb").then(|| instruction.words()[0] as u8)
 }
 
+/// A constant that is written to any part of the mode register sets them too, from its bits 12 to 19.
 fn set_by(step: &Step) -> Option<u8> {
-    step.decoded.as_ref().ok().and_then(vgpr_msb_set_by)
+    const MODE: u32 = 1;
+    let instruction = step.decoded.as_ref().ok()?;
+    match (instruction.mnemonic(), instruction.words()) {
+        // There the result's two bits come first, and in `s_set_vgpr_msb` last.
+        ("s_setreg_imm32_b32", [first, constant]) if first & 63 == MODE => {
+            Some(((constant >> 12) as u8).rotate_right(2))
+        }
+        _ => vgpr_msb_set_by(instruction),
+    }
 }
 
 impl HighBits {
@@ -39,7 +48,8 @@ impl HighBits {
     }
 
     fn occur_in(region: &Region) -> bool {
-        region.codec.target().processor().has(Feature::Gfx1250) && region.steps().any(|step| set_by(&step).is_some())
+        region.codec.target().processor().has(Feature::Gfx1250)
+            && region.steps().any(|step| set_by(&step).is_some_and(|bits| bits != 0))
     }
 }
 

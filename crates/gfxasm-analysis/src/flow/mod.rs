@@ -172,6 +172,11 @@ impl<'a> Flow<'a> {
         self.transfers.binary_search_by_key(&step, |transfer| transfer.0).ok().map(|index| self.transfers[index].1)
     }
 
+    /// Whether a step has a 16-bit offset. Compilers leave a function only through registers.
+    pub fn is_short_branch(&self, step: usize) -> bool {
+        self.steps[step].decoded.is_ok_and(|instruction| instruction.branch_distance().is_some())
+    }
+
     /// The place of a destination outside the function.
     pub fn place_of(&self, destination: Destination) -> Option<Place> {
         match destination {

@@ -268,7 +268,16 @@ pub(super) fn place(parser: &mut Parser, slot: &Slot, number: Number, signs: Sig
     }
     let bits = value_bits(parser, slot, number.value, signs, start)?;
     let is_wide_mix = slot.has(flag::MIXED) && bits >> 16 != 0;
-    match inline_code(codec, ty, bits).filter(|_| !is_wide_mix) {
+    // Where LLVM doubts that an inline float has these bits, a literal is right whichever the hardware does.
+    let llvm_type = slot.llvm_types[codec.target().wave() as usize];
+    let is_doubted = |code| {
+        llvm_type != ty
+            && matches!(number.value, Given::Integer(_))
+            && slot.has(flag::LITERAL)
+            && code >= FIRST_FLOAT
+            && inline_code(codec, llvm_type, bits) != Some(code)
+    };
+    match inline_code(codec, ty, bits).filter(|&code| !is_wide_mix && !is_doubted(code)) {
         Some(code) if number.forced.is_none() => return Ok(code),
         _ if ty.bits() == 64 => return place_wide(parser, slot, number, bits, start),
         _ if number.forced == Some(true) && codec.is_strict() => {

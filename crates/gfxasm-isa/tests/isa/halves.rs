@@ -55,3 +55,14 @@ fn llvm_has_halves_on_gfx11_and_whole_registers_on_gfx12() {
         refused(&codec, "v_add_f16 v1.l, v2, v3.l", "or none has");
     }
 }
+
+/// AMD types these sources as plain bits, for which an inline 1.0 need not be the half's pattern.
+#[test]
+fn a_bit_pattern_stays_a_literal_where_an_inline_float_is_in_doubt() {
+    let codec = gfxasm_isa::Codec::strict("gfx1150".parse().unwrap());
+    let size = |text: &str| codec.parse(text.as_bytes(), &mut gfxasm_isa::IntegersOnly).unwrap().instruction.size();
+    assert_eq!(size("v_cndmask_b16 v1.l, 0, 0x3c00, vcc_lo"), 12);
+    assert_eq!(size("s_cmp_lt_f16 s1, 0x3c00"), 8);
+    assert_eq!(size("v_cndmask_b16 v1.l, 0, 64, vcc_lo"), 8);
+    assert_eq!(size("v_add_f16_e32 v1.l, 0x3c00, v1.l"), 4);
+}

@@ -1,9 +1,6 @@
 //! `report.html`, as Chromium lays it out.
 
-use std::os::unix::fs::MetadataExt;
-use std::process::Command;
-
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::Bench;
 
@@ -37,22 +34,7 @@ fn the_report_shows_the_verdict_the_classes_and_the_bits_that_differ() {
     bench.run_words(&[&["verify", name], &flags[..]].concat()).exits(1);
     bench.write("probe.html", PROBE);
 
-    let mut chromium = Command::new("chromium");
-    chromium.args(["--headless", "--disable-gpu", "--no-first-run", "--allow-file-access-from-files", "--dump-dom"]);
-    chromium.args([
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--disable-quic",
-    ]);
-    if bench.path("probe.html").metadata().unwrap().uid() == 0 {
-        chromium.arg("--no-sandbox");
-    }
-    let profile = format!("--user-data-dir={}", bench.path("profile").display());
-    let output = chromium.arg(profile).arg(bench.path("probe.html")).output().expect("chromium is on PATH");
-    let page = String::from_utf8(output.stdout).unwrap();
-    let seen: Value = serde_json::from_str(page.split("RESULT").nth(1).expect(&page)).expect(&page);
-
+    let seen = crate::chromium::result_of(&bench.path("probe.html"));
     assert_eq!(seen["verdict"], "Encoding not qualified: the artifact's bytes differ");
     assert_eq!(seen["classes"], json!(["unavailable", "failed", "unavailable", "unavailable", "unavailable"]));
     assert_eq!(seen["changed"], json!(["11 dmask 0", "9 dmask 1", "11 dmask 1", "9 dmask 0"]));

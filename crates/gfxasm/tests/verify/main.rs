@@ -2,6 +2,8 @@
 #![cfg(unix)]
 
 mod browser;
+#[path = "../support/chromium.rs"]
+mod chromium;
 mod comparison;
 mod llvm;
 mod oracles;

@@ -1,0 +1,55 @@
+//! The page of `graph --format html`, used in Chromium as a person would.
+
+use serde_json::json;
+
+use crate::{desk, function, kernel};
+
+const PROBE: &str = r#"<iframe id=frame width=1300 height=800></iframe><script>
+frame.onload = async () => {
+    const view = frame.contentWindow, page = view.document, one = selector => page.querySelector(selector);
+    const after = act => new Promise(done => { view.addEventListener('hashchange', done, { once: true }); act(); });
+    const click = (element, where = {}) => element.dispatchEvent(new view.MouseEvent('click', { bubbles: true, ...where }));
+    const inView = (element, pane) => {
+        const [inner, outer] = [element, one(pane)].map(each => each.getBoundingClientRect());
+        return inner.top >= outer.top && inner.bottom <= outer.bottom && outer.height > 300;
+    };
+    const chosen = () => [one('.row.chosen').textContent.trim().split(/ +/).slice(3, 5).join(' '),
+        inView(one('.row.chosen'), '#listing'), inView(one('#flow a.chosen'), '#flow')];
+    const seen = { summary: one('#summary').textContent, rows: page.querySelectorAll('.row').length };
+    const plot = one('#plot'), pixels = plot.getContext('2d').getImageData(0, 0, plot.width, 12).data;
+    seen.peakIsDrawn = pixels.some((red, at) => at % 4 === 0 && red < 90 && pixels[at + 2] > 150 && pixels[at + 3] > 100);
+    await after(() => one('#legend .vgprs').click());
+    [seen.peak, seen.detail] = [chosen(), one('#detail').textContent.split('\n')[1]];
+    await after(() => click(plot, { clientX: plot.getBoundingClientRect().right - 1 }));
+    seen.plotted = [one('.row.chosen').dataset.index > 19950, ...chosen().slice(1)];
+    await after(() => page.querySelectorAll('#loops a')[700].click());
+    seen.loop = chosen();
+    await after(() => Object.assign(one('#choice'), { selectedIndex: 1 }).dispatchEvent(new view.Event('change')));
+    Object.assign(seen, { title: page.title, foreign: page.querySelectorAll('img, [src]').length });
+    document.body.textContent = 'RESULT' + JSON.stringify(seen).replace(/[<>]/g, '|') + 'RESULT';
+};
+frame.src = 'graph.html';
+</script>"#;
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_page_of_a_large_kernel_links_the_plot_the_loops_and_the_listing() {
+    let loops = ".rept 500; 1: v_mov_b32 v1, 0; .rept 18; v_add_u32 v1, v0, v1; .endr; s_cbranch_scc0 1b; .endr";
+    let peak = "ds_read_b128 v[4:7], v0; ds_write_b128 v0, v[4:7]";
+    let source = kernel("k", &format!("{loops}; {peak}; {loops}; s_endpgm"), "");
+    let desk = desk("gfx900", &(source + &function("\"</script><img src=x>\"", "s_endpgm")));
+    desk.put("probe.html", PROBE).ok("gfxasm graph k.s -o graph.html");
+    let seen = crate::chromium::result_of(&desk.path("probe.html"));
+    let expected = json!({
+        "summary": "20,003 instructions · 1,002 blocks · 1,000 loops · 16 VGPRs allocated · read but never set: scc",
+        "rows": 20_003,
+        "peakIsDrawn": true,
+        "peak": ["ds_write_b128 v0,", true, true],
+        "detail": "live before it: v0 v[4:7] scc",
+        "plotted": [true, true, true],
+        "loop": ["v_mov_b32_e32 v1,", true, true],
+        "title": "|/script||img src=x| (gfx900)",
+        "foreign": 0,
+    });
+    assert_eq!(seen, expected);
+}
