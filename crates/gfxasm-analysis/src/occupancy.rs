@@ -88,7 +88,8 @@ impl Occupancy {
         let lost = lost_after.iter().filter(|&&limit| sgprs > limit).count() as u32;
         let (smallest, largest) = group_sizes(launch);
         let waves_of = |items: u64| (items.clamp(1, LARGEST_GROUP) as u32).div_ceil(launch.wave.lanes());
-        let best = |lds| (waves_of(smallest)..=waves_of(largest)).map(|size| hardware.waves_in_groups(size, lds)).max();
+        let best =
+            |lds| [smallest, largest].map(|size| hardware.waves_in_groups(waves_of(size), lds)).into_iter().max();
         let (by_size, by_lds) = (best(0), best(launch.value(Directive::GroupSegmentSize)));
         let limits = [
             ("vgprs", Some(hardware.vgprs / vgprs)),

@@ -55,13 +55,18 @@ fn occupancy_equals_the_compilers_on_every_processor() {
 fn compiler_output_is_clean_and_its_sizes_pressure_and_lines_agree() {
     let desk = Desk::new();
     desk.put("k.cl", include_str!("../assembling/kernel.cl"));
-    for processor in ["gfx803", "gfx90a", "gfx942", "gfx1100", "gfx1201"] {
+    for (processor, comment_is_exact) in
+        [("gfx803", true), ("gfx90a", true), ("gfx942", true), ("gfx1100", false), ("gfx1201", false)]
+    {
         let clang = format!("clang-22 -target amdgcn-amd-amdhsa -mcpu={processor} -nogpulib -cl-std=CL2.0 -O2 -g k.cl");
         desk.ok(&format!("{clang} -S -o k.s"));
         desk.ok(&format!("{clang} -c -o k.o"));
         assert_eq!(json(&desk, "gfxasm check --json k.o")["findings"], json!([]), "{processor}");
         let sizes = column(&json(&desk, "gfxasm size --json k.o")["functions"], "code_bytes");
-        assert_eq!(sizes, json!(comments(&desk.text("k.s"), "; codeLenInByte = ")), "{processor}");
+        // From gfx10 on, the comment only estimates the alignment of loops and the length of branches.
+        if comment_is_exact {
+            assert_eq!(sizes, json!(comments(&desk.text("k.s"), "; codeLenInByte = ")), "{processor}");
+        }
         for function in json(&desk, "gfxasm graph --json k.o")["functions"].as_array().unwrap() {
             let (peak, allocated) = (function["peak"]["vgprs"].as_u64(), function["allocated_vgprs"].as_u64());
             assert!(peak > Some(0) && (allocated.is_none() || peak <= allocated), "{processor} {}", function["name"]);
