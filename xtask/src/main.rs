@@ -6,6 +6,7 @@ mod llvm;
 mod probe;
 mod samples;
 mod sweep;
+mod timing;
 mod vectors;
 
 use clap::Parser;
@@ -48,6 +49,10 @@ enum Task {
     /// Measure speed, memory and scaling, on generated input
     #[cfg(target_os = "linux")]
     Bench(bench::Arguments),
+    /// Compare the rules on waits and hazards with what llc inserts into random programs
+    Hazards(timing::confirm::Arguments),
+    /// Delete one wait or nop at a time from compiler output, and count what `check` finds
+    Mutations(timing::mutations::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -63,6 +68,8 @@ fn main() -> ExitCode {
         #[cfg(target_os = "linux")]
         Task::Bench(arguments) => bench::run(arguments, &llvm_mc),
         Task::Vectors => vectors::write_all(llvm),
+        Task::Hazards(arguments) => timing::confirm::run(&arguments),
+        Task::Mutations(arguments) => timing::mutations::run(&arguments),
     };
     outcome.map_or_else(
         |error| {

@@ -56,6 +56,12 @@ impl Instruction {
         slot.field.exists().then(|| slot.keyword.as_str())
     }
 
+    /// Whether an operand holds a bit for each lane: a carry, a choice or the result of a comparison.
+    pub fn operand_is_mask(&self, operand: u8) -> bool {
+        let slot = self.forms().flat_map(|form| form.layout().operands()).nth(operand.into());
+        slot.is_some_and(|slot| slot.kind == Kind::Vcc || slot.has(flag::MASK))
+    }
+
     /// Whether it picks registers by an index at run time, or turns that on, so that its accesses are not the truth.
     #[inline]
     pub fn indexes_registers(&self) -> bool {

@@ -2,11 +2,14 @@
 
 mod branches;
 mod descriptor;
+mod hazards;
 mod header;
+mod in_flight;
 mod instructions;
 mod metadata;
 mod registers;
 mod report;
+mod waits;
 
 use gfxasm_isa::Target;
 
@@ -73,4 +76,7 @@ pub fn check(program: &Program, options: Options) -> Report {
 fn check_code(flow: &Flow, program: &Program, notes: &mut Notes) {
     instructions::check(flow, notes);
     branches::check(flow, program, notes);
+    let code = in_flight::Code::new(flow);
+    waits::check(&code, notes);
+    hazards::check(&code, notes);
 }

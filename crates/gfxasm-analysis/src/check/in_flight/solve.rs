@@ -1,0 +1,193 @@
+//! Carries what is in flight over branches and loops, until nothing changes.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+use std::rc::Rc;
+
+use gfxasm_isa::RegisterRange;
+
+use crate::flow::Flow;
+
+/// How many [`Open`] values the blocks of one function may hold together.
+const MOST_STORED: usize = 12_000_000;
+/// How many of them may be looked at for each instruction, on average. Real code stays far below.
+const WORK_PER_INSTRUCTION: usize = 4000;
+const WORK_FOR_ANY_FUNCTION: usize = 100_000_000;
+/// How many blocks are searched for the path of one fault.
+const PATH_SEARCH: usize = 256;
+
+/// An effect of an earlier instruction that is not over yet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::check) struct Open {
+    /// The queue or the hazard.
+    pub kind: u8,
+    /// What else a rule needs to tell two of one kind apart.
+    pub variant: u16,
+    pub registers: RegisterRange,
+    pub halves: u8,
+    /// How far it has come towards its end. Where paths meet, the least counts.
+    pub elapsed: u8,
+    /// The instruction that began it.
+    pub first: u32,
+}
+
+impl Open {
+    fn key(&self) -> u64 {
+        let RegisterRange { file, first, count, .. } = self.registers;
+        let place = (file as u64) << 20 | u64::from(first) << 8 | u64::from(count);
+        u64::from(self.kind) << 56 | u64::from(self.variant) << 40 | u64::from(self.halves) << 32 | place
+    }
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(in crate::check) struct State {
+    pub open: Vec<Open>,
+    /// For hazards of three instructions: the scalar registers that the earliest has touched.
+    pub primed: [u128; 2],
+}
+
+impl State {
+    /// Replaces an older effect of the same kind on the same registers.
+    pub fn begin(&mut self, new: Open) {
+        match self.open.iter_mut().find(|old| old.kind == new.kind && old.key() == new.key()) {
+            Some(old) => *old = new,
+            None => self.open.push(new),
+        }
+    }
+
+    /// The worse of two sorted states, or `None` if that is this one.
+    fn joined(&self, other: &State) -> Option<State> {
+        let primed = [0, 1].map(|slot| self.primed[slot] | other.primed[slot]);
+        let (mut open, mut grew) = (Vec::new(), primed != self.primed);
+        let mut own = self.open.iter().copied().peekable();
+        for &new in &other.open {
+            open.extend(std::iter::from_fn(|| own.next_if(|old| old.key() < new.key())));
+            let kept = own.next_if(|old| old.key() == new.key()).filter(|old| old.elapsed <= new.elapsed);
+            grew |= kept.is_none();
+            open.push(kept.unwrap_or(new));
+        }
+        grew.then(|| State { open: open.into_iter().chain(own).collect(), primed })
+    }
+}
+
+/// An instruction that comes too early.
+pub(in crate::check) struct Fault {
+    /// What it did not wait for.
+    pub open: Open,
+    pub second: usize,
+    /// The registers that the two have in common, if the rule is about any.
+    pub registers: Option<RegisterRange>,
+    pub overwrites: bool,
+    /// The instructions to insert.
+    pub fix: Vec<String>,
+}
+
+pub(in crate::check) trait Rules {
+    fn at_entry(&self) -> State {
+        State::default()
+    }
+
+    /// Runs one instruction. After a fault, the state is as if its fix stood there, so that one fix has one finding.
+    fn step(&self, index: usize, state: &mut State, faults: &mut Vec<Fault>);
+
+    /// The words between the second instruction and the first in a message.
+    fn cause(&self, fault: &Fault) -> String;
+
+    /// Whether the sources disagree on it, so that a few findings of its kind are enough for one function.
+    fn is_doubtful(&self, _: &Fault) -> bool {
+        false
+    }
+}
+
+/// The function is past the limits above.
+pub(super) struct TooLarge;
+
+pub(super) struct Solution {
+    exits: Vec<Option<Rc<State>>>,
+    pub faults: Vec<Fault>,
+}
+
+pub(super) fn solve(flow: &Flow, rules: &dyn Rules) -> Result<Solution, TooLarge> {
+    let (order, count) = (&flow.order, flow.order.len());
+    let mut ranks = vec![0; count];
+    order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
+    let (mut entries, mut exits) = (vec![None::<Rc<State>>; count], vec![None; count]);
+    let mut faults: Vec<Vec<Fault>> = std::iter::repeat_with(Vec::new).take(count).collect();
+    let (mut queue, mut is_queued): (BinaryHeap<_>, _) =
+        ((0..count).map(|rank| Reverse((0, rank))).collect(), vec![true; count]);
+    let (mut stored, mut work) = (0, 0);
+    let most_work = WORK_FOR_ANY_FUNCTION + WORK_PER_INSTRUCTION * flow.steps.len();
+    if let Some(entry) = entries.first_mut() {
+        *entry = Some(Rc::new(rules.at_entry()));
+    }
+    // Whole sweeps in order: going back to a loop's head at once would repeat the work for each of its back edges.
+    while let Some(Reverse((sweep, rank))) = queue.pop() {
+        let block = order[rank];
+        is_queued[block] = false;
+        let entry = entries[block].clone().unwrap_or_default();
+        let mut state = State::clone(&entry);
+        faults[block].clear();
+        for index in flow.blocks[block].steps.clone() {
+            rules.step(index, &mut state, &mut faults[block]);
+            work += 1 + state.open.len();
+        }
+        state.open.sort_unstable_by_key(Open::key);
+        let exit = if state == *entry { entry } else { Rc::new(state) };
+        for successor in flow.blocks[block].successors() {
+            let joined = match &entries[successor] {
+                None => Some(exit.clone()),
+                Some(known) => known.joined(&exit).map(Rc::new),
+            };
+            let Some(joined) = joined else { continue };
+            keep(&mut entries[successor], joined, &mut stored);
+            if !std::mem::replace(&mut is_queued[successor], true) {
+                queue.push(Reverse((sweep + usize::from(ranks[successor] <= rank), ranks[successor])));
+            }
+        }
+        keep(&mut exits[block], exit, &mut stored);
+        if stored > MOST_STORED || work > most_work {
+            return Err(TooLarge);
+        }
+    }
+    Ok(Solution { exits, faults: faults.into_iter().flatten().collect() })
+}
+
+/// Stores a state. `stored` counts a shared one once.
+fn keep(place: &mut Option<Rc<State>>, state: Rc<State>, stored: &mut usize) {
+    *stored += state.open.len() / Rc::strong_count(&state).saturating_sub(1).max(1);
+    if let Some(old) = place.replace(state).filter(|old| Rc::strong_count(old) == 1) {
+        *stored = stored.saturating_sub(old.open.len());
+    }
+}
+
+impl Solution {
+    /// The blocks from the first instruction's to the second's, along which the effect stays open. `None` if that
+    /// is a long way.
+    pub fn path(&self, flow: &Flow, fault: &Fault) -> Option<Vec<usize>> {
+        let (first, last) = (flow.block_of(fault.open.first as usize), flow.block_of(fault.second));
+        if first == last && (fault.open.first as usize) < fault.second {
+            return Some(vec![first]);
+        }
+        let carries = |block: usize| {
+            let open = self.exits[block].as_ref().map_or(&[][..], |exit| &exit.open);
+            open.binary_search_by_key(&fault.open.key(), Open::key).is_ok()
+        };
+        // Each block with the position of the one that follows it.
+        let (mut reached, mut queue) = (vec![(last, 0)], VecDeque::from([0]));
+        while let Some(next) = queue.pop_front().filter(|_| reached.len() < PATH_SEARCH) {
+            for block in
+                flow.predecessors(reached[next].0).iter().copied().take(PATH_SEARCH).filter(|&block| carries(block))
+            {
+                if block == first {
+                    let later = std::iter::successors(Some(next), |&at| (at != 0).then(|| reached[at].1));
+                    return Some(std::iter::once(first).chain(later.map(|at| reached[at].0)).collect());
+                }
+                if reached.iter().all(|&(seen, _)| seen != block) {
+                    queue.push_back(reached.len());
+                    reached.push((block, next));
+                }
+            }
+        }
+        None
+    }
+}

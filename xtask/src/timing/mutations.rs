@@ -1,0 +1,154 @@
+//! `cargo xtask mutations`: deletes one wait or nop at a time from compiler output, and counts what `check` finds.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::Command;
+
+use gfxasm_analysis::check::Finding;
+use gfxasm_isa::Target;
+
+use super::listing::{self, Function, is_label, mnemonic};
+use super::{output_of, parse_target};
+use crate::Outcome;
+
+const KERNELS: &str = include_str!("../../data/kernels.cl");
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// More output of clang or llc, each with its .amdgcn_target
+    sources: Vec<PathBuf>,
+    /// What to compile the project's kernels for
+    #[arg(long, value_delimiter = ',', default_value = "gfx90a,gfx942,gfx1030,gfx1100,gfx1201")]
+    targets: Vec<String>,
+    /// Print this many deletions of each kind that were not found
+    #[arg(long, default_value_t = 0)]
+    show: usize,
+    #[arg(long, default_value = "clang-22")]
+    clang: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+enum Kind {
+    Waits,
+    Nops,
+    /// `s_waitcnt_depctr` and `s_wait_alu`.
+    Dependencies,
+}
+
+#[derive(Default)]
+struct Tally {
+    left_out: usize,
+    found: usize,
+    missed: Vec<String>,
+}
+
+impl Tally {
+    fn deleted(&self) -> usize {
+        self.found + self.missed.len()
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Outcome {
+    let mut sources = Vec::new();
+    for target in &arguments.targets {
+        let mut clang = Command::new(&arguments.clang);
+        clang.args([
+            "-x",
+            "cl",
+            "-cl-std=CL2.0",
+            "--target=amdgcn-amd-amdhsa",
+            "-nogpulib",
+            "-w",
+            "-O3",
+            "-S",
+            "-o-",
+            "-",
+        ]);
+        sources.push((format!("kernels.cl for {target}"), output_of(clang.arg(format!("-mcpu={target}")), KERNELS)?));
+    }
+    for path in &arguments.sources {
+        let text = std::fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()))?;
+        sources.push((path.display().to_string(), text));
+    }
+    let (mut tallies, mut unchanged_findings) = (BTreeMap::<_, Tally>::new(), 0);
+    for (name, source) in &sources {
+        let target = target_of(source).map_err(|error| format!("{name}: {error}"))?;
+        for function in listing::functions(source) {
+            let check = |function: &Function| function.check(target).map_err(|error| format!("{name}: {error}"));
+            let before = check(&function)?;
+            before.iter().for_each(|found| println!("{name}, unchanged {}: {}", function.name, found.message));
+            unchanged_findings += before.len();
+            for (index, kind) in function.lines.iter().enumerate().filter_map(|(at, line)| Some((at, kind_of(line)?))) {
+                let tally = tallies.entry((kind, target.processor())).or_default();
+                if guards_no_register(&function.lines, index, kind) {
+                    tally.left_out += 1;
+                    continue;
+                }
+                let rule = if kind == Kind::Waits { "missing-wait" } else { "hazard" };
+                let count = |findings: &[Finding]| findings.iter().filter(|found| found.rule == rule).count();
+                if count(&check(&function.with(index, None))?) > count(&before) {
+                    tally.found += 1;
+                } else {
+                    let near = &function.lines[index.saturating_sub(3)..function.lines.len().min(index + 3)];
+                    tally.missed.push(format!("{}: {}", function.name, near.join("; ")));
+                }
+            }
+        }
+    }
+    println!("{unchanged_findings} findings before any deletion");
+    println!("kind          processor  left out  deleted    found");
+    for ((kind, processor), tally) in &tallies {
+        let (share, name) = (100.0 * tally.found as f64 / tally.deleted().max(1) as f64, format!("{kind:?}"));
+        println!("{name:13} {processor:9} {:9} {:8} {:8} {share:6.1}%", tally.left_out, tally.deleted(), tally.found);
+        let stride = tally.missed.len().div_ceil(arguments.show.max(1)).max(1);
+        tally.missed.iter().step_by(stride).take(arguments.show).for_each(|near| println!("    {near}"));
+    }
+    judge(&tallies.iter().map(|(&(kind, _), tally)| (kind, tally.found, tally.deleted())).collect::<Vec<_>>())
+}
+
+/// At least 95% must be found: of waits on each processor, and of nops over all.
+fn judge(counts: &[(Kind, usize, usize)]) -> Outcome {
+    let of = |wanted| counts.iter().filter(move |&&(kind, ..)| kind == wanted).map(|&(_, found, all)| (found, all));
+    let nops = of(Kind::Nops).fold((0, 0), |sum, (found, all)| (sum.0 + found, sum.1 + all));
+    println!("nops over all: {} of {} found", nops.0, nops.1);
+    if of(Kind::Waits).all(|(_, all)| all == 0) {
+        return Err("the sources hold no wait to delete".into());
+    }
+    let is_enough = of(Kind::Waits).chain([nops]).all(|(found, all)| 100 * found >= 95 * all);
+    if is_enough { Ok(()) } else { Err("fewer than 95% were found".into()) }
+}
+
+fn target_of(source: &str) -> Outcome<Target> {
+    let stated =
+        source.lines().find_map(|line| line.trim().strip_prefix(".amdgcn_target")).ok_or("no .amdgcn_target")?;
+    let wave = if source.contains(".amdhsa_wavefront_size32 0") { "/64" } else { "" };
+    parse_target(&format!("{}{wave}", stated.trim().trim_matches('"')))
+}
+
+fn kind_of(line: &str) -> Option<Kind> {
+    match mnemonic(line) {
+        "s_nop" | "v_nop" => Some(Kind::Nops),
+        "s_waitcnt_depctr" | "s_wait_alu" => Some(Kind::Dependencies),
+        name => name.starts_with("s_wait").then_some(Kind::Waits),
+    }
+}
+
+/// Judges by the text around the line alone.
+fn guards_no_register(lines: &[String], index: usize, kind: Kind) -> bool {
+    let is_work = |line: &&String| {
+        !is_label(line) && kind_of(line).is_none() && !["s_delay_alu", "s_clause"].contains(&mnemonic(line))
+    };
+    let (previous, next) = (lines[..index].iter().rfind(is_work), lines[index..].iter().find(is_work));
+    let (Some(_), Some(next)) = (previous, next) else { return true };
+    let starts = |line: &str, names: &[&str]| names.iter().any(|name| line.starts_with(name));
+    let leaves = starts(next, &["s_swappc", "s_swap_pc", "s_setpc", "s_set_pc", "s_call", "s_endpgm"]);
+    let is_fence = |line: &str| starts(line, &["buffer_wb", "buffer_inv", "buffer_gl", "global_wb", "global_inv"]);
+    match kind {
+        Kind::Nops => false,
+        Kind::Dependencies => leaves,
+        Kind::Waits => {
+            let counts_stores = ["s_waitcnt_vscnt", "s_wait_storecnt"].contains(&mnemonic(&lines[index]));
+            leaves || counts_stores || next.starts_with("s_barrier") || is_fence(next)
+        }
+    }
+}
