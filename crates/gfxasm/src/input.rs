@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use gfxasm_analysis::listing::Filter;
 use gfxasm_analysis::text::Output;
 use gfxasm_analysis::{Lines, Pattern, Program, parallel};
-use gfxasm_asm::{Options, Source};
+use gfxasm_asm::{Assembly, Options, Source};
 use gfxasm_object::container::{self, Embedded, Package};
 use gfxasm_object::link::{LinkOptions, link};
 use gfxasm_object::{CodeObject, Escaped, ReadError, file};
@@ -241,6 +241,11 @@ impl Input {
 }
 
 /// The code object that source gives, or the relocatable object if it needs others to link.
+pub fn linked_alone(assembly: &Assembly) -> Option<Vec<u8>> {
+    let object = assembly.object.as_ref()?;
+    Some(link(std::slice::from_ref(object), &LinkOptions::strict()).0.unwrap_or_else(|| object.to_bytes()))
+}
+
 fn assemble(source: &Source, target: TargetArguments, with_lines: bool) -> Outcome<(Vec<u8>, Option<Lines>)> {
     let mut options = Options::strict(target.given()?);
     (options.wave, options.record_instructions) = (target.wave, with_lines);
@@ -251,9 +256,7 @@ fn assemble(source: &Source, target: TargetArguments, with_lines: bool) -> Outco
         return Err(Failure::in_file(Path::new(source.name()), cause));
     }
     crate::commands::report(&assembly.diagnostics)?;
-    let object = assembly.object.as_ref().ok_or(Failure::reported(Exit::No))?;
-    let linked = laid_out.or_else(|| link(std::slice::from_ref(object), &LinkOptions::strict()).0);
-    let bytes = linked.unwrap_or_else(|| object.to_bytes());
+    let bytes = laid_out.or_else(|| linked_alone(&assembly)).ok_or(Failure::reported(Exit::No))?;
     let made = CodeObject::parse(&bytes).ok().filter(|_| with_lines);
     let lines = made.map(|made| Lines::from_assembly(&assembly, &made));
     Ok((bytes, lines))

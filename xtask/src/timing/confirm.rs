@@ -15,7 +15,7 @@ use super::{output_of, parse_target, programs};
 use crate::Outcome;
 
 const TABLE: &str = include_str!("../../../crates/gfxasm-analysis/src/check/hazards/hazards.tbl");
-const VECTORS: &str = "crates/gfxasm-analysis/tests/analysis/in_flight_vectors.txt";
+const VECTORS: &str = "crates/gfxasm-analysis/tests/in_flight/llc.cases";
 
 const TARGETS: &str = "gfx600 gfx700 gfx803 gfx900 gfx906:xnack- gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1030 gfx1100 \
                        gfx1100/64 gfx1150 gfx1201 gfx1250";

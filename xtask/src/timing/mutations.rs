@@ -20,6 +20,9 @@ pub struct Arguments {
     /// What to compile the project's kernels for
     #[arg(long, value_delimiter = ',', default_value = "gfx90a,gfx942,gfx1030,gfx1100,gfx1201")]
     targets: Vec<String>,
+    /// Delete only one in so many, for large sources
+    #[arg(long, value_name = "N", default_value = "1")]
+    one_in: std::num::NonZeroU32,
     /// Print this many deletions of each kind that were not found
     #[arg(long, default_value_t = 0)]
     show: usize,
@@ -71,6 +74,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
         sources.push((path.display().to_string(), text));
     }
     let (mut tallies, mut unchanged_findings) = (BTreeMap::<_, Tally>::new(), 0);
+    let mut random = fastrand::Rng::with_seed(1);
     for (name, source) in &sources {
         let target = target_of(source).map_err(|error| format!("{name}: {error}"))?;
         for function in listing::functions(source) {
@@ -80,6 +84,9 @@ pub fn run(arguments: &Arguments) -> Outcome {
             unchanged_findings += before.len();
             for (index, kind) in function.lines.iter().enumerate().filter_map(|(at, line)| Some((at, kind_of(line)?))) {
                 let tally = tallies.entry((kind, target.processor())).or_default();
+                if random.u32(..arguments.one_in.get()) != 0 {
+                    continue;
+                }
                 if guards_no_register(&function.lines, index, kind) {
                     tally.left_out += 1;
                     continue;

@@ -3,15 +3,17 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use gfxasm_analysis::parallel;
+use gfxasm_analysis::{Lines, Program, check, parallel};
 use gfxasm_asm::{Assembly, Diagnostic, Linker, Options, Severity, Source, parse_definition};
 use gfxasm_isa::{Codec, DecodeError, Filler, Processor, Target};
+use gfxasm_object::CodeObject;
 use gfxasm_object::link::{BuildId, LinkOptions, Undefined};
 use gfxasm_object::write::Object;
 
 use crate::arguments::TargetArguments;
-use crate::failure::{Exit, Failure, Outcome};
+use crate::failure::{Exit, Failure, Outcome, to_stderr};
 use crate::files;
+use crate::input::linked_alone;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -41,6 +43,12 @@ pub struct Arguments {
     /// Add a note that identifies the contents
     #[arg(long)]
     build_id: bool,
+    /// Apply the rules of `check` to each input: waits, hazards, descriptors and the rest
+    #[arg(long)]
+    check: bool,
+    /// With --check, fail for its warnings too
+    #[arg(long, value_name = "warnings", value_parser = ["warnings"], hide_possible_values = true, requires = "check")]
+    deny: Option<String>,
     /// Turn the strict error with this name into a warning
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     allow: Vec<String>,
@@ -88,6 +96,7 @@ impl Arguments {
         options.definitions.clone_from(&self.definitions);
         options.code_object_version = self.code_object_version;
         options.debug_lines = self.debug_lines;
+        options.record_instructions = self.check;
         options.old_altmacro = self.old_altmacro;
         options.statement_limit = self.max_statements;
         Ok(options)
@@ -100,6 +109,23 @@ impl Arguments {
             options.undefined = Undefined::Warning;
         }
         options
+    }
+
+    /// Prints what `check` finds in one input's object. `assembly` is what made it, if the input was source.
+    fn check(&self, path: &Path, bytes: &[u8], assembly: Option<&Assembly>) -> Outcome {
+        let unreadable = |error| Failure::in_file(path, error);
+        let object = CodeObject::parse(bytes).map_err(unreadable)?;
+        let lines = match assembly {
+            Some(assembly) => Lines::from_assembly(assembly, &object),
+            None => Lines::from_dwarf(&object).unwrap_or_default(),
+        };
+        let mut options = check::Options::default();
+        options.lines = Some(&lines);
+        let report = check::check(&Program::new(object, None, self.target.wave).map_err(unreadable)?, options);
+        report.findings.iter().for_each(|finding| to_stderr(super::check::line(path, finding, None)));
+        report.not_checked.iter().for_each(|gap| to_stderr(format_args!("{}: not checked: {gap}", files::shown(path))));
+        let fails = report.count(check::Severity::Error) > 0 || self.deny.is_some() && !report.findings.is_empty();
+        if fails { Err(Failure::reported(Exit::No)) } else { Ok(()) }
     }
 
     fn write(&self, emit: Emit, bytes: &[u8]) -> Outcome {
@@ -142,6 +168,9 @@ pub fn run(arguments: Arguments) -> Outcome {
     {
         let (name, mut assembly) = match read? {
             Read::Object(object) => {
+                if arguments.check {
+                    outcome = outcome.and(arguments.check(path, &object.to_bytes(), None));
+                }
                 linker.add_object(&path.to_string_lossy(), object);
                 continue;
             }
@@ -153,7 +182,11 @@ pub fn run(arguments: Arguments) -> Outcome {
         if let Some(emit) = lifted.filter(|&emit| is_alone && arguments.emit.is_none_or(|asked| asked == emit)) {
             let bytes = assembly.write_with_layout();
             report(&assembly.diagnostics)?;
-            return arguments.write(emit, &bytes.ok_or(Failure::reported(Exit::No))?);
+            let bytes = bytes.ok_or(Failure::reported(Exit::No))?;
+            if arguments.check {
+                arguments.check(path, &bytes, Some(&assembly))?;
+            }
+            return arguments.write(emit, &bytes);
         }
         let reported = report(&assembly.diagnostics);
         if assembly.target.is_none() {
@@ -162,7 +195,8 @@ pub fn run(arguments: Arguments) -> Outcome {
                 Err(_) => Failure::reported(Exit::BadInput),
             });
         }
-        outcome = outcome.and(reported);
+        let checked = (arguments.check && reported.is_ok()).then(|| linked_alone(&assembly)).flatten();
+        outcome = outcome.and(checked.map_or(reported, |bytes| arguments.check(path, &bytes, Some(&assembly))));
         linker.add_assembly(&name, assembly);
     }
     let emit = arguments.emit.unwrap_or(Emit::Hsaco);

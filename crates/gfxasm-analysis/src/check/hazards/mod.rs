@@ -1,6 +1,8 @@
 //! The rule `hazard`: two instructions that the hardware does not interlock stand too close.
 
 mod class;
+mod fix;
+mod parts;
 mod table;
 
 use std::cell::RefCell;
@@ -10,86 +12,15 @@ use gfxasm_isa::{Control, Feature, Instruction, RegisterFile, RegisterRange, Tar
 
 use super::Notes;
 use super::in_flight::{BOTH_HALVES, Code, Fault, Open, Rules, State, Use, common, role};
-use class::{Class, Properties, hardware_register};
+use class::{Properties, hardware_register};
+use parts::{Parts, Table};
 use table::{Distance, Hazard, Relation, Side, Source};
 
 const RULE: &str = "hazard";
 /// Stands for the registers of a hazard that is about none.
-const NO_REGISTERS: (RegisterFile, u16, u16) = (RegisterFile::Mode, 0, 0);
-/// In `Open::halves`, which hazards have no other use for: one instruction of `ends_twice` has passed.
-const ENDED_ONCE: u8 = 1;
-
-/// The part that one kind of instruction can play in each hazard, as a bit for each.
-#[derive(Clone, Copy, Default)]
-struct Parts {
-    first: u64,
-    second: u64,
-    ends: u64,
-    ends_twice: u64,
-    use_ends: u64,
-    primes: u64,
-    unprimes: u64,
-    is_valu: bool,
-    /// The same for all instructions with one mnemonic.
-    operation: u16,
-}
-
-/// The hazards of one target, and what has been learnt of its instructions.
-struct Table {
-    hazards: Vec<Hazard>,
-    gaps: Vec<&'static str>,
-    /// Each hazard's place in `State::primed`.
-    slots: Vec<usize>,
-    parts: Vec<Parts>,
-    known: HashMap<(usize, Properties), u32>,
-    operations: HashMap<&'static str, u16>,
-}
-
-impl Table {
-    fn new(target: Target) -> Result<Table, String> {
-        let (hazards, gaps) = table::read(target)?;
-        let earliest = |hazard: &Hazard| hazard.after.as_ref().map(|after| after.0);
-        let mut kinds: Vec<_> = hazards.iter().filter_map(earliest).collect();
-        kinds.dedup();
-        if hazards.len() > 64 || kinds.len() > State::default().primed.len() {
-            return Err(format!("hazards.tbl has too many rows for {}", target.processor()));
-        }
-        let slot = |hazard| kinds.iter().position(|&kind| Some(kind) == earliest(hazard)).unwrap_or(0);
-        let slots = hazards.iter().map(slot).collect();
-        Ok(Table {
-            hazards,
-            gaps,
-            slots,
-            parts: vec![Parts::default()],
-            known: HashMap::new(),
-            operations: HashMap::new(),
-        })
-    }
-
-    /// The position in `parts`.
-    fn classify(&mut self, mnemonic: &'static str, properties: Properties) -> u32 {
-        let Table { hazards, parts, known, operations, .. } = self;
-        *known.entry((mnemonic.as_ptr().addr() << 8 | mnemonic.len(), properties)).or_insert_with(|| {
-            let those = |class: fn(&Hazard) -> Option<&Class>| {
-                let holds = |hazard| class(hazard).is_some_and(|class| class.holds(mnemonic, properties));
-                hazards.iter().enumerate().map(|(bit, hazard)| u64::from(holds(hazard)) << bit).sum()
-            };
-            let count = operations.len() as u16;
-            parts.push(Parts {
-                first: those(|hazard| Some(&hazard.first.class)),
-                second: those(|hazard| Some(&hazard.second.class)),
-                ends: those(|hazard| hazard.ends.as_ref()),
-                ends_twice: those(|hazard| hazard.ends_twice.as_ref()),
-                use_ends: those(|hazard| hazard.use_ends.as_ref().map(|side| &side.class)),
-                primes: those(|hazard| hazard.after.as_ref().map(|after| &after.1.class)),
-                unprimes: those(|hazard| hazard.after_ends.as_ref()),
-                is_valu: properties.is_valu(),
-                operation: *operations.entry(mnemonic).or_insert(count),
-            });
-            parts.len() as u32 - 1
-        })
-    }
-}
+const NO_FILE: RegisterFile = RegisterFile::Mode;
+/// The variant once one instruction of `ends_twice` has passed.
+const ENDED_ONCE: u16 = 1;
 
 pub(super) fn check(code: &Code, notes: &mut Notes) {
     thread_local! {
@@ -127,7 +58,7 @@ fn pairs(registers: RegisterRange) -> u128 {
     let (first, end) = match registers.file {
         RegisterFile::Scalar => (registers.first & !1, registers.end().next_multiple_of(2).min(126)),
         RegisterFile::Vcc => (126, 128),
-        RegisterFile::Mode => return !0,
+        NO_FILE => return !0,
         _ => return 0,
     };
     (first..end).fold(0, |all, bit| all | 1 << bit)
@@ -161,11 +92,10 @@ impl<'a> Hazards<'a> {
         self.code.uses(index).iter().filter(counts)
     }
 
-    /// The registers through which an instruction takes part.
-    fn registers(&self, index: usize, hazard: &'a Hazard, side: &'a Side) -> impl Iterator<Item = RegisterRange> {
-        let (file, first, count) = NO_REGISTERS;
-        let none = (side.roles == 0).then(|| RegisterRange::new(file, first, count));
-        self.uses(index, hazard, side).map(|used| used.registers).chain(none)
+    /// The registers through which an instruction takes part, and their halves.
+    fn registers(&self, index: usize, hazard: &'a Hazard, side: &'a Side) -> impl Iterator<Item = (RegisterRange, u8)> {
+        let none = (side.roles == 0).then(|| (RegisterRange::new(NO_FILE, 0, 0), BOTH_HALVES));
+        self.uses(index, hazard, side).map(|used| (used.registers, used.halves)).chain(none)
     }
 
     fn variant(&self, hazard: &Hazard, instruction: &Instruction, parts: &Parts) -> u16 {
@@ -189,7 +119,9 @@ impl<'a> Hazards<'a> {
         let (registers, overwrites) = if hazard.second.roles == 0 {
             is_related(open.registers).then_some((Some(open.registers).filter(|them| them.count != 0), false))?
         } else {
-            let meets = |used: &&Use| used.registers.overlaps(open.registers) && is_related(used.registers);
+            let meets = |used: &&Use| {
+                used.registers.overlaps(open.registers) && used.halves & open.halves != 0 && is_related(used.registers)
+            };
             let used = self.uses(index, hazard, &hazard.second).find(meets)?;
             (Some(common(open.registers, used.registers)), used.plays(role::WRITE))
         };
@@ -220,37 +152,12 @@ impl<'a> Hazards<'a> {
                 let is_mended = self.hazard(open).fix == fix && !(is_padding && self.distance(open).is_some());
                 !is_mended && self.survives(open, if is_padding { missing } else { 1 }, fix.starts_with("v_"))
             });
-            faults.push(Fault { fix: self.fix(fix, missing), ..fault });
-        }
-    }
-
-    fn fix(&self, fix: &str, missing: u8) -> Vec<String> {
-        let depctr = if self.has(Feature::Gfx12) { "s_wait_alu" } else { "s_waitcnt_depctr" };
-        match fix {
-            "s_nop" => {
-                let longest = self.longest_nop();
-                let counts = (0..missing).step_by(longest.into()).map(|done| longest.min(missing - done));
-                counts.map(|count| format!("s_nop {}", count - 1)).collect()
-            }
-            "v_nop" => vec![fix.into(); missing.into()],
-            "v_mov_b32" => vec!["v_mov_b32 v0, v0".into()],
-            "s_mov_b32" => vec!["s_mov_b32 null, 0".into()],
-            "s_waitcnt_vscnt" => vec!["s_waitcnt_vscnt null, 0".into()],
-            counter => vec![format!("{depctr} {counter}(0)")],
+            faults.push(Fault { fix: fix::instructions(fix, missing, self.code.processor()), ..fault });
         }
     }
 
     fn has(&self, feature: Feature) -> bool {
         self.code.processor().has(feature)
-    }
-
-    /// `s_nop` ignores the higher bits of its count.
-    fn longest_nop(&self) -> u8 {
-        match (self.has(Feature::Gfx8), self.has(Feature::Gfx12)) {
-            (false, _) => 8,
-            (true, false) => 16,
-            (true, true) => 128,
-        }
     }
 
     /// Lets some instructions pass.
@@ -263,8 +170,11 @@ impl<'a> Hazards<'a> {
     }
 
     fn pass(&self, index: usize, instruction: &Instruction, parts: &Parts, state: &mut State) {
-        let more =
-            if instruction.mnemonic() == "s_nop" { instruction.words()[0] as u8 % self.longest_nop() } else { 0 };
+        let more = if instruction.mnemonic() == "s_nop" {
+            instruction.words()[0] as u8 % fix::longest_nop(self.code.processor())
+        } else {
+            0
+        };
         let Table { hazards, slots, .. } = self.table;
         let ends_by_use = |&kind: &usize| {
             let mut uses = hazards[kind].use_ends.iter().flat_map(|side| self.uses(index, &hazards[kind], side));
@@ -272,8 +182,8 @@ impl<'a> Hazards<'a> {
         };
         let ended = bits(parts.use_ends).filter(ends_by_use).fold(parts.ends, |ended, kind| ended | 1 << kind);
         state.open.retain_mut(|open| {
-            let is_second_end =
-                parts.ends_twice >> open.kind & 1 != 0 && std::mem::replace(&mut open.halves, ENDED_ONCE) == ENDED_ONCE;
+            let is_second_end = parts.ends_twice >> open.kind & 1 != 0
+                && std::mem::replace(&mut open.variant, ENDED_ONCE) == ENDED_ONCE;
             ended >> open.kind & 1 == 0 && !is_second_end && self.survives(open, 1 + more, parts.is_valu)
         });
     }
@@ -283,14 +193,15 @@ impl<'a> Hazards<'a> {
         bits(parts.unprimes).for_each(|kind| state.primed[slots[kind]] = 0);
         for kind in bits(parts.primes & self.possible) {
             let Some((_, side)) = &hazards[kind].after else { continue };
-            self.registers(index, &hazards[kind], side).for_each(|them| state.primed[slots[kind]] |= pairs(them));
+            self.registers(index, &hazards[kind], side).for_each(|(them, _)| state.primed[slots[kind]] |= pairs(them));
         }
         for kind in bits(parts.first & self.possible) {
             let hazard = &hazards[kind];
-            for registers in self.registers(index, hazard, &hazard.first) {
+            for (registers, halves) in self.registers(index, hazard, &hazard.first) {
                 let variant = self.variant(hazard, instruction, parts);
-                let open =
-                    Open { kind: kind as u8, variant, registers, halves: BOTH_HALVES, elapsed: 0, first: index as u32 };
+                // Before gfx11, the halves of a register are not forwarded apart.
+                let halves = if self.has(Feature::Gfx11) { halves } else { BOTH_HALVES };
+                let open = Open { kind: kind as u8, variant, registers, halves, elapsed: 0, first: index as u32 };
                 let is_primed = hazard.after.is_none() || state.primed[slots[kind]] & pairs(registers) != 0;
                 if is_primed && self.distance(&open) != Some(0) {
                     state.begin(open);

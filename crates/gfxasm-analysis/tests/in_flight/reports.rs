@@ -1,0 +1,65 @@
+//! What findings say, and what is said of the places where the rules are blind.
+
+use gfxasm_isa::{Feature, Processor};
+
+use crate::report;
+
+fn gaps(target: &str, lines: &[&str]) -> Vec<String> {
+    report(target, lines).not_checked.iter().map(|gap| format!("{}: {}", gap.rule, gap.reason)).collect()
+}
+
+#[test]
+fn a_finding_names_both_instructions_the_register_the_path_and_the_fix() {
+    let lines = [
+        "again: v_add_f32 v4, v3, v4",
+        "global_load_dwordx2 v[2:3], v0, s[0:1]",
+        "s_cbranch_execz skip",
+        "s_waitcnt vmcnt(0)",
+        "skip: v_rcp_f32 v4, v4",
+        "v_mul_f32 v5, v4, v4",
+        "s_cbranch_scc1 again",
+    ];
+    let found: Vec<_> = report("gfx942", &lines).findings.iter().map(ToString::to_string).collect();
+    let expected = [
+        "warning: at 0x0: `v_add_f32_e32 v4, v3, v4` reads v3, which is still being loaded by `global_load_dwordx2 \
+         v[2:3], v0, s[0:1]` at 0x4 (k.s:2), through the branch at 0xc (k.s:3), then 0x1c (k.s:7); insert `s_waitcnt \
+         vmcnt(0)` before it [missing-wait]",
+        "warning: at 0x18: `v_mul_f32_e32 v5, v4, v4` reads v4 with 0 of 1 wait states (trans-use) after \
+         `v_rcp_f32_e32 v4, v4` at 0x14 (k.s:5), with no branch taken; insert `s_nop 0` before it [hazard]",
+    ];
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn a_hazard_that_only_llvm_knows_is_shown_three_times_in_a_function() {
+    let findings = report("gfx942", &["v_cmp_eq_u32 vcc, v0, v1", "v_cndmask_b32 v2, v0, v1, vcc"].repeat(10)).findings;
+    assert_eq!(findings.len(), 3);
+    assert!(findings[2].message.contains("by LLVM alone") && findings[2].message.ends_with("has 7 more of these"));
+}
+
+#[test]
+fn blind_spots_are_listed() {
+    for (target, line, reason) in [
+        ("gfx942", "s_setpc_b64 s[4:5]; s_endpgm", "in flight across a"),
+        ("gfx942", "s_swappc_b64 s[30:31], s[4:5]", "missing-wait: what is in flight across a call"),
+        ("gfx942", "s_movrels_b32 s0, s1", "hazard: registers that an index picks"),
+        ("gfx942", ".long 0xffffffff", "missing-wait: what is in flight across a word"),
+        ("gfx942", "ds_write_b32 v0, v1", "missing-wait: order through memory"),
+        ("gfx803", "flat_load_dword v0, v[0:1]", "missing-wait: lgkmcnt for flat"),
+        ("gfx1170", "s_nop 0", "hazard: hazards of gfx117x"),
+    ] {
+        let has_it = |target, lines: &[&str]| gaps(target, lines).iter().any(|gap| gap.contains(reason));
+        assert!(has_it(target, &line.split("; ").collect::<Vec<_>>()), "{line}");
+        assert!(!has_it("gfx942", &["s_endpgm"]), "{reason}");
+    }
+}
+
+#[test]
+fn the_table_is_sound_for_every_target_and_never_claims_to_be_whole() {
+    for processor in Processor::all() {
+        let wide = processor.has(Feature::Wave64).then(|| format!("{processor}/64"));
+        for target in wide.into_iter().chain([processor.to_string()]) {
+            assert!(gaps(&target, &["s_endpgm"]).iter().any(|gap| gap.contains("have no row")), "{target}");
+        }
+    }
+}
