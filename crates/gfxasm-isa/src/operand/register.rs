@@ -151,7 +151,7 @@ impl Register {
                 ..VCC => (XnackMask, VCC - 2, 2),
                 _ if code < VCC + 2 => (Vcc, VCC, 2),
                 _ if (trap..TRAP_END).contains(&code) => (Trap, trap, TRAP_END - trap),
-                ..110 => (TrapBase, 108, 2),
+                108..110 => (TrapBase, 108, 2),
                 110..112 => (TrapMemory, 110, 2),
                 _ if code == codec.m0() => (M0, code, 1),
                 EXEC..128 => (Exec, EXEC, 2),

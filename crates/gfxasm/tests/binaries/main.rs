@@ -1,5 +1,6 @@
 //! Reading, lifting and repacking code objects, through the command line.
 
+mod asm_check;
 mod containers;
 mod disasm;
 mod lift;
