@@ -140,22 +140,37 @@ fn kind_of(line: &str) -> Option<Kind> {
     }
 }
 
-/// Judges by the text around the line alone.
+/// Judges by the instructions before and after the line alone.
 fn guards_no_register(lines: &[String], index: usize, kind: Kind) -> bool {
     let is_work = |line: &&String| {
         !is_label(line) && kind_of(line).is_none() && !["s_delay_alu", "s_clause"].contains(&mnemonic(line))
     };
     let (previous, next) = (lines[..index].iter().rfind(is_work), lines[index..].iter().find(is_work));
-    let (Some(_), Some(next)) = (previous, next) else { return true };
-    let starts = |line: &str, names: &[&str]| names.iter().any(|name| line.starts_with(name));
-    let leaves = starts(next, &["s_swappc", "s_swap_pc", "s_setpc", "s_set_pc", "s_call", "s_endpgm"]);
-    let is_fence = |line: &str| starts(line, &["buffer_wb", "buffer_inv", "buffer_gl", "global_wb", "global_inv"]);
+    // At a function's entry, or padding after its end.
+    let (Some(previous), Some(next)) = (previous, next) else { return true };
+    let leaves = ["s_swappc", "s_swap_pc", "s_setpc", "s_set_pc", "s_call", "s_endpgm"];
+    let leaves = leaves.iter().any(|name| next.starts_with(name));
     match kind {
         Kind::Nops => false,
         Kind::Dependencies => leaves,
         Kind::Waits => {
             let counts_stores = ["s_waitcnt_vscnt", "s_wait_storecnt"].contains(&mnemonic(&lines[index]));
-            leaves || counts_stores || next.starts_with("s_barrier") || is_fence(next)
+            let ends_fence = controls_cache(previous);
+            leaves
+                || counts_stores
+                || ends_fence
+                || next.starts_with("s_barrier")
+                || controls_cache(next)
+                || is_atomic(next)
         }
     }
+}
+
+fn controls_cache(line: &str) -> bool {
+    ["buffer_wb", "buffer_inv", "buffer_gl", "global_wb", "global_inv"].iter().any(|name| line.starts_with(name))
+}
+
+/// A release fence is no instruction of its own, only a wait before one of these.
+fn is_atomic(line: &str) -> bool {
+    mnemonic(line).contains("_atomic_") || line.starts_with("ds_") && mnemonic(line).contains("_rtn_")
 }
