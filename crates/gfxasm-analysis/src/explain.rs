@@ -88,7 +88,7 @@ impl Explanation {
         codec.print(instruction, &mut text);
         let (mut reads, mut writes) = (Vec::new(), Vec::new());
         codec.accesses(instruction, &mut |access| {
-            let half = access.half.map_or("", |half| if half == Half::High { ".h" } else { ".l" });
+            let half = access.half.map_or("", Half::suffix);
             if access.action == Action::Read { &mut reads } else { &mut writes }.push(Use {
                 register: format!("{}{half}", access.registers),
                 field: access.operand.and_then(|operand| instruction.operand_field(operand)),

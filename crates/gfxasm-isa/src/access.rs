@@ -3,7 +3,7 @@
 use crate::operand::register::Register;
 use crate::operand::{Kind, Slot, Type, export, flag, image, source};
 use crate::tables::{Encoding, Form, Known, effect, traits};
-use crate::{Codec, Feature, Instruction, RegisterFile, RegisterRange, Unit, Wave};
+use crate::{Codec, Feature, Instruction, RegisterFile, RegisterRange, Unit};
 
 /// The number of the mode register in `hwreg(...)`.
 const HWREG_MODE: u32 = 1;
@@ -33,6 +33,13 @@ pub enum Half {
     Low,
     /// Bits 16 to 31.
     High,
+}
+
+impl Half {
+    /// `.l` or `.h`.
+    pub fn suffix(self) -> &'static str {
+        if self == Half::High { ".h" } else { ".l" }
+    }
 }
 
 /// One use of a range of registers.
@@ -73,6 +80,21 @@ impl Instruction {
 impl Codec {
     /// Calls `visit` for each read and write: those of the operands in their order, then the implicit ones. All reads
     /// take place before any write. The image address of [`Codec::registers`] has the same limit here.
+    ///
+    /// ```
+    /// use gfxasm_isa::{Action, Codec};
+    ///
+    /// let codec = Codec::strict("gfx942".parse()?);
+    /// let instruction = codec.decode(&[0x6a, 0x20, 0x86, 0xbe])?; // s_and_saveexec_b64 s[6:7], vcc
+    /// let mut written = Vec::new();
+    /// codec.accesses(&instruction, &mut |access| {
+    ///     if access.action == Action::Write {
+    ///         written.push(access.registers.to_string());
+    ///     }
+    /// });
+    /// assert_eq!(written, ["s[6:7]", "exec", "scc"]);
+    /// # Ok::<(), Box<dyn core::error::Error>>(())
+    /// ```
     pub fn accesses(&self, instruction: &Instruction, visit: &mut dyn FnMut(Access)) {
         let mut walk = Walk { codec: self, instruction, form: instruction.form(), operand: 0, visit };
         let (mut reads, mut writes) = (0, 0);
@@ -102,10 +124,6 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn mask_registers(&self) -> u16 {
-        1 + u16::from(self.codec.target().wave() == Wave::W64)
-    }
-
     /// Returns whether one of them is `vcc` as a source.
     fn operands(&mut self) -> bool {
         let mut names_vcc = false;
@@ -115,7 +133,7 @@ impl Walk<'_> {
                 Kind::Vcc => {
                     let action = if slot.has(flag::WRITE) { Action::Write } else { Action::Read };
                     names_vcc |= action == Action::Read;
-                    let registers = RegisterRange::new(RegisterFile::Vcc, 0, self.mask_registers());
+                    let registers = RegisterRange::new(RegisterFile::Vcc, 0, self.codec.mask_registers());
                     (self.visit)(Access { registers, action, half: None, operand: Some(self.operand) });
                 }
                 Kind::ImageAddress => {
@@ -229,11 +247,11 @@ impl Walk<'_> {
         // `s_and_saveexec_b32` and its kin work on as much of `exec` as their result holds.
         let exec = match self.form.layout().operands().first() {
             Some(result) if self.form.effects().unit == Unit::Scalar => result.registers[0].into(),
-            _ => self.mask_registers(),
+            _ => self.codec.mask_registers(),
         };
         let files = [
             (effect::EXEC, RegisterFile::Exec, exec),
-            (effect::VCC, RegisterFile::Vcc, self.mask_registers()),
+            (effect::VCC, RegisterFile::Vcc, self.codec.mask_registers()),
             (effect::SCC, RegisterFile::Scc, 1),
             (effect::M0, RegisterFile::M0, 1),
             (effect::MODE, RegisterFile::Mode, 1),

@@ -74,6 +74,33 @@ impl Codec {
         }
     }
 
+    /// Each instruction in `bytes` with its offset, or why there is none there. Every byte is covered.
+    ///
+    /// ```
+    /// let codec = gfxasm_isa::Codec::strict("gfx942".parse()?);
+    /// let code = [0x00, 0x00, 0x80, 0xbf, 0x00, 0x00, 0x81, 0xbf];
+    /// let found: Vec<_> = codec.instructions(&code).map(|(at, decoded)| (at, decoded.map(|it| it.mnemonic()))).collect();
+    /// assert_eq!(found, [(0, Ok("s_nop")), (4, Ok("s_endpgm"))]);
+    /// # Ok::<(), gfxasm_isa::TargetError>(())
+    /// ```
+    #[inline]
+    pub fn instructions<'a>(
+        &self,
+        bytes: &'a [u8],
+    ) -> impl Iterator<Item = (usize, Result<Instruction, DecodeError>)> + Clone + use<'a> {
+        let (codec, mut next) = (*self, 0);
+        core::iter::from_fn(move || {
+            let (offset, rest) = (next, bytes.get(next..).filter(|rest| !rest.is_empty())?);
+            let decoded = codec.decode(rest);
+            next += match decoded {
+                Ok(instruction) => instruction.size(),
+                Err(DecodeError::Unknown { size }) => size,
+                Err(DecodeError::Truncated { .. }) => rest.len(),
+            };
+            Some((offset, decoded))
+        })
+    }
+
     /// Appends the text, with no tab or newline. Strict text always parses back to the same bytes: where LLVM's
     /// syntax cannot say it, it has markers such as `raw(clmp=1)`, `illegal(constant-bus)` and `code(0xd1)`.
     #[inline]

@@ -18,6 +18,7 @@ extern crate alloc;
 
 mod access;
 mod bits;
+mod builder;
 mod codec;
 mod decode;
 mod dialect;
@@ -34,8 +35,10 @@ mod syntax;
 mod tables;
 mod target;
 mod timing;
+mod values;
 
 pub use access::{Access, Action, Half};
+pub use builder::Builder;
 pub use codec::Codec;
 pub use decode::DecodeError;
 pub use dialect::{Dialect, Filler};
@@ -47,3 +50,4 @@ pub use role::{Control, Unit};
 pub use syntax::{Expressions, Fixup, FixupKind, IntegersOnly, ParseError, Parsed, Spelling, Value};
 pub use target::{Setting, Target, TargetError, Wave};
 pub use timing::Pipe;
+pub use values::{Operand, OperandValue};

@@ -3,7 +3,6 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
-use std::process::ExitCode;
 
 use gfxasm_object::file;
 
@@ -58,11 +57,11 @@ impl Failure {
         }
     }
 
-    pub fn report(self) -> ExitCode {
+    pub fn report(self) -> u8 {
         if let Some(message) = self.message {
             to_stderr(message);
         }
-        ExitCode::from(self.exit as u8)
+        self.exit as u8
     }
 }
 

@@ -7,15 +7,14 @@ use std::path::{Path, PathBuf};
 use gfxasm_analysis::listing::Filter;
 use gfxasm_analysis::text::Output;
 use gfxasm_analysis::{Lines, Pattern, Program, parallel};
-use gfxasm_asm::{Assembly, Options, Source};
+use gfxasm_asm::Options;
 use gfxasm_object::container::{self, Embedded, Package};
-use gfxasm_object::link::{LinkOptions, link};
-use gfxasm_object::{CodeObject, Escaped, ReadError, file};
+use gfxasm_object::{CodeObject, Escaped, ReadError};
 
 use crate::arguments::TargetArguments;
 use crate::failure::{Exit, Failure, Outcome, warn};
-use crate::files;
 use crate::search::{Chosen, Search};
+use crate::{Error, File, files};
 
 /// The functions of an object of this size are shared among the threads. Smaller objects go to one thread each.
 const SHARED_FROM: usize = 512 << 10;
@@ -36,9 +35,7 @@ pub struct Selection {
 /// A file that has been read.
 pub struct Input {
     pub path: PathBuf,
-    pub bytes: file::Contents,
-    /// The source's own lines, if it was source and they were asked for.
-    lines: Option<Lines>,
+    pub file: File,
 }
 
 /// A code object that the selection chose.
@@ -70,6 +67,7 @@ impl<'a> Found<'a> {
     /// The lines of the source that was given, or else those of the object's DWARF.
     pub fn lines(&self) -> Result<Cow<'a, Lines>, ReadError> {
         self.input
+            .file
             .lines
             .as_ref()
             .map_or_else(|| Lines::from_dwarf(self.object()).map(Cow::Owned), |own| Ok(Cow::Borrowed(own)))
@@ -118,7 +116,7 @@ impl Selection {
 
 impl Input {
     pub fn read(path: &Path) -> Outcome<Input> {
-        Ok(Input { path: path.to_owned(), bytes: files::read(path)?, lines: None })
+        Ok(Input { path: path.to_owned(), file: File::binary(files::read(path)?) })
     }
 
     /// As `read`, but source is assembled first.
@@ -132,14 +130,21 @@ impl Input {
     }
 
     fn open(path: &Path, selection: &Selection, with_lines: bool) -> Outcome<Input> {
-        let input = Input::read(path)?;
-        let start = &input.bytes[..input.bytes.len().min(4096)];
-        let has_mark = encoding_rs::Encoding::for_bom(start).is_some();
-        if start.is_empty() || start.starts_with(b"!<") || (start.contains(&0) && !has_mark) {
-            return Ok(input);
-        }
-        let (bytes, lines) = assemble(&Source::from_file(path, input.bytes), selection.target, with_lines)?;
-        Ok(Input { path: input.path, bytes: bytes.into(), lines })
+        let mut options = Options::strict(selection.target.given()?);
+        (options.wave, options.record_instructions) = (selection.target.wave, with_lines);
+        let file = File::open(path, &options).map_err(|error| match error {
+            Error::Source(diagnostics) => {
+                crate::commands::report(&diagnostics).err().unwrap_or(Failure::reported(Exit::No))
+            }
+            Error::NoTarget => Failure::in_file(
+                path,
+                "not a code object, and as source it names no processor; give one, as in --target gfx942",
+            ),
+            Error::Format(cause) => Failure::in_file(path, cause),
+            Error::Io(_, error) => Failure::io(path, error),
+        })?;
+        crate::commands::report(file.warnings())?;
+        Ok(Input { path: path.to_owned(), file })
     }
 
     /// Calls `visit` for each chosen object. Damage is reported as it is met, and fails the run at the end.
@@ -224,7 +229,7 @@ impl Input {
             None => searched,
             Some(&[(_, (start, entry, index, in_container), _)]) => {
                 let damaged = |damage| Failure::in_file(&self.path, damage);
-                let package = Package::at(&self.bytes, start).map_err(damaged)?;
+                let package = Package::at(&self.file.bytes, start).map_err(damaged)?;
                 visit(Chosen { package: package.into(), entry, index, in_container, size: 0 }.found(self)?)
             }
             Some(best) => {
@@ -238,26 +243,4 @@ impl Input {
             }
         }
     }
-}
-
-/// The code object that source gives, or the relocatable object if it needs others to link.
-pub fn linked_alone(assembly: &Assembly) -> Option<Vec<u8>> {
-    let object = assembly.object.as_ref()?;
-    Some(link(std::slice::from_ref(object), &LinkOptions::strict()).0.unwrap_or_else(|| object.to_bytes()))
-}
-
-fn assemble(source: &Source, target: TargetArguments, with_lines: bool) -> Outcome<(Vec<u8>, Option<Lines>)> {
-    let mut options = Options::strict(target.given()?);
-    (options.wave, options.record_instructions) = (target.wave, with_lines);
-    let mut assembly = gfxasm_asm::assemble(source, &options);
-    let laid_out = assembly.write_with_layout();
-    if assembly.target.is_none() {
-        let cause = "not a code object, and as source it names no processor; give one, as in --target gfx942";
-        return Err(Failure::in_file(Path::new(source.name()), cause));
-    }
-    crate::commands::report(&assembly.diagnostics)?;
-    let bytes = laid_out.or_else(|| linked_alone(&assembly)).ok_or(Failure::reported(Exit::No))?;
-    let made = CodeObject::parse(&bytes).ok().filter(|_| with_lines);
-    let lines = made.map(|made| Lines::from_assembly(&assembly, &made));
-    Ok((bytes, lines))
 }

@@ -50,9 +50,9 @@ impl<'a> Search<'a> {
         Search {
             input,
             selection,
-            packages: Box::new(container::packages(&input.bytes)),
+            packages: Box::new(container::packages(&input.file.bytes)),
             waiting: VecDeque::new(),
-            progress: Progress::new(&input.path, input.bytes.len()),
+            progress: Progress::new(&input.path, input.file.bytes.len()),
             count: 0,
             targets: BTreeSet::new(),
             has_chosen: false,
@@ -64,8 +64,8 @@ impl<'a> Search<'a> {
     /// Gives `None` at the end of the search.
     fn open_package(&mut self) -> Option<()> {
         let (input, package) = (self.input, self.packages.next()?);
-        let range = package.as_ref().map_or_else(|damage| damage.offset..input.bytes.len(), Package::range);
-        let in_container = range != (0..input.bytes.len()) || !CodeObject::has_magic(&input.bytes);
+        let range = package.as_ref().map_or_else(|damage| damage.offset..input.file.bytes.len(), Package::range);
+        let in_container = range != (0..input.file.bytes.len()) || !CodeObject::has_magic(&input.file.bytes);
         let package = match package {
             Ok(package) => Arc::new(package),
             Err(damage) if in_container => {
@@ -98,7 +98,7 @@ impl<'a> Search<'a> {
         let path = &self.input.path;
         self.failure.take().map_or(Ok(()), Err)?;
         match self.count {
-            0 if !self.is_damaged => Err(Failure::in_file(path, self.why_empty())),
+            0 if !self.is_damaged => Err(Failure::in_file(path, self.input.file.why_empty())),
             count @ 1.. if !self.has_chosen => {
                 let (wanted, targets) = (self.selection.describe(), Vec::from_iter(self.targets).join(", "));
                 let objects = gfxasm_analysis::text::counted(count, "code object");
@@ -109,20 +109,6 @@ impl<'a> Search<'a> {
             }
             _ if self.is_damaged => Err(Failure::reported(Exit::BadInput)),
             _ => Ok(()),
-        }
-    }
-
-    fn why_empty(&self) -> String {
-        if let Err(cause) = container::archive_members(&self.input.bytes) {
-            return cause.to_string();
-        }
-        match (container::packages(&self.input.bytes).next(), CodeObject::parse(&self.input.bytes)) {
-            (Some(_), _) => {
-                "its bundles hold no AMDGPU machine code, only bitcode or code for other devices".to_owned()
-            }
-            (None, Err(cause)) if self.input.bytes.is_empty() => cause.to_string(),
-            (None, Err(cause)) if self.input.bytes.starts_with(b"\x7fELF") => format!("{cause}, and it holds none"),
-            _ => "not a code object, and it holds none; for bare machine code, use `disasm --raw`".to_owned(),
         }
     }
 }

@@ -55,9 +55,10 @@ function showLoops() {
 
 // Short edges take the inner lanes, so that nested branches do not cross.
 function assignLanes(side) {
-  const taken = new Uint16Array(shown.blocks.length);
+  const taken = new Uint16Array(2 * shown.blocks.length);
   for (const edge of side.sort((a, b) => Math.abs(a.to - a.from) - Math.abs(b.to - b.from))) {
-    const span = taken.subarray(Math.min(edge.from, edge.to), Math.max(edge.from, edge.to) + 1);
+    // An edge leaves the lower half of a block, and enters an upper half.
+    const ends = [2 * edge.from + 1, 2 * edge.to], span = taken.subarray(Math.min(...ends), Math.max(...ends) + 1);
     edge.lane = Math.min(span.reduce((most, lane) => Math.max(most, lane), 0) + 1, NODE.lanes);
     span.fill(edge.lane);
   }

@@ -3,7 +3,7 @@
 use super::source::{LITERAL, LITERAL64, Signs};
 use super::{Slot, Type, flag};
 use crate::syntax::{Parser, Printer, Step, Written};
-use crate::{Codec, Feature, Fixup, FixupKind, Value};
+use crate::{Codec, Feature, Fixup, FixupKind, OperandValue, Value};
 use alloc::format;
 use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use rustc_apfloat::{Float, FloatConvert, Round, Status};
@@ -78,6 +78,14 @@ pub(crate) fn inline_code(codec: &Codec, ty: Type, mut bits: u64) -> Option<u16>
         return Some(FIRST_FLOAT + 2 * (above / step) as u16 + u16::from(bits & sign != 0));
     }
     (bits == reciprocal && codec.has(Feature::Gfx8)).then_some(RECIPROCAL_TAU)
+}
+
+pub(crate) fn inline_value(code: u16) -> OperandValue {
+    match code {
+        ..=192 => OperandValue::Integer(i64::from(code) - 128),
+        193..=208 => OperandValue::Integer(192 - i64::from(code)),
+        _ => OperandValue::Float(f64::from_bits(inline_bits(Type::F64, code))),
+    }
 }
 
 fn print_inline(printer: &mut Printer, ty: Type, code: u16) {

@@ -23,12 +23,16 @@ pub(super) fn parse_keyword(parser: &mut Parser, slot: &Slot) -> Step {
 /// The slot's value with its sign, or what the text gave where that did not fit.
 #[inline]
 pub(super) fn shown_value(printer: &Printer, slot: &Slot) -> i64 {
-    let (stored, spare) = (i64::from(printer.value(slot)), 64 - u32::from(slot.field.width()));
     match printer.echoed(slot) {
         Some(Written::Number(written)) => written,
-        _ if slot.has(flag::SIGNED) => stored << spare >> spare,
-        _ => stored,
+        _ => stored_value(slot, printer.value(slot)),
     }
+}
+
+#[inline]
+pub(crate) fn stored_value(slot: &Slot, bits: u32) -> i64 {
+    let (stored, spare) = (i64::from(bits), 64 - u32::from(slot.field.width()));
+    if slot.has(flag::SIGNED) { stored << spare >> spare } else { stored }
 }
 
 /// Stores a number. One that does not fit is an error, unless `tolerated` says that LLVM cuts it down.

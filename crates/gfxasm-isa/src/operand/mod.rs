@@ -8,7 +8,7 @@ pub(crate) mod dpp;
 pub(crate) mod export;
 mod hwreg;
 pub(crate) mod image;
-mod immediate;
+pub(crate) mod immediate;
 mod interpolation;
 mod message;
 pub(crate) mod modifier;

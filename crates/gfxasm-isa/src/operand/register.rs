@@ -48,6 +48,12 @@ impl Codec {
         self.has(Feature::Gfx90a) | self.has(Feature::Gfx1250)
     }
 
+    /// The scalar registers of a mask with a bit for each lane.
+    #[inline]
+    pub(crate) fn mask_registers(&self) -> u16 {
+        1 + u16::from(self.target().wave() == Wave::W64)
+    }
+
     pub(crate) fn m0(&self) -> u16 {
         124 + u16::from(self.has(Feature::Gfx11))
     }
@@ -142,7 +148,7 @@ impl Register {
     pub fn scalar_ranges(self, codec: &Codec, mut visit: impl FnMut(RegisterRange)) {
         use RegisterFile::*;
         let (numbered, trap) = (codec.scalar_registers(), codec.first_trap_register());
-        let lanes = u16::from(codec.target().wave() == Wave::W64) + 1;
+        let lanes = codec.mask_registers();
         let mut code = self.code;
         while code < self.end() {
             let (file, start, size) = match code {

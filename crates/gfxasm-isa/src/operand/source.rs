@@ -19,9 +19,9 @@ pub(super) const ANY_COUNT: u8 = u8::MAX;
 const APERTURES: core::ops::RangeInclusive<u16> = 235..=238;
 const SCRATCH_BASE: core::ops::RangeInclusive<u16> = 230..=231;
 
-const NEG: usize = 0;
-const ABS: usize = 1;
-const SEXT: usize = 2;
+pub(crate) const NEG: usize = 0;
+pub(crate) const ABS: usize = 1;
+pub(crate) const SEXT: usize = 2;
 pub(crate) const HALF: usize = 3;
 const ACC: usize = 4;
 const SCALAR: usize = 5;

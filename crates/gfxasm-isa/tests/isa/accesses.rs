@@ -11,7 +11,7 @@ fn described(codec: Codec, text: &str) -> String {
     let instruction = codec.parse(text.as_bytes(), &mut IntegersOnly).unwrap().instruction;
     let (mut reads, mut writes) = (Vec::new(), Vec::new());
     codec.accesses(&instruction, &mut |access| {
-        let half = access.half.map_or("", |half| if half == Half::High { ".h" } else { ".l" });
+        let half = access.half.map_or("", Half::suffix);
         let name = format!("{}{half}{}", access.registers, if access.action == Action::Merge { "~" } else { "" });
         if access.action == Action::Read { &mut reads } else { &mut writes }.push(name);
     });

@@ -12,4 +12,5 @@ mod scalar;
 mod support;
 mod targets;
 mod timing;
+mod values;
 mod vectors;

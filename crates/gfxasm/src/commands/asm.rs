@@ -12,8 +12,8 @@ use gfxasm_object::write::Object;
 
 use crate::arguments::TargetArguments;
 use crate::failure::{Exit, Failure, Outcome, to_stderr};
+use crate::file::linked_alone;
 use crate::files;
-use crate::input::linked_alone;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -195,7 +195,7 @@ pub fn run(arguments: Arguments) -> Outcome {
                 Err(_) => Failure::reported(Exit::BadInput),
             });
         }
-        let checked = (arguments.check && reported.is_ok()).then(|| linked_alone(&assembly)).flatten();
+        let checked = assembly.object.as_ref().filter(|_| arguments.check && reported.is_ok()).map(linked_alone);
         outcome = outcome.and(checked.map_or(reported, |bytes| arguments.check(path, &bytes, Some(&assembly))));
         linker.add_assembly(&name, assembly);
     }

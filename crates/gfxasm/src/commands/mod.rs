@@ -9,6 +9,7 @@ mod extract;
 mod graph;
 mod info;
 mod lift;
+mod manual;
 mod oracle;
 mod replace;
 mod replay;
@@ -57,6 +58,10 @@ pub enum Command {
     Replay(replay::Arguments),
     /// List the processors, their features and their ELF numbers
     Targets(targets::Arguments),
+    /// Print completions for a shell
+    Completions(manual::CompletionArguments),
+    /// Print the manual page
+    Man(manual::PageArguments),
 }
 
 impl Command {
@@ -69,6 +74,8 @@ impl Command {
             Command::Size(arguments) => size::run(arguments),
             Command::Graph(arguments) => graph::run(arguments),
             Command::Diff(arguments) => diff::run(arguments),
+            Command::Completions(arguments) => manual::completions(arguments),
+            Command::Man(arguments) => manual::page(arguments),
             Command::Lift(arguments) => lift::run(arguments),
             Command::Extract(arguments) => extract::run(arguments),
             Command::Replace(arguments) => replace::run(arguments),

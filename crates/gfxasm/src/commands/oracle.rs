@@ -30,7 +30,7 @@ impl OracleArguments {
         let mut search = Search::default();
         (search.paths, search.skip) = (self.llvm, self.no_llvm);
         search.timeout = self.timeout.map(|seconds| Duration::from_secs(seconds.into()));
-        search.library_driver = std::env::current_exe().ok();
+        search.library_driver = crate::cli::own_program();
         search
     }
 }

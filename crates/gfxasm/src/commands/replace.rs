@@ -51,14 +51,13 @@ pub fn run(mut arguments: Arguments) -> Outcome {
             );
         }
         let replacement =
-            progress::during("packing", || found.package.replace(&input.bytes, found.embedded.entry, &bytes)).map_err(
-                |error| match error {
+            progress::during("packing", || found.package.replace(&input.file.bytes, found.embedded.entry, &bytes))
+                .map_err(|error| match error {
                     ReplaceError::TooLarge { .. } => {
                         Failure::new(Exit::No, format_args!("{}: {error}", files::shown(&input.path)))
                     }
                     _ => Failure::in_file(&input.path, error),
-                },
-            )?;
+                })?;
         let permissions =
             fs::metadata(&input.path).ok().filter(fs::Metadata::is_file).map(|metadata| metadata.permissions());
         file::write_with(&arguments.output, permissions, |out| replacement.write_to(out))

@@ -1,0 +1,84 @@
+"""Proof of an artifact's bytes against LLVM."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Union
+
+from . import _native
+
+_Path = Union[str, "os.PathLike[str]"]
+
+
+class _VerifyRequest(NamedTuple):
+    file: _Path
+    target: str | None
+    wave: int | None
+    kernel: str | None
+    expect: _Path | None
+    llvm: list[_Path] | None
+    allow_unused_bits: bool
+    packet: _Path | None
+    command: str | None
+
+
+@dataclass(frozen=True)
+class VerifyReport:
+    """`details` is what `gfxasm verify --json` prints, and `str()` gives the text."""
+
+    verdict: str
+    details: dict[str, Any] = field(repr=False)
+    _text: str = field(repr=False)
+
+    @property
+    def qualified(self) -> bool:
+        """Whether LLVM confirmed every chosen instruction."""
+        return self.verdict == "qualified"
+
+    def __str__(self) -> str:
+        return self._text
+
+
+def own_command() -> str | None:
+    """The installed `gfxasm` script. A libLLVM is driven in a child process, which it must start."""
+    from importlib import metadata
+
+    try:
+        installed = metadata.files("gfxasm") or []
+    except metadata.PackageNotFoundError:
+        return None
+    scripts = (str(path.locate()) for path in installed if path.name in ("gfxasm", "gfxasm.exe"))
+    return next((os.path.normpath(path) for path in scripts if os.path.isfile(path)), None)
+
+
+def verify(
+    file: bytes | _Path,
+    target: str | None = None,
+    *,
+    wave: int | None = None,
+    kernel: str | None = None,
+    expect: _Path | None = None,
+    llvm: _Path | Sequence[_Path] | None = None,
+    allow_unused_bits: bool = False,
+    packet: _Path | None = None,
+) -> VerifyReport:
+    """Has LLVM assemble an artifact's instructions, and compares the bytes.
+
+    Without `llvm`, every LLVM that is found is used, and with an empty list none is. A mismatch is a verdict, not an
+    exception.
+    """
+    import tempfile
+
+    oracles = None if llvm is None else [llvm] if isinstance(llvm, (str, os.PathLike)) else list(llvm)
+    with tempfile.TemporaryDirectory() as folder:
+        if isinstance(file, (bytes, bytearray)):
+            with open(os.path.join(folder, "artifact"), "wb") as copy:
+                copy.write(file)
+            file = copy.name
+        request = _VerifyRequest(file, target, wave, kernel, expect, oracles, allow_unused_bits, packet, own_command())
+        document, text = _native.verify(request)
+    details = json.loads(document)
+    return VerifyReport(details["verdict"], details, text)
