@@ -27,7 +27,9 @@ pub fn seeds() -> Vec<Vec<u8>> {
 
 /// Gives whether the file could be listed.
 pub fn check(input: &[u8]) -> bool {
-    if let Ok(object) = Object::parse(input) {
+    // An alignment or a run of zeros is rightly as large in the output, which would only slow the search down.
+    let is_small = |object: &Object| object.sections.iter().all(|section| section.align.max(section.size()) <= 1 << 20);
+    if let Some(object) = Object::parse(input).ok().filter(is_small) {
         let mut linker = Linker::default();
         linker.add_object("fuzzed.o", object);
         linker.link(&LinkOptions::strict());

@@ -95,7 +95,8 @@ fn memory_image<'a>(elf: &Elf, sections: impl Iterator<Item = &'a Section<'a>>) 
     if size > IMAGE_LIMIT {
         return Err(io::Error::other(format!("the sections span {size} bytes, and the limit is 2 GiB")));
     }
-    let mut image = vec![0; size as usize];
+    let mut image = Vec::new();
+    gfxasm_object::memory::grow_to(&mut image, size).map_err(io::Error::other)?;
     for (at, data) in parts {
         image[(at - start) as usize..][..data.len()].copy_from_slice(data);
     }

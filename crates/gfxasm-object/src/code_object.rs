@@ -20,6 +20,8 @@ pub struct CodeObject<'a> {
     elf: Elf<'a>,
     symbols: Vec<Symbol<'a>>,
     dynamic_symbols: Vec<Symbol<'a>>,
+    /// The relocation sections' indices, each after that of the section that it names, in order.
+    relocation_tables: Vec<(usize, usize)>,
 }
 
 /// An entry point that the runtime can launch.
@@ -86,7 +88,11 @@ impl<'a> CodeObject<'a> {
             let section = elf.sections().iter().find(|section| section.kind == kind);
             section.map_or(Ok(Vec::new()), |section| elf.symbols_in(section))
         };
-        Ok(CodeObject { symbols: table(consts::SHT_SYMTAB)?, dynamic_symbols: table(consts::SHT_DYNSYM)?, elf })
+        let (symbols, dynamic_symbols) = (table(consts::SHT_SYMTAB)?, table(consts::SHT_DYNSYM)?);
+        let tables = elf.sections().iter().filter(|table| matches!(table.kind, consts::SHT_REL | consts::SHT_RELA));
+        let mut relocation_tables: Vec<_> = tables.map(|table| (table.info as usize, table.index)).collect();
+        relocation_tables.sort_unstable();
+        Ok(CodeObject { elf, symbols, dynamic_symbols, relocation_tables })
     }
 
     /// The code object version, 2 to 6. `None` outside the HSA ABI, as for PAL and Mesa.
@@ -166,11 +172,18 @@ impl<'a> CodeObject<'a> {
     ///
     /// They are in order, with offsets from the section's start.
     pub fn relocations_of(&self, section: &Section) -> Result<Vec<(Relocation, Option<&Symbol<'a>>)>, ReadError> {
-        let applies = |table: &&Section| match self.is_relocatable() {
-            true => table.info as usize == section.index,
-            false => table.is_loaded() && section.is_loaded(),
-        };
-        self.relocations_from(self.sections().iter().filter(applies), section)
+        if self.is_relocatable() {
+            return self.relocations_from(self.tables_naming(section), section);
+        }
+        let tables = self.relocation_tables.iter().map(|table| &self.sections()[table.1]);
+        self.relocations_from(tables.filter(|table| table.is_loaded() && section.is_loaded()), section)
+    }
+
+    /// The relocation sections whose `sh_info` names this one.
+    pub fn tables_naming(&self, section: &Section) -> impl Iterator<Item = &Section<'a>> {
+        let (tables, index) = (&self.relocation_tables, section.index);
+        let own = tables[tables.partition_point(|table| table.0 < index)..].iter();
+        own.take_while(move |table| table.0 == index).map(|table| &self.sections()[table.1])
     }
 
     /// As `relocations_of`, from these tables.

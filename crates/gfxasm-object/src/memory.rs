@@ -1,4 +1,12 @@
-//! Hints about memory, which change no result.
+//! Large blocks of memory, and hints about it that change no result.
+
+/// Appends zeros up to a length that input asks for, as an alignment does. The error is a message.
+pub fn grow_to(bytes: &mut Vec<u8>, length: u64) -> Result<(), String> {
+    let length = usize::try_from(length).unwrap_or(usize::MAX);
+    let room = bytes.try_reserve(length.saturating_sub(bytes.len()));
+    room.map(|()| bytes.resize(length, 0))
+        .map_err(|_| format!("there is not enough memory for {length} bytes of output"))
+}
 
 /// Starts to bring `value` into the processor's cache.
 #[inline(always)]

@@ -136,8 +136,7 @@ struct Head<'a> {
 type Relocated<'a> = (Relocation, Option<&'a Symbol<'a>>);
 
 fn static_relocations<'a>(input: &'a Input, section: &Section) -> Result<Vec<Relocated<'a>>, Stop> {
-    let tables =
-        input.object.sections().iter().filter(|table| table.info as usize == section.index && !table.is_loaded());
+    let tables = input.object.tables_naming(section).filter(|table| !table.is_loaded());
     input.object.relocations_from(tables, section).map_err(|cause| input.error(cause))
 }
 

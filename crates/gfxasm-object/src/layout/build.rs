@@ -367,7 +367,8 @@ impl<'a> Build<'a> {
     /// The whole file.
     pub fn finish(&mut self) -> Result<Vec<u8>, LayoutError> {
         let names = self.measure();
-        let mut file = vec![0; self.assign_offsets()? as usize];
+        let mut file = Vec::new();
+        crate::memory::grow_to(&mut file, self.assign_offsets()?).map_err(LayoutError)?;
         self.assign_addresses()?;
         self.make_tables(&names);
 

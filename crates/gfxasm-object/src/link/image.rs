@@ -69,13 +69,17 @@ impl Link<'_> {
         self.fill_tables(&tables, &numbers);
         self.apply_relocations();
 
-        let mut file = Vec::with_capacity(section_table as usize + 64 * (order.len() + 1));
+        let mut file = Vec::new();
         let (count, sections, names) = (segments.len() as u16, order.len() as u16 + 1, numbers[names_index] as u16);
         FileHeader { kind: ET_DYN, entry: 0, segments: count, section_table, sections, names }.put(header, &mut file);
         for (index, segment) in segments.iter().enumerate() {
             self.put_segment(segment, index == 1, headers_end, &mut file);
         }
-        file.resize(section_table as usize, 0);
+        if let Err(message) = crate::memory::grow_to(&mut file, section_table + 64 * (order.len() as u64 + 1)) {
+            self.problems.push(Problem::new(Site::Output, message));
+            return Vec::new();
+        }
+        file.truncate(section_table as usize);
         self.outputs
             .iter()
             .for_each(|output| file[output.row.offset as usize..][..output.data.len()].copy_from_slice(&output.data));

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::Link;
 use crate::Escaped;
 use crate::elf::consts::*;
+use crate::memory::grow_to;
 use crate::write::{Home, Row, Section};
 
 const SIZE_LIMIT: u64 = 2 << 30;
@@ -54,8 +55,8 @@ impl Output {
 
     fn append(&mut self, bytes: &[u8], align: u64) -> Result<u64, String> {
         let offset = self.reserve(bytes.len() as u64, align)?;
-        self.data.resize(offset as usize, 0);
-        self.data.extend_from_slice(bytes);
+        grow_to(&mut self.data, self.row.size)?;
+        self.data[offset as usize..].copy_from_slice(bytes);
         Ok(offset)
     }
 }
@@ -171,7 +172,7 @@ impl Link<'_> {
                 }
             }
             self.fill(&mut output, &inputs)?;
-            output.data.resize(if output.row.kind == SHT_NOBITS { 0 } else { output.row.size as usize }, 0);
+            grow_to(&mut output.data, if output.row.kind == SHT_NOBITS { 0 } else { output.row.size })?;
             self.outputs.push(output);
         }
         Ok(())

@@ -125,3 +125,11 @@ fn a_bundle_has_8_gib_and_no_header_is_believed() {
         desk.put("claim", file).fails(&capped("info claim"), 2, cause);
     }
 }
+
+#[test]
+fn padding_that_does_not_fit_in_memory_is_an_error() {
+    let desk = Desk::new();
+    let aligned = |name| format!(".section .{name},\"a\"\n.p2align 30\n.byte 1\n");
+    desk.put("a.s", ["a", "b", "c"].map(aligned).concat()).ok("gfxasm asm a.s --target gfx942 --emit obj");
+    desk.fails(&capped("ld -shared a.o -o out"), 1, "not enough memory");
+}
