@@ -84,6 +84,34 @@ impl Step<'_> {
     }
 }
 
+#[derive(Clone)]
+struct Steps<'a> {
+    codec: Codec,
+    rest: &'a [u8],
+    offset: u64,
+    address: u64,
+}
+
+impl<'a> Iterator for Steps<'a> {
+    type Item = Step<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Step<'a>> {
+        if self.rest.is_empty() {
+            return None;
+        }
+        let decoded = self.codec.decode(self.rest);
+        let size = match decoded {
+            Ok(instruction) => instruction.size(),
+            Err(DecodeError::Unknown { size }) => size.min(self.rest.len()),
+            Err(_) => self.rest.len(),
+        };
+        let step = Step { offset: self.offset, address: self.address, bytes: &self.rest[..size], decoded };
+        (self.rest, self.offset, self.address) = (&self.rest[size..], step.end(), step.address + size as u64);
+        Some(step)
+    }
+}
+
 impl<'a> Region<'a> {
     /// Instructions that come with no file around them, at address 0.
     pub fn loose(bytes: &'a [u8], codec: Codec) -> Region<'a> {
@@ -108,22 +136,7 @@ impl<'a> Region<'a> {
 
     /// Decodes it from start to end. The steps cover every byte.
     pub fn steps(&self) -> impl Iterator<Item = Step<'a>> + Clone + use<'a> {
-        let (region, mut at) = (*self, 0);
-        std::iter::from_fn(
-            #[inline(always)]
-            move || {
-                let rest = region.bytes.get(at..).filter(|rest| !rest.is_empty())?;
-                let decoded = region.codec.decode(rest);
-                let size = match decoded {
-                    Ok(instruction) => instruction.size(),
-                    Err(DecodeError::Unknown { size }) => size.min(rest.len()),
-                    Err(_) => rest.len(),
-                };
-                let (offset, address) = (region.offset + at as u64, region.address + at as u64);
-                at += size;
-                Some(Step { offset, address, bytes: &rest[..size], decoded })
-            },
-        )
+        Steps { codec: self.codec, rest: self.bytes, offset: self.offset, address: self.address }
     }
 
     /// The part from `start` to `end`, which count from the section's start.

@@ -3,8 +3,9 @@
 use crate::bits::Bits;
 use crate::formats::{Format, Formats};
 use crate::forms::Form;
+use crate::layouts::Layout;
 use crate::output::{Array, emit_array};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const PREFIX: Bits = Bits(23, 9);
 
@@ -44,7 +45,8 @@ impl Dispatch {
                 let Format { words, source, more, .. } = format;
                 self.lookups.add(format!(
                     "Lookup {{ words: {words}, source: {source:?}, more: {more:?}, opcodes: {opcodes:?}, \
-                     buckets: [{first}, {second}] }}"
+                     buckets: [{first}, {second}], alarms: {:?} }}",
+                    alarms(format, &own)
                 ))
             });
         }
@@ -74,7 +76,9 @@ impl Dispatch {
             let relaxed = is_last && !form.layout.is_exact && !form.layout.is_extended;
             let key = if relaxed { form.layout.identity } else { form.layout.key };
             let [mask, value] = [key, form.base & key].map(|words| format!("{:?}", &words.0[..3]));
-            run.push(format!("Candidate({mask}, {value}, {}, {})", form.index, form.layout.length));
+            let Layout { words: [words, constant], sources, is_first_half, .. } = &form.layout;
+            let length = format!("Length({words}, {constant}, {sources:?}, {is_first_half})");
+            run.push(format!("Candidate({mask}, {value}, {}, {length})", form.index));
         }
         let extended = forms.iter().filter(|form| form.layout.is_extended).count();
         (self.candidates.add_run(run) << 10 | extended << 5 | forms.len()).to_string()
@@ -86,6 +90,21 @@ impl Dispatch {
         self.opcodes.emit(out, "BUCKETS", "u32");
         self.candidates.emit(out, "CANDIDATES", "Candidate");
     }
+}
+
+/// For each source, the bits that are all ones in every code that asks for another word. A zero always matches.
+fn alarms(format: &Format, forms: &[&Form]) -> [u64; 3] {
+    const LITERALS: u64 = 254;
+    const LITERALS_AND_EXTENSIONS: u64 = 233 & 234 & 249 & 250 & LITERALS;
+    let sources = forms.iter().flat_map(|form| &form.layout.sources).chain([&format.source]);
+    let sources: BTreeSet<u8> = sources.filter(|bits| bits.exists()).map(|bits| bits.low()).collect();
+    if sources.len() > 3 || format.more.exists() || forms.iter().any(|form| form.layout.is_first_half) {
+        return [0; 3];
+    }
+    let extends = |low: u8| format.source.width() == 9 && low == format.source.low();
+    let mut masks =
+        sources.into_iter().map(|low| (if extends(low) { LITERALS_AND_EXTENSIONS } else { LITERALS }) << low);
+    std::array::from_fn(|_| masks.next().unwrap_or(u64::MAX))
 }
 
 /// Whether two rows claim the same words, with neither more specific.

@@ -37,8 +37,11 @@ pub struct Layout {
     pub is_second_half: bool,
     /// The words of `effects` that the shape gives or implies.
     pub effects: Vec<String>,
-    /// A `Length` expression.
-    pub length: String,
+    /// The words of its format, and of a constant that it always has.
+    pub words: [u8; 2],
+    /// The fields that can ask for a literal.
+    pub sources: Vec<Bits>,
+    pub is_first_half: bool,
 }
 
 /// What the words of a form say, sorted by what they are.
@@ -124,7 +127,9 @@ impl Context<'_> {
             is_spelling: parts.traits.contains("spelling"),
             is_second_half: side == "y",
             effects: parts.effects,
-            length: format!("Length({}, {constant}, {sources:?}, {})", format.words, side == "x"),
+            words: [format.words, constant],
+            sources,
+            is_first_half: side == "x",
         }
     }
 

@@ -41,14 +41,8 @@ impl Words {
     }
 }
 
-/// The words at the start of `bytes`, with zeros past its end.
-#[inline]
-fn load(bytes: &[u8]) -> Words {
-    #[cold]
-    fn padded(bytes: &[u8]) -> [u8; 4 * MOST_WORDS] {
-        core::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0))
-    }
-    let bytes = bytes.first_chunk().copied().unwrap_or_else(|| padded(bytes));
+#[inline(always)]
+fn load(bytes: &[u8; 4 * MOST_WORDS]) -> Words {
     Words(core::array::from_fn(|index| u32::from_le_bytes(bytes.as_chunks().0[index])))
 }
 
@@ -63,7 +57,24 @@ fn first_words(count: u8) -> Words {
 impl Codec {
     #[inline(always)]
     pub(crate) fn decode_bytes(&self, bytes: &[u8]) -> Result<Instruction, DecodeError> {
-        let decoded = self.decode_words(load(bytes));
+        // The length of most instructions is that of their format. Taking it from there lets a processor start on the
+        // next one while the form is still being looked up.
+        if let Some(words) = bytes.first_chunk().map(load)
+            && let Some(lookup) = Lookup::find(self.class, words.0[0])
+            && !lookup.may_be_longer(&words)
+            && let Some((form, &Length(fixed, constant, ..))) = lookup.form(&words, false, false)
+            && fixed + constant == lookup.words
+        {
+            let length = lookup.words;
+            return Ok(Instruction { words: words & first_words(length), form, second: None, length });
+        }
+        self.decode_any(bytes)
+    }
+
+    #[inline(never)]
+    fn decode_any(&self, bytes: &[u8]) -> Result<Instruction, DecodeError> {
+        let padded = || core::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0));
+        let decoded = self.decode_words(load(&bytes.first_chunk().copied().unwrap_or_else(padded)));
         let needed = decoded.map_or_else(|words| 4 * usize::from(words), |instruction| instruction.size());
         match decoded {
             _ if needed > bytes.len() => Err(DecodeError::Truncated { needed }),
@@ -73,7 +84,7 @@ impl Codec {
     }
 
     /// The error is the length in words of what is not understood.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn decode_words(&self, words: Words) -> Result<Instruction, u8> {
         let lookup = Lookup::find(self.class, words.0[0]).ok_or(1)?;
         let extended = self.asks_for_extension(&words, lookup.source);
@@ -93,12 +104,8 @@ impl Codec {
 
     #[inline(always)]
     fn asks_for_extension(&self, words: &Words, source: Bits) -> bool {
-        let code = words.get_early(source);
-        // One test for the rare case, since the formats of real code follow each other unpredictably.
-        if !(matches!(code, 233..=250) & (source.width() == 9)) {
-            return false;
-        }
-        match code {
+        match words.get_early(source) {
+            _ if source.width() != 9 => false,
             233 | 234 => self.has(Feature::Gfx10),
             249 => self.has(Feature::Gfx8) && !self.has(Feature::Gfx11),
             250 => self.has(Feature::Gfx8),
@@ -116,5 +123,21 @@ impl Codec {
     fn literal_words(&self, words: &Words, source: Bits) -> u8 {
         let (code, long) = (words.get_early(source), if self.has(Feature::Gfx1250) { 2 } else { 0 });
         u8::from(code == LITERAL.into()) + long * u8::from(code == LITERAL64.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Codec, Processor, Target};
+
+    #[test]
+    fn the_short_way_agrees_with_the_long_one() {
+        let random = &mut fastrand::Rng::with_seed(1);
+        for codec in Processor::all().map(|processor| Codec::strict(Target::new(processor))) {
+            for _ in 0..20_000 {
+                let bytes: [u8; 20] = core::array::from_fn(|_| random.u8(..) | random.u8(..) & random.u8(..));
+                assert_eq!(codec.decode_bytes(&bytes), codec.decode_any(&bytes), "{bytes:x?}");
+            }
+        }
     }
 }

@@ -244,11 +244,19 @@ pub(crate) struct Lookup {
     /// The opcode and its first bucket, then those of a dual instruction's second half.
     opcodes: [Bits; 2],
     buckets: [u32; 2],
+    /// Unless one of these has only ones in the first two words, no field asks for a further word.
+    alarms: [u64; 3],
 }
 
 impl Lookup {
-    const NONE: Lookup =
-        Lookup { words: 0, source: Bits(0, 0), more: Bits(0, 0), opcodes: [Bits(0, 0); 2], buckets: [0; 2] };
+    const NONE: Lookup = Lookup {
+        words: 0,
+        source: Bits(0, 0),
+        more: Bits(0, 0),
+        opcodes: [Bits(0, 0); 2],
+        buckets: [0; 2],
+        alarms: [0; 3],
+    };
 
     #[inline]
     pub fn find(class: u8, first_word: u32) -> Option<&'static Lookup> {
@@ -256,8 +264,15 @@ impl Lookup {
         (index != 0).then(|| &LOOKUPS[usize::from(index)])
     }
 
+    /// Whether a field may ask for a further word. Real code has few such instructions.
+    #[inline(always)]
+    pub fn may_be_longer(&self, words: &Words) -> bool {
+        let zeros = !(u64::from(words.0[0]) | u64::from(words.0[1]) << 32);
+        self.alarms.iter().map(|alarm| alarm & zeros).min() == Some(0)
+    }
+
     /// The first form with this opcode that the words fit, with or without trying those that have an extension word.
-    #[inline]
+    #[inline(always)]
     pub fn form(&self, words: &Words, second_half: bool, extended: bool) -> Option<(u16, &'static Length)> {
         let half = usize::from(second_half);
         // The first candidate, how many have an extension word, and how many there are, in 22, 5 and 5 bits.

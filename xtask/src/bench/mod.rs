@@ -131,7 +131,10 @@ impl Bench {
             let lines = [format!("llvm-{flags}"), format!("gfxasm {flags}")];
             // Objects order their strings differently, so their listings are compared.
             let result = |line: &str| match flags.ends_with("-o out") {
-                true => self.runner.once(line).and_then(|_| self.runner.output("gfxasm objdump -drst -j .text -j .rodata -j .note out")),
+                true => self
+                    .runner
+                    .once(line)
+                    .and_then(|_| self.runner.output("gfxasm objdump -drst -j .text -j .rodata -j .note out")),
                 false => self.runner.output(line),
             };
             if result(&lines[0])? != result(&lines[1])? {

@@ -140,8 +140,8 @@ impl Writer<'_, '_> {
                     self.keep_distance(region, reference)?;
                 }
             }
-            let codec = high_bits.get(number).map_or(region.codec, |bits: &HighBits| bits.apply(region.codec));
-            self.instruction(&step, instruction, &codec, operand.as_deref())?;
+            let codec = high_bits.get(number).map(|bits: &HighBits| bits.apply(region.codec));
+            self.instruction(&step, instruction, codec.as_ref().unwrap_or(&region.codec), operand.as_deref())?;
             let control = Control::of(instruction);
             if next_base == Some(step.end()) {
                 if self.portable.is_none() && control == Control::Next {

@@ -79,7 +79,8 @@ fn for_each_step(
         let bits = high_bits.get(index).copied().unwrap_or(HighBits::Known(0));
         let reference = sums.next_if(|sum| sum.site == step.offset).or_else(|| step.branch());
         let reference = reference.filter(|found| program.is_none_or(|program| program.is_settled(region, found)));
-        visit(&step, &bits.apply(region.codec), reference.as_ref(), bits == HighBits::Mixed)?;
+        let codec = if bits == HighBits::Known(0) { &region.codec } else { &bits.apply(region.codec) };
+        visit(&step, codec, reference.as_ref(), bits == HighBits::Mixed)?;
     }
     Ok(())
 }
