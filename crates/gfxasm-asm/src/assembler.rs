@@ -22,6 +22,8 @@ use crate::target::{RegisterCounts, Waves};
 use crate::{Diagnostic, Options, Severity, Source, SourceInstruction, Triple};
 
 const MAX_DIAGNOSTICS: usize = 100_000;
+/// A hint can take a search of every name, so only the first errors get one.
+pub(crate) const ERRORS_WITH_HINTS: usize = 20;
 const OUTPUT_PIECE: usize = 60 << 10;
 const LINES_AHEAD: usize = 8;
 /// With fewer bytes left, looking ahead costs more than it saves.
@@ -95,6 +97,8 @@ pub(crate) struct Assembler<'a> {
     pub lifted: crate::directives::Lifted,
 
     pub diagnostics: Vec<Diagnostic>,
+    /// With those that only repeat an earlier one, and are not shown.
+    errors: usize,
     reported: HashSet<(Arc<str>, usize, String)>,
     pub has_warned_of_alignment: bool,
     pub output: Vec<u8>,
@@ -153,6 +157,7 @@ impl<'a> Assembler<'a> {
             dwarf: Default::default(),
             lifted: Default::default(),
             diagnostics: Vec::new(),
+            errors: 0,
             reported: HashSet::new(),
             has_warned_of_alignment: false,
             output: Vec::new(),
@@ -392,9 +397,7 @@ impl<'a> Assembler<'a> {
         let location = self.location(at);
         let symbol = self.symbols.declare(id);
         (symbol.definition, symbol.location) = (definition, Some(location));
-        if symbol.is_referenced {
-            self.evaluator.forget();
-        }
+        self.evaluator.forget_if_read(id);
     }
 
     /// The byte at this offset of the current statement.
@@ -432,6 +435,14 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn report(&mut self, severity: Severity, location: &Location, fault: Fault) {
+        self.errors += usize::from(severity == Severity::Error);
+        if self.errors > MAX_DIAGNOSTICS {
+            if !self.is_cut_short {
+                (self.stopped, self.interrupted, self.is_cut_short) = (true, true, true);
+                self.error_nowhere(format!("stopping after {MAX_DIAGNOSTICS} errors"));
+            }
+            return;
+        }
         // A faulty line in a macro is one fault, however often it is expanded.
         if self.strict && location.is_expanded() {
             let (file, line) = location.file_and_line();
@@ -439,13 +450,13 @@ impl<'a> Assembler<'a> {
                 return;
             }
         }
-        if self.diagnostics.len() < MAX_DIAGNOSTICS {
+        if severity == Severity::Error || self.diagnostics.len() < MAX_DIAGNOSTICS {
             self.diagnostics.push(Diagnostic::at(severity, location, fault));
-        } else if severity == Severity::Error && self.diagnostics.len() == MAX_DIAGNOSTICS {
-            let fault = self.fatal(fault);
-            self.diagnostics.push(Diagnostic::at(severity, location, fault));
-            self.error_nowhere(format!("stopping after {MAX_DIAGNOSTICS} diagnostics"));
         }
+    }
+
+    pub fn gives_hints(&self) -> bool {
+        self.errors < ERRORS_WITH_HINTS
     }
 }
 

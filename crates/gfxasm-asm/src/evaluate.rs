@@ -64,12 +64,20 @@ pub(crate) struct Evaluator {
     /// The variables' values, with the epoch in which they held. An open variable has a cycle for its value.
     known: HashMap<SymbolId, (u64, Result<Value, Unknown>)>,
     epoch: u64,
+    /// By symbol: whether a known value may depend on it. Most labels are only branched to.
+    was_read: Vec<bool>,
 }
 
 impl Evaluator {
-    /// Call when a symbol that expressions refer to is defined, or when labels move.
+    /// Call when labels move, or the meaning of symbols changes.
     pub fn forget(&mut self) {
         self.epoch += 1;
+    }
+
+    /// Call when a symbol is defined.
+    #[inline]
+    pub fn forget_if_read(&mut self, id: SymbolId) {
+        self.epoch += u64::from(self.was_read.get(id.index()) == Some(&true));
     }
 }
 
@@ -130,7 +138,8 @@ impl Assembler<'_> {
     }
 
     fn run_operations(&self, evaluator: &mut Evaluator) -> Result<Value, Unknown> {
-        let Evaluator { values, frames, known, epoch } = evaluator;
+        let Evaluator { values, frames, known, epoch, was_read } = evaluator;
+        was_read.resize(self.symbols.len(), false);
         let pop = |values: &mut Vec<Value>| values.pop().unwrap_or_default();
         while let Some((left, variable)) = frames.last_mut() {
             if left.start == left.end {
@@ -143,7 +152,11 @@ impl Assembler<'_> {
                 continue;
             }
             left.start += 1;
-            let value = match self.operations[left.start as usize - 1] {
+            let operation = self.operations[left.start as usize - 1];
+            if let Operation::Symbol(id, _) = operation {
+                was_read[id.index()] = true;
+            }
+            let value = match operation {
                 Operation::Number(number) => Value::of(number),
                 Operation::Symbol(id, specifier) => match (self.symbols[id].definition, known.get(&id)) {
                     (Definition::Variable(_), Some((when, value))) if when == epoch => {

@@ -127,9 +127,8 @@ impl Assembler<'_> {
 
     fn undefined(&self, id: SymbolId, message: String) -> Fault {
         let labels = self.symbols.ids().filter(|&id| matches!(self.symbols[id].definition, Definition::Label(_)));
-        // Each search reads every label, so only the first errors get one.
-        let labels = labels.take_while(|_| self.diagnostics.len() < 20).map(|id| self.symbols.name(id));
-        Fault::at(0, message).hint(suggestion(self.symbols.name(id), labels))
+        let hint = || suggestion(self.symbols.name(id), labels.map(|id| self.symbols.name(id)));
+        Fault::at(0, message).hint(self.gives_hints().then(hint).flatten())
     }
 
     fn relocatable(&mut self, expression: Expression) -> Outcome<Value> {

@@ -38,6 +38,10 @@ impl Expressions for Operands<'_, '_> {
             Err(fault) => Err(ParseError::new(fault.0.span, fault.0.message)),
         }
     }
+
+    fn wants_hints(&self) -> bool {
+        self.assembler.gives_hints()
+    }
 }
 
 impl Assembler<'_> {
@@ -135,7 +139,7 @@ impl Assembler<'_> {
         let fault = Fault::from_instruction(error, start);
         let span = error.span();
         let culprit = later.iter().find(|read| read.0 <= span.end && span.start < read.2);
-        let name = Cursor::new(text).word().filter(|name| !Codec::is_mnemonic(name));
+        let name = Cursor::new(text).word().filter(|name| self.gives_hints() && !Codec::is_mnemonic(name));
         let hint = culprit.and_then(|read| self.why_no_number(read.3));
         match hint.or_else(|| suggestion(name?, self.macros.names())) {
             Some(hint) if error.hint().is_none() => fault.hint(hint),

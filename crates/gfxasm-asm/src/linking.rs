@@ -7,6 +7,7 @@ use gfxasm_object::elf::consts::SHF_EXECINSTR;
 use gfxasm_object::link::{self, LinkOptions, Problem, Site};
 use gfxasm_object::write::{Home, Object};
 
+use crate::assembler::ERRORS_WITH_HINTS;
 use crate::diagnostic::Fault;
 use crate::finish::Origins;
 use crate::options::rule;
@@ -49,7 +50,8 @@ impl Linker {
     /// The code object, unless a diagnostic is an error.
     pub fn link(&self, options: &LinkOptions) -> (Option<Vec<u8>>, Vec<Diagnostic>) {
         let (file, problems) = link::link(&self.objects, options);
-        (file.filter(|_| !self.has_partial), problems.iter().map(|problem| self.diagnostic(problem)).collect())
+        let diagnostic = |(number, problem)| self.diagnostic(problem, number < ERRORS_WITH_HINTS);
+        (file.filter(|_| !self.has_partial), problems.iter().enumerate().map(diagnostic).collect())
     }
 
     /// The symbols that no input defines, for a run that has failed already. It gives none where an earlier error may
@@ -110,11 +112,11 @@ impl Linker {
         })
     }
 
-    fn diagnostic(&self, problem: &Problem) -> Diagnostic {
+    fn diagnostic(&self, problem: &Problem, gives_hint: bool) -> Diagnostic {
         let severity = if problem.is_fatal { Severity::Error } else { Severity::Warning };
         let earlier = problem.earlier.and_then(|site| self.location(site));
         let hint = match (&problem.undefined, problem.earlier) {
-            (Some(name), _) => self.nearest(name),
+            (Some(name), _) => gives_hint.then(|| self.nearest(name)).flatten(),
             (_, Some(site)) if earlier.is_none() => self.describe(site).map(|place| format!("the other is in {place}")),
             _ => problem.hint.clone(),
         };

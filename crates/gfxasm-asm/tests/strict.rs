@@ -167,6 +167,22 @@ fn a_recursion_that_multiplies_is_refused_early_and_one_that_fits_is_not() {
 }
 
 #[test]
+fn many_errors_cost_no_searches_and_end_the_run() {
+    let errors = run("v_ad_f32 v0, v1, v2\n".repeat(30), &on("gfx900")).diagnostics;
+    assert_eq!((errors.len(), errors.iter().filter(|error| error.hint.is_some()).count()), (30, 20));
+    let errors = run(".rept 40000000\n.err\n.endr", &on("gfx900")).diagnostics;
+    assert_eq!(
+        errors.iter().map(|error| &error.message).collect::<Vec<_>>(),
+        [".err encountered", "stopping after 100000 errors"]
+    );
+}
+
+#[test]
+fn a_variable_follows_a_symbol_that_is_defined_after_it_was_read() {
+    assert_eq!(words("a = b + 1\nc = a + 1\n.ifdef c\n.err\n.endif\nb = 1\n.if c == 3\n.long c\n.endif"), [3]);
+}
+
+#[test]
 fn long_fills_keep_their_places() {
     let words = words("s: .long 1\n.fill 100, 4, 7\n.long e - s\n.p2align 10, 0\n.space n\n.zero 400\ne: n = 4");
     assert_eq!(words, [&[1][..], &[7; 100], &[1428], &[0; 255]].concat());

@@ -7,13 +7,14 @@ pub(crate) fn nearest<'a>(word: &str, candidates: impl Iterator<Item = &'a str>)
     let limit = (word.len() / 3).clamp(1, 4);
     candidates
         .filter(|candidate| candidate.len().abs_diff(word.len()) <= limit)
-        .map(|candidate| (edit_distance(word.as_bytes(), candidate.as_bytes()), candidate))
+        .map(|candidate| (edit_distance(word.as_bytes(), candidate.as_bytes(), limit), candidate))
         .filter(|&(distance, _)| distance <= limit)
         .min_by_key(|&(distance, _)| distance)
         .map(|(_, candidate)| candidate)
 }
 
-fn edit_distance(left: &[u8], right: &[u8]) -> usize {
+/// Any number past `limit` stands for all of them.
+fn edit_distance(left: &[u8], right: &[u8], limit: usize) -> usize {
     let mut row: Vec<usize> = (0..=right.len()).collect();
     for (index, a) in left.iter().enumerate() {
         let mut diagonal = core::mem::replace(&mut row[0], index + 1);
@@ -21,6 +22,9 @@ fn edit_distance(left: &[u8], right: &[u8]) -> usize {
             let replaced = diagonal + usize::from(!a.eq_ignore_ascii_case(b));
             diagonal = row[column + 1];
             row[column + 1] = replaced.min(diagonal + 1).min(row[column] + 1);
+        }
+        if row.iter().all(|&distance| distance > limit) {
+            break;
         }
     }
     row[right.len()]

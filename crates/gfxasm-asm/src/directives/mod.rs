@@ -165,7 +165,8 @@ impl Assembler<'_> {
         if self.strict && matches!(name, b".amd_kernel_code_t" | b".amd_amdgpu_hsa_metadata") {
             let _ = self.raw_block(at, &format!(".end_{}", String::from_utf8_lossy(&name[1..])));
         }
-        let nearest = || suggestion(name, COMMON.split(' ').map(str::as_bytes).chain(self.macros.names()));
+        let known = self.gives_hints().then(|| COMMON.split(' ').map(str::as_bytes).chain(self.macros.names()));
+        let nearest = || suggestion(name, known?);
         Fault::over(at..at + name.len(), "unknown directive")
             .hint((!hint.is_empty()).then(|| hint.to_owned()).or_else(nearest))
     }

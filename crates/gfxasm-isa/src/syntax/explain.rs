@@ -26,13 +26,17 @@ impl Parser<'_> {
         let Some((name, _)) = mnemonic::find(word) else {
             let own = MNEMONICS.iter().filter(|name| name.forms(class).next().is_some()).map(Mnemonic::name);
             let typed = str::from_utf8(mnemonic::split_suffix(word).0).unwrap_or_default();
-            let hint = suggest::nearest(typed, own).map(|nearest| format!("the nearest is {nearest}"));
+            let nearest = self.expressions.wants_hints().then(|| suggest::nearest(typed, own)).flatten();
+            let hint = nearest.map(|nearest| format!("the nearest is {nearest}"));
             return ParseError::new(span, format!("invalid instruction '{shown}'")).with_hint(hint);
         };
         let layouts: Vec<_> = name.forms(class).map(|form| Form::at(form).layout()).collect();
         let usable = || layouts.iter().filter(|layout| self.offers(layout, None));
         let (message, hint) = if usable().next().is_none() {
-            (format!("instruction not supported on this GPU ({processor}): {shown}"), Some(self.replacement(name)))
+            (
+                format!("instruction not supported on this GPU ({processor}): {shown}"),
+                self.expressions.wants_hints().then(|| self.replacement(name)),
+            )
         } else if usable().all(|layout| layout.has(traits::DUAL_Y)) {
             (format!("{shown} can only be the second half of a dual instruction"), None)
         } else {

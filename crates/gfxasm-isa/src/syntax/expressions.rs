@@ -8,6 +8,11 @@ pub trait Expressions {
     /// With `primary`, only a primary expression with its unary operators is read, as between the bars of `|x|`.
     /// The parser may ask for the same place again, when it tries another encoding.
     fn evaluate(&mut self, text: &[u8], start: usize, primary: bool) -> Result<(Value, usize), ParseError>;
+
+    /// Whether the error for an unknown mnemonic should have a hint, which takes a search of all others.
+    fn wants_hints(&self) -> bool {
+        true
+    }
 }
 
 /// The value of an expression.
