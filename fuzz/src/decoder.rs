@@ -1,5 +1,6 @@
 //! A byte that chooses the target, then machine code. Its listing assembles to the same bytes.
 
+use gfxasm_analysis::explain::Explanation;
 use gfxasm_analysis::{Region, listing};
 use gfxasm_asm::{Options, Source, assemble};
 use gfxasm_isa::{Codec, IntegersOnly};
@@ -35,6 +36,8 @@ pub fn check(input: &[u8]) -> bool {
             assert_eq!(parsed.ok(), Some(instruction), "{target}: {}", text.escape_ascii());
         }
         strict.fields(&instruction);
+        // It searches every processor, so one in an input must do.
+        (!found).then(|| Explanation::of(&instruction, strict));
         strict.registers(&instruction, &mut |_| ());
         if let Ok(instruction) = llvm.decode(step.bytes) {
             text.clear();
@@ -44,6 +47,7 @@ pub fn check(input: &[u8]) -> bool {
         }
         found = true;
     }
+    listing::loose_live(code, strict, false, &mut std::io::sink()).unwrap();
     text.clear();
     listing::loose(code, strict, &mut text).unwrap();
     let assembly = assemble(&Source::new("listing", text), &Options::strict(Some(target)));

@@ -2,8 +2,10 @@
 
 use std::sync::LazyLock;
 
+use gfxasm_analysis::diff::{self, Snapshot};
+use gfxasm_analysis::graph::{self, Format};
 use gfxasm_analysis::listing::{Filter, Listing};
-use gfxasm_analysis::{Program, lift};
+use gfxasm_analysis::{Lines, Program, check, info, lift, size};
 use gfxasm_asm::{Linker, Options, Source, assemble};
 use gfxasm_compat::Tool;
 use gfxasm_object::CodeObject;
@@ -42,12 +44,34 @@ pub fn check(input: &[u8]) -> bool {
     assert!(!text.contains(&0x1b), "an escape code in the listing");
     Listing::new(&program, Filter::default()).write_json(0, &mut json).unwrap();
     serde_json::from_slice::<serde_json::Value>(&json).expect("the listing is JSON");
+    analyse(&program);
     _ = lift::portable(&program);
     if let Ok(lifted) = lift::exact(&program) {
         assert!(!lifted.source.contains(&0x1b), "an escape code in lifted source");
         assert!(rebuilt(lifted.source).as_deref() == Some(input), "lifted source gives another file");
     }
     true
+}
+
+/// A file does not differ from itself, and its graph is JSON.
+fn analyse(program: &Program) {
+    let (all, lines) = (Filter::default(), Lines::from_dwarf(program.object()).unwrap_or_default());
+    info::Object::of(program, all);
+    size::of(program, all);
+    let mut options = check::Options::default();
+    options.lines = Some(&lines);
+    check::check(program, options);
+    let snapshots = Snapshot::all(program, all);
+    assert!(diff::compare(&snapshots, &snapshots).functions.is_empty());
+    Listing::new(program, all).with_live_registers().write(&mut std::io::sink()).unwrap();
+    for format in [Format::Json, Format::Dot, Format::Html] {
+        let mut drawn = Vec::new();
+        let mut writer = graph::Writer::new(format, &mut drawn);
+        writer.add(program, all, 0).unwrap();
+        let is_json = writer.finish().unwrap() > 0 && matches!(format, Format::Json);
+        assert!(!drawn.contains(&0x1b), "an escape code in a graph");
+        assert!(!is_json || serde_json::from_slice::<serde_json::Value>(&drawn).is_ok(), "the graph is no JSON");
+    }
 }
 
 /// What `gfxasm asm` makes of one source.
