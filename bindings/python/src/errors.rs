@@ -15,7 +15,8 @@ type Fields = (&'static str, String, Option<String>, Option<usize>, Option<usize
 fn fields(diagnostic: &Diagnostic) -> Fields {
     let severity = if diagnostic.severity == Severity::Error { "error" } else { "warning" };
     let place = diagnostic.place.as_ref();
-    let (file, line, column) = (place.map(|at| at.file.to_string()), place.map(|at| at.line), place.map(|at| at.column));
+    let (file, line, column) =
+        (place.map(|at| at.file.to_string()), place.map(|at| at.line), place.map(|at| at.column));
     (severity, diagnostic.message.clone(), file, line, column, diagnostic.hint.clone())
 }
 
@@ -26,7 +27,9 @@ pub fn usage(cause: impl ToString) -> PyErr {
 pub fn raised(error: Error) -> PyErr {
     let text = error.to_string();
     match error {
-        Error::Source(diagnostics) => AssemblyError::new_err((text, diagnostics.iter().map(fields).collect::<Vec<_>>())),
+        Error::Source(diagnostics) => {
+            AssemblyError::new_err((text, diagnostics.iter().map(fields).collect::<Vec<_>>()))
+        }
         // With a number, Python picks the subclass, such as FileNotFoundError.
         Error::Io(path, cause) => {
             PyOSError::new_err((cause.raw_os_error(), gfxasm::object::file::describe(&cause), path.into_os_string()))

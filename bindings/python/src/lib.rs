@@ -48,10 +48,21 @@ fn assemble(python: Python, source: &str, target: &str, wave: Option<u32>) -> Py
 }
 
 #[pyfunction]
-fn build(python: Python, source: String, target: Option<&str>, wave: Option<u32>, include: Vec<PathBuf>, defines: BTreeMap<String, i64>) -> PyResult<Vec<u8>> {
+fn build(
+    python: Python,
+    source: String,
+    target: Option<&str>,
+    wave: Option<u32>,
+    include: Vec<PathBuf>,
+    defines: BTreeMap<String, i64>,
+) -> PyResult<Vec<u8>> {
     let mut options = Options::strict(target.map(|id| parse_target(id, wave)).transpose()?);
-    (options.wave, options.include_folders, options.definitions) = (parse_wave(wave)?, include, defines.into_iter().collect());
-    delivered(python, python.detach(|| gfxasm::build(&Source::new("<source>", source.into_bytes()), &options, Emit::Hsaco)))
+    (options.wave, options.include_folders, options.definitions) =
+        (parse_wave(wave)?, include, defines.into_iter().collect());
+    delivered(
+        python,
+        python.detach(|| gfxasm::build(&Source::new("<source>", source.into_bytes()), &options, Emit::Hsaco)),
+    )
 }
 
 #[pyfunction]

@@ -31,9 +31,14 @@ pub fn objects(python: Python, file: Contents, target: Option<&str>) -> PyResult
             Contents::Bytes(bytes) => File::from_bytes(bytes.to_vec(), &options),
             Contents::Path(path) => File::open(path, &options),
         }?;
-        let fits = |object: &gfxasm::Object| wanted.is_none_or(|wanted| object.target().is_ok_and(|built| container::fits(built, wanted)));
+        let fits = |object: &gfxasm::Object| {
+            wanted.is_none_or(|wanted| object.target().is_ok_and(|built| container::fits(built, wanted)))
+        };
         let chosen = file.objects().filter(|object| object.as_ref().map_or(true, fits));
-        Ok::<_, Error>((chosen.map(|object| object.map(Object)).collect::<Result<Vec<_>, _>>()?, file.warnings().to_vec()))
+        Ok::<_, Error>((
+            chosen.map(|object| object.map(Object)).collect::<Result<Vec<_>, _>>()?,
+            file.warnings().to_vec(),
+        ))
     };
     let (objects, warnings) = python.detach(read).map_err(raised)?;
     warn(python, &warnings, &[])?;
@@ -87,7 +92,9 @@ fn converted<'py>(python: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyA
         }
         Value::Map(entries) => {
             let map = PyDict::new(python);
-            entries.iter().try_for_each(|(key, value)| map.set_item(converted(python, key)?, converted(python, value)?))?;
+            entries
+                .iter()
+                .try_for_each(|(key, value)| map.set_item(converted(python, key)?, converted(python, value)?))?;
             Ok(map.into_any())
         }
         _ => Ok(python.None().into_bound(python)),

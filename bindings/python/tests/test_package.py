@@ -8,9 +8,8 @@ import sysconfig
 import threading
 from pathlib import Path
 
-import pytest
-
 import gfxasm
+import pytest
 
 SAXPY = Path(__file__).parents[3] / "examples" / "saxpy.s"
 COMMAND = Path(sysconfig.get_path("scripts")) / "gfxasm"
@@ -113,3 +112,10 @@ def test_the_command_and_its_stand_ins_run(tmp_path):
     (tmp_path / "llvm-mc").symlink_to(COMMAND)
     listed = run(tmp_path / "llvm-mc", "-triple=amdgcn", "-mcpu=gfx900", "-show-encoding", given="s_nop 1")
     assert "[0x01,0x00,0x80,0xbf]" in listed.stdout
+
+
+def test_the_manuals_example_runs(monkeypatch, capsys):
+    root = SAXPY.parents[1]
+    monkeypatch.chdir(root)
+    exec((root / "docs" / "libraries.md").read_text().split("```python")[1].split("```")[0], {})
+    assert capsys.readouterr().out.endswith("saxpy 3 8\nqualified\n")

@@ -61,3 +61,7 @@ mod input;
 mod progress;
 #[cfg(feature = "cli")]
 mod search;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/libraries.md")]
+struct Manual;
