@@ -57,6 +57,21 @@ pub fn size(kind: u32) -> Option<usize> {
     KINDS.iter().find(|row| row.0 == kind).map(|row| row.2)
 }
 
+/// What goes into the field at `place`, and whether it fits there. `target` is `S + A`, or `G + GOT + A`.
+pub(crate) fn value(kind: u32, target: u64, place: u64) -> (i64, bool) {
+    let (distance, target) = (target.wrapping_sub(place) as i64, target as i64);
+    let words = distance.wrapping_sub(4) / 4;
+    match kind {
+        ABS32 => (target, (i32::MIN.into()..=u32::MAX.into()).contains(&target)),
+        ABS32_LO | ABS64 => (target, true),
+        ABS32_HI => (target >> 32, true),
+        REL32 | GOTPCREL => (distance, i32::try_from(distance).is_ok()),
+        REL32_HI | GOTPCREL32_HI => (distance >> 32, true),
+        REL16 => (words, i16::try_from(words).is_ok()),
+        _ => (distance, true),
+    }
+}
+
 /// The addend that a `SHT_REL` entry keeps in the section's bytes.
 pub fn stored(kind: u32, data: &[u8], offset: u64) -> i64 {
     let field = usize::try_from(offset).ok().and_then(|offset| data.get(offset..)).unwrap_or_default();

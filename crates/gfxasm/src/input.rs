@@ -32,6 +32,18 @@ pub struct Selection {
     pub index: Option<usize>,
 }
 
+/// The arguments of a command that only describes a file.
+#[derive(clap::Args)]
+pub struct Question {
+    /// A code object, a file that holds some, or assembly source
+    pub file: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
 /// A file that has been read.
 pub struct Input {
     pub path: PathBuf,

@@ -76,24 +76,26 @@ impl Build<'_> {
             if entry.is_some_and(|entry| entry.is_undefined() && entry.binding != STB_WEAK) {
                 return Err(fault("needs that symbol, which is undefined"));
             }
-            let target = self.target_of(relocation);
-            let distance = target.wrapping_sub(part.row.address.wrapping_add(relocation.offset));
             let is_fixed =
                 entry.is_none_or(|entry| entry.section.is_none()) || part.row.flags & u64::from(SHF_ALLOC) == 0;
-            let value = match relocation.kind {
+            let place = part.row.address.wrapping_add(relocation.offset);
+            let (value, fits) = relocation::value(relocation.kind, self.target_of(relocation), place);
+            match relocation.kind {
                 relocation::NONE => continue,
-                relocation::REL32 | relocation::REL32_LO | relocation::REL64 => distance,
-                relocation::REL32_HI => distance >> 32,
-                relocation::REL16 => i16::try_from((distance as i64).saturating_sub(4) / 4)
-                    .map_err(|_| fault("is too far for a branch"))? as u64,
-                relocation::ABS64 | relocation::ABS32 | relocation::ABS32_LO if is_fixed => target,
-                relocation::ABS32_HI if is_fixed => target >> 32,
+                relocation::REL16 if !fits => return Err(fault("is too far for a branch")),
+                _ if !fits => return Err(fault("does not fit in 32 bits")),
+                relocation::REL16
+                | relocation::REL32
+                | relocation::REL32_LO
+                | relocation::REL32_HI
+                | relocation::REL64 => {}
+                relocation::ABS64 | relocation::ABS32 | relocation::ABS32_LO | relocation::ABS32_HI if is_fixed => {}
                 _ => {
                     return Err(fault(
                         "cannot be linked under this layout; use @rel32, or delete the .gfxasm_layout block",
                     ));
                 }
-            };
+            }
             let size = relocation::size(relocation.kind).unwrap_or(0);
             if relocation.offset.saturating_add(size as u64) > part.data.len() as u64 {
                 return Err(fault("is outside its section"));

@@ -199,16 +199,7 @@ impl<'a> Link<'a> {
                 }
                 Some(reference) => self.address(reference, relocation.addend).1,
             };
-            let distance = target.wrapping_sub(home.row.address + offset) as i64;
-            let (value, fits) = match kind {
-                ABS32 => (target as i64, (i32::MIN.into()..=u32::MAX.into()).contains(&(target as i64))),
-                ABS32_LO | ABS64 => (target as i64, true),
-                ABS32_HI => (target as i64 >> 32, true),
-                REL32 | GOTPCREL => (distance, i32::try_from(distance).is_ok()),
-                REL32_HI | GOTPCREL32_HI => (distance >> 32, true),
-                REL16 => (distance.wrapping_sub(4) / 4, i16::try_from(distance.wrapping_sub(4) / 4).is_ok()),
-                _ => (distance, true),
-            };
+            let (value, fits) = relocation::value(kind, target, home.row.address + offset);
             let size = relocation::size(kind).unwrap_or(0);
             if !fits {
                 let message = format!(

@@ -3,9 +3,9 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use gfxasm_analysis::{Lines, Program, check, parallel};
+use gfxasm_analysis::{Lines, Program, Region, Step, check, parallel};
 use gfxasm_asm::{Assembly, Diagnostic, Linker, Options, Severity, Source, parse_definition};
-use gfxasm_isa::{Codec, DecodeError, Filler, Processor, Target};
+use gfxasm_isa::{Codec, Filler, Processor, Target};
 use gfxasm_object::CodeObject;
 use gfxasm_object::link::{BuildId, LinkOptions, Undefined};
 use gfxasm_object::write::Object;
@@ -228,20 +228,11 @@ pub fn report(diagnostics: &[Diagnostic]) -> Outcome {
 }
 
 /// Upper-case words, an instruction a line. Bytes that fill no word stand alone.
-fn words(mut code: &[u8], target: Target) -> String {
-    let (codec, mut text) = (Codec::strict(target), String::new());
-    while !code.is_empty() {
-        let size = match codec.decode(code) {
-            Ok(instruction) => instruction.size(),
-            Err(DecodeError::Unknown { size }) => size,
-            Err(_) => 4,
-        };
-        let (line, rest) = code.split_at(size.min(code.len()));
-        let (whole, bytes) = line.as_chunks();
+fn words(code: &[u8], target: Target) -> String {
+    let line = |step: Step| {
+        let (whole, bytes) = step.bytes.as_chunks();
         let whole = whole.iter().map(|word| format!("{:08X}", u32::from_le_bytes(*word)));
-        text += &whole.chain(bytes.iter().map(|byte| format!("{byte:02X}"))).collect::<Vec<_>>().join(" ");
-        text.push('\n');
-        code = rest;
-    }
-    text
+        whole.chain(bytes.iter().map(|byte| format!("{byte:02X}"))).collect::<Vec<_>>().join(" ") + "\n"
+    };
+    Region::loose(code, Codec::strict(target)).steps().map(line).collect()
 }

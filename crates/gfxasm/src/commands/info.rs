@@ -1,5 +1,4 @@
 use std::io::{self, Write};
-use std::path::PathBuf;
 
 use gfxasm_analysis::info::{Argument, Kernel, Object};
 use gfxasm_analysis::text::counted;
@@ -7,18 +6,7 @@ use serde::Serialize;
 
 use super::escaped;
 use crate::failure::Outcome;
-use crate::input::{Input, Selection};
-
-#[derive(clap::Args)]
-pub struct Arguments {
-    /// A code object, a file that holds some, or assembly source
-    file: PathBuf,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    selection: Selection,
-}
+use crate::input::{Input, Question};
 
 #[derive(Serialize)]
 struct Numbered<'a> {
@@ -28,7 +16,7 @@ struct Numbered<'a> {
     object: &'a Object,
 }
 
-pub fn run(Arguments { file, json, selection }: Arguments) -> Outcome {
+pub fn run(Question { file, json, selection }: Question) -> Outcome {
     let end = if json { "\n]}\n" } else { "" };
     Input::read_or_assemble(&file, &selection)?.print_each(&selection, end, |found, number, out| {
         let object = Object::of(&found.program(&selection)?, selection.filter());

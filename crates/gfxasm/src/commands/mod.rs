@@ -23,6 +23,7 @@ use gfxasm_analysis::text::demangle;
 use gfxasm_object::Escaped;
 
 use crate::failure::Outcome;
+use crate::input::Question;
 pub use asm::report;
 
 /// A variant's doc comment is its line in `--help`.
@@ -35,9 +36,9 @@ pub enum Command {
     /// Show one instruction's bit fields, its registers, and its encoding on each processor
     Explain(explain::Arguments),
     /// Show each kernel's arguments, registers, LDS, scratch and occupancy
-    Info(info::Arguments),
+    Info(Question),
     /// Count each function's bytes and instructions
-    Size(size::Arguments),
+    Size(Question),
     /// Draw control flow, loops and register pressure
     Graph(graph::Arguments),
     /// Compare two builds, kernel by kernel

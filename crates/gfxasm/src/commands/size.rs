@@ -1,24 +1,12 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::PathBuf;
 
 use gfxasm_analysis::size::{self, Function};
 use gfxasm_analysis::text::counted;
 use serde::Serialize;
 
 use crate::failure::Outcome;
-use crate::input::{Found, Input, Selection};
-
-#[derive(clap::Args)]
-pub struct Arguments {
-    /// A code object, a file that holds some, or assembly source
-    file: PathBuf,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    selection: Selection,
-}
+use crate::input::{Found, Input, Question};
 
 #[derive(Serialize)]
 struct Located<'a> {
@@ -28,7 +16,7 @@ struct Located<'a> {
     target: &'a str,
 }
 
-pub fn run(Arguments { file, json, selection }: Arguments) -> Outcome {
+pub fn run(Question { file, json, selection }: Question) -> Outcome {
     let input = Input::read_or_assemble(&file, &selection)?;
     let measure = |found: &Found| found.program(&selection).map(|program| size::of(&program, selection.filter()));
     if !json {
