@@ -7,6 +7,7 @@ use gfxasm_object::descriptor::{Descriptor, Directive};
 use serde::Serialize;
 
 use crate::listing::Filter;
+use crate::program::CODE_END;
 use crate::text::name_as_text;
 use crate::{Content, Program, Region, parallel};
 
@@ -81,7 +82,13 @@ pub fn of(program: &Program, filter: Filter) -> Vec<Function> {
 }
 
 impl Function {
-    pub(crate) fn of(region: &Region) -> Function {
+    pub(crate) fn of(whole: &Region) -> Function {
+        // A hand-written `.size` can take in the `s_code_end` after the code.
+        let (mut region, ends_in_filler) = (*whole, whole.bytes.ends_with(&CODE_END.to_le_bytes()));
+        if ends_in_filler {
+            let code = whole.steps().filter(|step| step.bytes != CODE_END.to_le_bytes()).last();
+            region.bytes = &whole.bytes[..code.map_or(0, |last| (last.end() - whole.offset) as usize)];
+        }
         let mut function = Function {
             name: region.function.map(name_as_text),
             code_bytes: region.bytes.len(),
@@ -91,7 +98,7 @@ impl Function {
             literal_bytes: 0,
             extension_bytes: 0,
             unknown_bytes: 0,
-            padding_bytes: 0,
+            padding_bytes: whole.bytes.len() - region.bytes.len(),
             mix: BTreeMap::new(),
             prefetch: None,
         };

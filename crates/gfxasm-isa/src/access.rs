@@ -79,7 +79,8 @@ impl Instruction {
 
 impl Codec {
     /// Calls `visit` for each read and write: those of the operands in their order, then the implicit ones. All reads
-    /// take place before any write. The image address of [`Codec::registers`] has the same limit here.
+    /// take place before any write. The image address of [`Codec::registers`] has the same limit here. Use a
+    /// strict codec: LLVM's dialects do not always see halves.
     ///
     /// ```
     /// use gfxasm_isa::{Action, Codec};

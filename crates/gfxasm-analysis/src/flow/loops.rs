@@ -28,24 +28,25 @@ impl Flow<'_> {
         let (order, spans) = self.search_tree();
         let is_below = |block: usize, top: usize| (spans[top].0..spans[top].1).contains(&spans[block].0);
         let (mut folded, mut owner): (Vec<_>, _) = ((0..count).collect(), vec![None; count]);
-        let mut headers = Vec::new();
+        // The blocks that enter each loop from the side belong to the loops around it, as its header's predecessors do.
+        let (mut headers, mut sides) = (Vec::new(), vec![Vec::new(); count]);
         for &header in order.iter().rev() {
             let mut pending: Vec<_> =
                 self.predecessors(header).iter().copied().filter(|&from| is_below(from, header)).collect();
             if pending.is_empty() {
                 continue;
             }
-            let mut has_side_entry = false;
             while let Some(block) = pending.pop() {
                 let block = outermost(&mut folded, block);
                 if !is_below(block, header) {
-                    has_side_entry |= self.blocks[block].is_reachable;
+                    sides[header].push(block);
                 } else if block != header {
                     (folded[block], owner[block]) = (header, Some(header));
                     pending.extend(self.predecessors(block));
+                    pending.append(&mut sides[block]);
                 }
             }
-            headers.push((header, has_side_entry));
+            headers.push((header, sides[header].iter().any(|&side| self.blocks[side].is_reachable)));
         }
         let mut loops = Loops { all: Vec::new(), of_block: vec![None; count] };
         for (header, has_side_entry) in headers.into_iter().rev() {

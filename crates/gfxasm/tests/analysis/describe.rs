@@ -40,7 +40,7 @@ fn occupancy_names_what_limits_it() {
 #[test]
 fn size_tells_literals_extensions_and_padding_apart() {
     let code = "v_mov_b32 v0, 0x12345; v_mov_b32_dpp v0, v1 row_shr:1; image_load v0, [v4, v2], s[0:7] dmask:1 dim:2D
-                .rept 30; s_nop 0; .endr; s_endpgm";
+                .rept 30; s_nop 0; .endr; s_endpgm; s_code_end";
     let without_size = function("tail", "s_mov_b32 s0, lit(0); s_endpgm; .p2align 6").replace(".size", ";");
     let desk = desk("gfx1100", &(kernel("k", code, ".amdhsa_inst_pref_size 1") + &without_size));
     assert!(desk.ok("gfxasm size --json k.s").starts_with(r#"{"functions": [{"name":"k","code_bytes":152,"#));

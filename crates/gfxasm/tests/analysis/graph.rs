@@ -34,6 +34,13 @@ fn a_loop_with_two_entries_is_one_loop() {
 }
 
 #[test]
+fn a_side_entry_belongs_to_the_loop_around() {
+    let code =
+        "top: s_cbranch_scc0 side; a: s_sleep 1; b: s_cbranch_vccz a; s_cbranch_scc1 top; s_endpgm; side: s_branch b";
+    assert_eq!(column(&graph("gfx900", &kernel("k", code, ""))["loops"], "blocks"), json!([5, 2]));
+}
+
+#[test]
 fn a_long_branch_is_an_edge_and_a_jump_table_is_not_guessed_at() {
     let long = "top: s_cbranch_scc0 done; s_getpc_b64 s[4:5]; base: s_add_u32 s4, s4, (top-base)&0xffffffff
                 s_addc_u32 s5, s5, (top-base)>>32; MORE; s_setpc_b64 s[4:5]; done: s_endpgm";
