@@ -155,22 +155,15 @@ fn guards_no_register(lines: &[String], index: usize, kind: Kind) -> bool {
         Kind::Dependencies => leaves,
         Kind::Waits => {
             let counts_stores = ["s_waitcnt_vscnt", "s_wait_storecnt"].contains(&mnemonic(&lines[index]));
-            let ends_fence = controls_cache(previous);
-            leaves
-                || counts_stores
-                || ends_fence
-                || next.starts_with("s_barrier")
-                || controls_cache(next)
-                || is_atomic(next)
+            leaves || counts_stores || next.starts_with("s_barrier") || is_fence(previous) || is_fence(next)
         }
     }
 }
 
-fn controls_cache(line: &str) -> bool {
-    ["buffer_wb", "buffer_inv", "buffer_gl", "global_wb", "global_inv"].iter().any(|name| line.starts_with(name))
-}
-
-/// A release fence is no instruction of its own, only a wait before one of these.
-fn is_atomic(line: &str) -> bool {
-    mnemonic(line).contains("_atomic_") || line.starts_with("ds_") && mnemonic(line).contains("_rtn_")
+/// An atomic's release and acquire fences may be no more than a wait before it and a wait after it.
+fn is_fence(line: &str) -> bool {
+    let name = mnemonic(line);
+    let is_atomic = name.contains("_atomic_") || name.starts_with("ds_") && name.contains("_rtn_");
+    is_atomic
+        || ["buffer_wb", "buffer_inv", "buffer_gl", "global_wb", "global_inv"].iter().any(|it| name.starts_with(it))
 }

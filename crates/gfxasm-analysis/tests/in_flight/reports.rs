@@ -63,3 +63,12 @@ fn the_table_is_sound_for_every_target_and_never_claims_to_be_whole() {
         }
     }
 }
+
+#[test]
+fn a_function_with_too_much_in_flight_keeps_its_findings_and_says_so() {
+    let loads = (1..250).map(|register| format!("s_cbranch_scc1 2\nglobal_load_dword v{register}, v0, s[0:1]\n"));
+    let loads = loads.collect::<String>();
+    let report = report("gfx900:xnack-", &["ds_read_b32 v1, v0", "v_mov_b32 v2, v1", ".rept 300", &loads, ".endr"]);
+    assert_eq!(report.findings.len(), 1);
+    assert!(report.not_checked.iter().any(|gap| gap.reason.contains("too much in flight")));
+}

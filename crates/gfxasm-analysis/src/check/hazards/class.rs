@@ -28,6 +28,8 @@ properties! {
     ShiftsResult "shifts_result",
     /// Reads `vccz` or `execz`.
     ZeroFlag "zero_flag",
+    /// Has `src_lds_direct` as a source.
+    ReadsLds "reads_lds",
     /// An image instruction of 16 bytes or more.
     LongImage "long_image",
     /// A buffer instruction with bit 1 or 2 of its offset set.
@@ -57,6 +59,7 @@ const STORES_BEFORE: usize = 4;
 const SDWA_DWORD: u32 = 6;
 const SOURCE_VCCZ: u32 = 251;
 const SOURCE_EXECZ: u32 = 252;
+const SOURCE_LDS_DIRECT: u32 = 254;
 const MODE_VSKIP_BIT: u32 = 28;
 const MESSAGE_DEALLOC_VGPRS: u32 = 3;
 
@@ -112,6 +115,8 @@ impl Properties {
             let is_named = used.plays(role::OPERAND);
             self.set(WritesSgpr, used.plays(role::WRITE));
             self.set(ReadsScalar, is_named && used.registers.file != RegisterFile::Exec || used.plays(role::MASK));
+            let is_m0 = used.registers.file == RegisterFile::M0;
+            self.set(ReadsLds, is_m0 && instruction.field_value("src0") == Some(SOURCE_LDS_DIRECT));
             if is_named && matches!(used.registers.file, RegisterFile::Vcc | RegisterFile::Exec) {
                 let sources = ["src0", "src1", "src2"].map(|name| instruction.field_value(name));
                 self.set(ZeroFlag, sources.iter().any(|code| matches!(code, Some(SOURCE_VCCZ | SOURCE_EXECZ))));

@@ -67,9 +67,10 @@ impl<'a> Code<'a> {
 
     /// Reports what one rule finds, and where it is blind.
     pub fn apply(&self, rule: &'static str, rules: &dyn Rules, notes: &mut Notes) {
-        let Ok(solution) = solve::solve(self.flow, rules) else {
-            return notes.not_checked(rule, self.flow.place(0), "functions with too much in flight to follow");
-        };
+        let solution = solve::solve(self.flow, rules);
+        if !solution.is_complete {
+            notes.not_checked(rule, self.flow.place(0), "functions with too much in flight to follow");
+        }
         let (mut totals, mut shown) = ([0_usize; 256], [0_usize; 256]);
         solution.faults.iter().for_each(|fault| totals[usize::from(fault.open.kind)] += 1);
         for fault in &solution.faults {

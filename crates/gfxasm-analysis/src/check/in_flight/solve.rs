@@ -99,15 +99,14 @@ pub(in crate::check) trait Rules {
     }
 }
 
-/// The function is past the limits above.
-pub(super) struct TooLarge;
-
 pub(super) struct Solution {
     exits: Vec<Option<Rc<State>>>,
     pub faults: Vec<Fault>,
+    /// False for a function past the limits above, which may have more faults.
+    pub is_complete: bool,
 }
 
-pub(super) fn solve(flow: &Flow, rules: &dyn Rules) -> Result<Solution, TooLarge> {
+pub(super) fn solve(flow: &Flow, rules: &dyn Rules) -> Solution {
     let (order, count) = (&flow.order, flow.order.len());
     let mut ranks = vec![0; count];
     order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
@@ -132,7 +131,7 @@ pub(super) fn solve(flow: &Flow, rules: &dyn Rules) -> Result<Solution, TooLarge
             work += 1 + state.open.len();
         }
         state.open.sort_unstable_by_key(Open::key);
-        let exit = if state == *entry { entry } else { Rc::new(state) };
+        let exit = keep(&mut exits[block], if state == *entry { entry } else { Rc::new(state) }, &mut stored).clone();
         for successor in flow.blocks[block].successors() {
             let joined = match &entries[successor] {
                 None => Some(exit.clone()),
@@ -144,20 +143,18 @@ pub(super) fn solve(flow: &Flow, rules: &dyn Rules) -> Result<Solution, TooLarge
                 queue.push(Reverse((sweep + usize::from(ranks[successor] <= rank), ranks[successor])));
             }
         }
-        keep(&mut exits[block], exit, &mut stored);
         if stored > MOST_STORED || work > most_work {
-            return Err(TooLarge);
+            break;
         }
     }
-    Ok(Solution { exits, faults: faults.into_iter().flatten().collect() })
+    Solution { exits, faults: faults.into_iter().flatten().collect(), is_complete: queue.is_empty() }
 }
 
 /// Stores a state. `stored` counts a shared one once.
-fn keep(place: &mut Option<Rc<State>>, state: Rc<State>, stored: &mut usize) {
-    *stored += state.open.len() / Rc::strong_count(&state).saturating_sub(1).max(1);
-    if let Some(old) = place.replace(state).filter(|old| Rc::strong_count(old) == 1) {
-        *stored = stored.saturating_sub(old.open.len());
-    }
+fn keep<'p>(place: &'p mut Option<Rc<State>>, state: Rc<State>, stored: &mut usize) -> &'p Rc<State> {
+    let unshared = |state: &Rc<State>| if Rc::strong_count(state) == 1 { state.open.len() } else { 0 };
+    *stored = (*stored + unshared(&state)).saturating_sub(place.as_ref().map_or(0, unshared));
+    place.insert(state)
 }
 
 impl Solution {

@@ -2,7 +2,7 @@
 
 mod queues;
 
-use gfxasm_isa::{Control, Feature, Instruction, Pipe, Processor, Unit};
+use gfxasm_isa::{Control, Feature, Instruction, Pipe, Processor, RegisterRange, Unit};
 
 use super::Notes;
 use super::in_flight::{Code, Fault, Open, Rules, State, Use, common, role};
@@ -43,6 +43,12 @@ fn queue_of(open: &Open) -> Queue {
     Queue::ALL[usize::from(open.kind)]
 }
 
+/// Ranges that overlap have a bit of this in common, and most others have none.
+fn outline(registers: RegisterRange) -> u64 {
+    let bits = u64::MAX >> (64 - registers.count.clamp(1, 64));
+    bits.rotate_left(u32::from(registers.first) + 23 * registers.file as u32)
+}
+
 impl Waits<'_> {
     fn counter(&self, open: &Open) -> (&'static str, u8) {
         self.counters[usize::from(open.kind)]
@@ -50,17 +56,16 @@ impl Waits<'_> {
 
     /// An operation is over when its counter is no higher than the number of later ones in its queue.
     fn wait(&self, state: &mut State, counter: &str, count: u32) {
+        let waited = self.counters.map(|(name, _)| name == counter || counter == "idle");
+        let [loads, stores, scalars] = ["loadcnt", "storecnt", "kmcnt"].map(|name| name == counter);
         state.open.retain(|open| {
-            let name = self.counter(open).0;
-            // An operation that has returned has had its addresses translated.
-            let implied = match queue_of(open) {
-                Queue::ScalarAddress => counter == "kmcnt" && count == 0,
-                Queue::VectorAddress => {
-                    counter == ["loadcnt", "storecnt"][usize::from(open.variant)] && u32::from(open.elapsed) >= count
-                }
+            // An operation that is over has had its addresses translated.
+            let is_implied = match queue_of(open) {
+                Queue::ScalarAddress => scalars,
+                Queue::VectorAddress => [loads, stores][usize::from(open.variant)],
                 _ => false,
             };
-            !(counter == "idle" || implied || name == counter && u32::from(open.elapsed) >= count)
+            !(waited[usize::from(open.kind)] || is_implied) || u32::from(open.elapsed) < count
         });
     }
 
@@ -68,6 +73,7 @@ impl Waits<'_> {
     fn variant(&self, index: usize, instruction: &Instruction, queue: Queue) -> u16 {
         match queue {
             Queue::Export => instruction.field_value("target").map_or(0, export_kind),
+            // Loads are 0, and stores 1.
             Queue::VectorAddress => u16::from(!self.code.uses(index).iter().any(|used| used.plays(role::WRITE))),
             _ if queue.holds_sources() => 0,
             Queue::Scalar | Queue::FlatLds => UNORDERED,
@@ -98,8 +104,9 @@ impl Waits<'_> {
     fn check(&self, index: usize, instruction: &Instruction, entered: Queues, state: &mut State) -> Option<Fault> {
         let mut counts: Vec<(&str, u8)> = Vec::new();
         let mut latest: Option<(Open, Use)> = None;
-        for open in &state.open {
-            let uses = self.code.uses(index);
+        let uses = self.code.uses(index);
+        let touched = uses.iter().fold(0, |all, used| all | outline(used.registers));
+        for open in state.open.iter().filter(|open| outline(open.registers) & touched != 0) {
             let Some(used) = uses.iter().find(|used| self.conflict(open, index, instruction, entered, used)) else {
                 continue;
             };
