@@ -1,6 +1,6 @@
 //! Builds the decoder's tables: from the top of the first word to a format, and from its opcode to forms.
 
-use crate::bits::Bits;
+use crate::bits::{Bits, Words};
 use crate::formats::{Format, Formats};
 use crate::forms::Form;
 use crate::layouts::Layout;
@@ -39,7 +39,7 @@ impl Dispatch {
                         .iter()
                         .copied()
                         .filter(|form| form.layout.is_second_half == second && !form.layout.is_spelling);
-                    self.add_opcodes(format.field(name).unwrap_or_default(), side)
+                    self.add_opcodes(format, format.field(name).unwrap_or_default(), side)
                 });
                 let opcodes = ["op", "opy"].map(|name| format.field(name).unwrap_or_default());
                 let Format { words, source, more, .. } = format;
@@ -54,18 +54,24 @@ impl Dispatch {
         self.prefixes.push(format!("{row:?}"));
     }
 
-    fn add_opcodes<'a>(&mut self, opcode: Bits, forms: impl Iterator<Item = &'a Form<'a>>) -> usize {
+    fn add_opcodes<'a>(&mut self, format: &Format, opcode: Bits, forms: impl Iterator<Item = &'a Form<'a>>) -> usize {
         let mut buckets = vec![Vec::new(); opcode.most() as usize + 1];
         forms.for_each(|form| buckets[form.base.get(opcode) as usize].push(form));
-        let run = buckets.into_iter().map(|bucket| self.add_bucket(bucket)).collect();
+        let mut known = format.key().0;
+        known.0[0] &= PREFIX.most() << PREFIX.low();
+        known.0[1..].fill(0);
+        known.fill(opcode);
+        let run = buckets.into_iter().map(|bucket| self.add_bucket(bucket, known, format.words)).collect();
         self.opcodes.add_run(run)
     }
 
-    /// Forms with an extension word come first, then those with the most fixed bits.
-    fn add_bucket(&mut self, mut forms: Vec<&Form>) -> String {
+    /// Forms with an extension word come first, then those with the most fixed bits. The prefix and the opcode
+    /// have decided the `known` bits.
+    fn add_bucket(&mut self, mut forms: Vec<&Form>, known: Words, format_words: u8) -> String {
         let fixed_bits = |form: &Form| form.layout.key.0.iter().map(|word| word.count_ones()).sum::<u32>();
         forms.sort_by_key(|form| (!form.layout.is_extended, std::cmp::Reverse(fixed_bits(form))));
-        let mut run = Vec::new();
+        let extended = forms.iter().filter(|form| form.layout.is_extended).count();
+        let (mut run, mut certain) = (Vec::new(), 0);
         for (index, form) in forms.iter().enumerate() {
             let later = &forms[index + 1..];
             if let Some(other) = later.iter().find(|other| overlap(form, other)) {
@@ -77,17 +83,20 @@ impl Dispatch {
             let key = if relaxed { form.layout.identity } else { form.layout.key };
             let [mask, value] = [key, form.base & key].map(|words| format!("{:?}", &words.0[..3]));
             let Layout { words: [words, constant], sources, is_first_half, .. } = &form.layout;
+            if index == extended && (key & !known).is_zero() && form.layout.words == [format_words, 0] {
+                certain = form.index + 1;
+            }
             let length = format!("Length({words}, {constant}, {sources:?}, {is_first_half})");
             run.push(format!("Candidate({mask}, {value}, {}, {length})", form.index));
         }
-        let extended = forms.iter().filter(|form| form.layout.is_extended).count();
-        (self.candidates.add_run(run) << 10 | extended << 5 | forms.len()).to_string()
+        let candidates = self.candidates.add_run(run) << 10 | extended << 5 | forms.len();
+        ((certain as u64) << 32 | candidates as u64).to_string()
     }
 
     pub fn emit(&self, out: &mut String) {
         emit_array(out, "PREFIXES", "[u16; 512]", &self.prefixes);
         self.lookups.emit(out, "LOOKUPS", "Lookup");
-        self.opcodes.emit(out, "BUCKETS", "u32");
+        self.opcodes.emit(out, "BUCKETS", "u64");
         self.candidates.emit(out, "CANDIDATES", "Candidate");
     }
 }

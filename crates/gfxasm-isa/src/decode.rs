@@ -62,8 +62,7 @@ impl Codec {
         if let Some(words) = bytes.first_chunk().map(load)
             && let Some(lookup) = Lookup::find(self.class, words.0[0])
             && !lookup.may_be_longer(&words)
-            && let Some((form, &Length(fixed, constant, ..))) = lookup.form(&words, false, false)
-            && fixed + constant == lookup.words
+            && let Some(form) = lookup.certain_form(&words)
         {
             let length = lookup.words;
             return Ok(Instruction { words: words & first_words(length), form, second: None, length });

@@ -268,15 +268,26 @@ impl Lookup {
     #[inline(always)]
     pub fn may_be_longer(&self, words: &Words) -> bool {
         let zeros = !(u64::from(words.0[0]) | u64::from(words.0[1]) << 32);
-        self.alarms.iter().map(|alarm| alarm & zeros).min() == Some(0)
+        self.alarms.iter().any(|alarm| alarm & zeros == 0)
+    }
+
+    /// The low half has the first candidate, how many have an extension word, and how many there are, in 22, 5 and 5
+    /// bits. The high half has one more than the certain form.
+    #[inline(always)]
+    fn bucket(&self, words: &Words, half: usize) -> u64 {
+        BUCKETS[(self.buckets[half] + words.get_early(self.opcodes[half])) as usize]
+    }
+
+    /// The form of words that are no longer than their format, where the opcode alone decides it.
+    #[inline(always)]
+    pub fn certain_form(&self, words: &Words) -> Option<u16> {
+        ((self.bucket(words, 0) >> 32) as u16).checked_sub(1)
     }
 
     /// The first form with this opcode that the words fit, with or without trying those that have an extension word.
     #[inline(always)]
     pub fn form(&self, words: &Words, second_half: bool, extended: bool) -> Option<(u16, &'static Length)> {
-        let half = usize::from(second_half);
-        // The first candidate, how many have an extension word, and how many there are, in 22, 5 and 5 bits.
-        let bucket = BUCKETS[(self.buckets[half] + words.get_early(self.opcodes[half])) as usize];
+        let bucket = self.bucket(words, second_half.into()) as u32;
         let (first, skipped) = (bucket >> 10, if extended { 0 } else { bucket >> 5 & 31 });
         let candidates = &CANDIDATES[(first + skipped) as usize..(first + (bucket & 31)) as usize];
         candidates.iter().find(|candidate| candidate.accepts(words)).map(|candidate| (candidate.2, &candidate.3))
