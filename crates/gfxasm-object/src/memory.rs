@@ -1,5 +1,8 @@
 //! Large blocks of memory, and hints about it that change no result.
 
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 /// Appends zeros up to a length that input asks for, as an alignment does. The error is a message.
 pub fn grow_to(bytes: &mut Vec<u8>, length: u64) -> Result<(), String> {
     let length = usize::try_from(length).unwrap_or(usize::MAX);
@@ -21,21 +24,31 @@ pub fn prefetch<T>(value: &T) {
     }
 }
 
-/// Tells the allocator of a program, once, that it is about to work on this many bytes of input.
+static HAS_LARGE_INPUT: AtomicBool = AtomicBool::new(false);
+
+/// Tells the allocator of a program that it is about to work on this many bytes of input.
 ///
 /// A fresh page costs a microsecond or two, which is a sixth of the time to assemble a large file. So the first
 /// megabytes of the heap get huge pages, where the system gives them to those who ask.
 pub fn prepare_for(input: usize) {
-    static ONCE: std::sync::Once = std::sync::Once::new();
     if input >= 1 << 20 {
-        ONCE.call_once(ask_for_huge_pages);
+        HAS_LARGE_INPUT.store(true, Ordering::Relaxed);
+        prepare_thread();
+    }
+}
+
+/// Does the same for this thread's own heap, if the program has called [`prepare_for`] with large input.
+pub fn prepare_thread() {
+    thread_local!(static IS_PREPARED: Cell<bool> = const { Cell::new(false) });
+    if HAS_LARGE_INPUT.load(Ordering::Relaxed) && !IS_PREPARED.replace(true) {
+        ask_for_huge_pages();
     }
 }
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[allow(unsafe_code)]
 fn ask_for_huge_pages() {
-    const HEAP: usize = 24 << 20;
+    const HEAP: usize = 18 << 20;
     const HUGE_PAGE: usize = 2 << 20;
     // SAFETY: both settings only choose where later blocks come from.
     unsafe {
