@@ -161,3 +161,25 @@ pub(crate) fn string_length(text: &[u8]) -> usize {
         };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::{Origin, Source};
+
+    #[test]
+    fn a_short_line_is_what_the_general_reader_finds() {
+        let parts =
+            ["s_nop 0", "x", " ", "\t", "                    ", "\n", "\n", ";", "//", "/", "/*", "*/", "\"", "'", "#"];
+        let random = &mut fastrand::Rng::with_seed(1);
+        let text: String = (0..20_000).map(|_| parts[random.usize(..parts.len()).min(random.usize(..30))]).collect();
+        let buffer = Buffer::new(Origin::File { source: Source::new("", text.into_bytes()), included_at: None });
+        let (text, mut found) = (buffer.text(), 0);
+        for (at, short) in (0..text.len()).filter_map(|at| Some((at, next_short_line(text, at)?))) {
+            let general = next_line(&buffer, text, at, true, &mut Vec::new()).unwrap();
+            assert!((short.range, short.next, short.kind) == (general.range, general.next, general.kind), "at {at}");
+            found += 1;
+        }
+        assert!(found > 10_000, "{found}");
+    }
+}
