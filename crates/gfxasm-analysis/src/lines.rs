@@ -1,6 +1,7 @@
 //! Which line of source each instruction comes from.
 
 use std::borrow::Cow;
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
@@ -97,10 +98,10 @@ impl Lines {
                 self.rows.push((place, None));
                 continue;
             };
-            if !files.contains_key(&row.file_index()) {
+            if let Entry::Vacant(vacant) = files.entry(row.file_index()) {
                 let parts = [folder, entry.directory(header).map(text).transpose()?, Some(text(entry.path_name())?)];
                 let parts = parts.iter().flatten().map(|part| part.to_string_lossy().into_owned());
-                files.insert(row.file_index(), parts.collect::<std::path::PathBuf>().to_string_lossy().into());
+                vacant.insert(parts.collect::<std::path::PathBuf>().to_string_lossy().into());
             }
             self.rows.push((place, Some(Line { file: files[&row.file_index()].clone(), number: number.get() })));
         }
