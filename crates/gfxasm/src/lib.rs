@@ -46,21 +46,7 @@ pub use file::{File, Object};
 pub use isa::{Builder, Codec, Instruction, Operand, OperandValue, Target, Wave};
 
 #[cfg(feature = "cli")]
-mod arguments;
-#[cfg(feature = "cli")]
 pub mod cli;
-#[cfg(feature = "cli")]
-mod commands;
-#[cfg(feature = "cli")]
-mod failure;
-#[cfg(feature = "cli")]
-mod files;
-#[cfg(feature = "cli")]
-mod input;
-#[cfg(feature = "cli")]
-mod progress;
-#[cfg(feature = "cli")]
-mod search;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/libraries.md")]

@@ -5,9 +5,9 @@ use gfxasm_analysis::check::{self, Finding, Options, Report, Severity};
 use gfxasm_analysis::text::counted;
 use serde::Serialize;
 
-use crate::failure::{Exit, Failure, Outcome};
-use crate::files::shown;
-use crate::input::{Input, Selection};
+use crate::cli::failure::{Exit, Failure, Outcome};
+use crate::cli::files::shown;
+use crate::cli::input::{Input, Selection};
 
 #[derive(clap::Args)]
 pub struct Arguments {

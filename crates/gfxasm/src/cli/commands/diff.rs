@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use gfxasm_analysis::diff::{self, Differences, Function, Snapshot};
 use gfxasm_analysis::text::counted;
 
-use crate::failure::{Exit, Failure, Outcome};
-use crate::input::{Found, Input, Selection};
+use crate::cli::failure::{Exit, Failure, Outcome};
+use crate::cli::input::{Found, Input, Selection};
 
 #[derive(clap::Args)]
 pub struct Arguments {

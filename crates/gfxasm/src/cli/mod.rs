@@ -1,5 +1,13 @@
 //! The `gfxasm` command, for a program that is to be it.
 
+mod arguments;
+mod commands;
+mod failure;
+mod files;
+mod input;
+mod progress;
+mod search;
+
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -8,8 +16,6 @@ use std::sync::OnceLock;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 use gfxasm_compat::Tool;
-
-use crate::commands;
 
 /// Assemble, disassemble, inspect and rebuild AMD GPU machine code
 #[derive(Parser)]

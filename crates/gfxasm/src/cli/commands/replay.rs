@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::oracle::{OracleArguments, deliver};
-use crate::failure::Outcome;
+use crate::cli::failure::Outcome;
 
 #[derive(clap::Args)]
 pub struct Arguments {

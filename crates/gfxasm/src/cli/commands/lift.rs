@@ -2,9 +2,9 @@ use std::path::PathBuf;
 
 use gfxasm_analysis::lift;
 
-use crate::failure::{Failure, Outcome, warn};
-use crate::input::{Input, Selection};
-use crate::{files, progress};
+use crate::cli::failure::{Failure, Outcome, warn};
+use crate::cli::input::{Input, Selection};
+use crate::cli::{files, progress};
 
 #[derive(clap::Args)]
 pub struct Arguments {

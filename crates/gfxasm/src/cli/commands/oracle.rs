@@ -8,8 +8,8 @@ use gfxasm_isa::Processor;
 use gfxasm_verify::{Error, Oracle, Search, Verdict};
 use serde_json::json;
 
-use crate::arguments::TargetArguments;
-use crate::failure::{Exit, Failure, Outcome, to_stderr};
+use crate::cli::arguments::TargetArguments;
+use crate::cli::failure::{Exit, Failure, Outcome, to_stderr};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Oracles")]

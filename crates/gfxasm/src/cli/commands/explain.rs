@@ -6,9 +6,9 @@ use gfxasm_analysis::{Region, loose};
 use gfxasm_asm::{Assembly, Options, Source};
 use gfxasm_isa::{Codec, Processor, Target, Wave};
 
-use crate::arguments::TargetArguments;
-use crate::failure::{Exit, Failure, Outcome, to_stderr};
-use crate::files;
+use crate::cli::arguments::TargetArguments;
+use crate::cli::failure::{Exit, Failure, Outcome, to_stderr};
+use crate::cli::files;
 
 const ARGUMENT: &str = "<argument>";
 

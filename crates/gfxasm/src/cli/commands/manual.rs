@@ -6,7 +6,7 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 
 use crate::cli::definition;
-use crate::failure::{Failure, Outcome};
+use crate::cli::failure::{Failure, Outcome};
 
 #[derive(clap::Args)]
 pub struct CompletionArguments {

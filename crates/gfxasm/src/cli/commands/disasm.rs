@@ -7,9 +7,9 @@ use gfxasm_analysis::text::Output;
 use gfxasm_analysis::{Lines, Region};
 use gfxasm_isa::{Codec, DecodeError};
 
-use crate::failure::{Exit, Failure, Outcome, to_stderr, warn};
-use crate::files;
-use crate::input::{Found, Input, Selection};
+use crate::cli::failure::{Exit, Failure, Outcome, to_stderr, warn};
+use crate::cli::files;
+use crate::cli::input::{Found, Input, Selection};
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("input").required(true)))]

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use gfxasm_object::container::{self, ReplaceError};
 use gfxasm_object::{CodeObject, file};
 
-use crate::failure::{Exit, Failure, Outcome, warn};
-use crate::input::{Found, Input, Selection};
-use crate::{files, progress};
+use crate::cli::failure::{Exit, Failure, Outcome, warn};
+use crate::cli::input::{Found, Input, Selection};
+use crate::cli::{files, progress};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -6,7 +6,7 @@ use std::path::Path;
 pub use gfxasm_object::file::shown;
 use gfxasm_object::{file, memory};
 
-use crate::failure::{Failure, Outcome};
+use crate::cli::failure::{Failure, Outcome};
 
 pub fn read(path: &Path) -> Outcome<file::Contents> {
     file::read(path).inspect(|contents| memory::prepare_for(contents.len())).map_err(|error| Failure::io(path, error))

@@ -11,10 +11,11 @@ use gfxasm_asm::Options;
 use gfxasm_object::container::{self, Embedded, Package};
 use gfxasm_object::{CodeObject, Escaped, ReadError};
 
-use crate::arguments::TargetArguments;
-use crate::failure::{Exit, Failure, Outcome, warn};
-use crate::search::{Chosen, Search};
-use crate::{Error, File, files};
+use crate::cli::arguments::TargetArguments;
+use crate::cli::failure::{Exit, Failure, Outcome, warn};
+use crate::cli::files;
+use crate::cli::search::{Chosen, Search};
+use crate::{Error, File};
 
 /// The functions of an object of this size are shared among the threads. Smaller objects go to one thread each.
 const SHARED_FROM: usize = 512 << 10;
@@ -146,7 +147,7 @@ impl Input {
         (options.wave, options.record_instructions) = (selection.target.wave, with_lines);
         let file = File::open(path, &options).map_err(|error| match error {
             Error::Source(diagnostics) => {
-                crate::commands::report(&diagnostics).err().unwrap_or(Failure::reported(Exit::No))
+                crate::cli::commands::report(&diagnostics).err().unwrap_or(Failure::reported(Exit::No))
             }
             Error::NoTarget => Failure::in_file(
                 path,
@@ -155,7 +156,7 @@ impl Input {
             Error::Format(cause) => Failure::in_file(path, cause),
             Error::Io(_, error) => Failure::io(path, error),
         })?;
-        crate::commands::report(file.warnings())?;
+        crate::cli::commands::report(file.warnings())?;
         Ok(Input { path: path.to_owned(), file })
     }
 

@@ -10,10 +10,10 @@ use gfxasm_object::CodeObject;
 use gfxasm_object::link::{BuildId, LinkOptions, Undefined};
 use gfxasm_object::write::Object;
 
-use crate::arguments::TargetArguments;
-use crate::failure::{Exit, Failure, Outcome, to_stderr};
+use crate::cli::arguments::TargetArguments;
+use crate::cli::failure::{Exit, Failure, Outcome, to_stderr};
+use crate::cli::files;
 use crate::file::linked_alone;
-use crate::files;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use crate::files::shown;
+use crate::cli::files::shown;
 
 const CLEAR: &str = "\r\x1b[K";
 

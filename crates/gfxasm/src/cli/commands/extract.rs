@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use gfxasm_object::file;
 
-use crate::failure::{Failure, Outcome};
-use crate::files;
-use crate::input::{Input, Selection};
+use crate::cli::failure::{Failure, Outcome};
+use crate::cli::files;
+use crate::cli::input::{Input, Selection};
 
 #[derive(clap::Args)]
 pub struct Arguments {

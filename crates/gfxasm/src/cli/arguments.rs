@@ -2,7 +2,7 @@
 
 use gfxasm_isa::{Target, Wave};
 
-use crate::failure::{Failure, Outcome};
+use crate::cli::failure::{Failure, Outcome};
 
 /// `--target` and `--wave`. Use with `#[command(flatten)]`.
 #[derive(clap::Args, Clone, Copy, Debug)]

@@ -5,8 +5,8 @@ use gfxasm_analysis::size::{self, Function};
 use gfxasm_analysis::text::counted;
 use serde::Serialize;
 
-use crate::failure::Outcome;
-use crate::input::{Found, Input, Question};
+use crate::cli::failure::Outcome;
+use crate::cli::input::{Found, Input, Question};
 
 #[derive(Serialize)]
 struct Located<'a> {

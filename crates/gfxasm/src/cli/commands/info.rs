@@ -5,8 +5,8 @@ use gfxasm_analysis::text::counted;
 use serde::Serialize;
 
 use super::escaped;
-use crate::failure::Outcome;
-use crate::input::{Input, Question};
+use crate::cli::failure::Outcome;
+use crate::cli::input::{Input, Question};
 
 #[derive(Serialize)]
 struct Numbered<'a> {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use gfxasm_object::file;
 
-use crate::files::shown;
+use crate::cli::files::shown;
 
 /// The exit codes of the strict commands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

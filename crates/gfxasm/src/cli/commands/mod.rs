@@ -22,8 +22,8 @@ use std::io::{self, Write};
 use gfxasm_analysis::text::demangle;
 use gfxasm_object::Escaped;
 
-use crate::failure::Outcome;
-use crate::input::Question;
+use crate::cli::failure::Outcome;
+use crate::cli::input::Question;
 pub use asm::report;
 
 /// A variant's doc comment is its line in `--help`.

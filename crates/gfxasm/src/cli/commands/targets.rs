@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use gfxasm_isa::{Feature, Processor};
 use serde_json::json;
 
-use crate::failure::Outcome;
+use crate::cli::failure::Outcome;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -7,9 +7,9 @@ use gfxasm_analysis::Pattern;
 use gfxasm_verify::Request;
 
 use super::oracle::{OracleArguments, deliver};
-use crate::arguments::TargetArguments;
-use crate::failure::{Outcome, to_stderr};
-use crate::files::shown;
+use crate::cli::arguments::TargetArguments;
+use crate::cli::failure::{Outcome, to_stderr};
+use crate::cli::files::shown;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Allowance {

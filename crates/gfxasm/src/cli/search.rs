@@ -7,10 +7,10 @@ use std::sync::Arc;
 use gfxasm_object::CodeObject;
 use gfxasm_object::container::{self, Damage, Package};
 
-use crate::failure::{Exit, Failure, Outcome, to_stderr};
-use crate::files::shown;
-use crate::input::{Found, Input, Selection};
-use crate::progress::Progress;
+use crate::cli::failure::{Exit, Failure, Outcome, to_stderr};
+use crate::cli::files::shown;
+use crate::cli::input::{Found, Input, Selection};
+use crate::cli::progress::Progress;
 
 /// A chosen object, in a form that can go to another thread.
 pub struct Chosen<'a> {
