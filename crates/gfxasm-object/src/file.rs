@@ -70,7 +70,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     write_with(path, None, |out| out.write_all(bytes))
 }
 
-/// As [`write`], with the contents from `fill`, which should write large pieces.
+/// As [`write()`], with the contents from `fill`, which should write large pieces.
 ///
 /// The file gets `permissions` if they are given, and otherwise keeps those of the file that it replaces.
 pub fn write_with(

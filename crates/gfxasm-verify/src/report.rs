@@ -78,20 +78,24 @@ pub enum Class {
 /// The state of a class or of a check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[allow(missing_docs)]
 pub enum Status {
+    /// It holds.
     Passed,
+    /// It is contradicted.
     Failed,
+    /// Nothing could judge it.
     Unavailable,
 }
 
 /// One class of evidence, with the reason for its state.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub struct Evidence {
+    /// Which one.
     pub class: Class,
+    /// Its state.
     pub status: Status,
+    /// Why, in a sentence.
     pub reason: String,
 }
 
@@ -115,12 +119,16 @@ pub enum Agreement {
 /// How many instructions have each [`Agreement`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub struct Counts {
+    /// [`Agreement::Identical`].
     pub identical: usize,
+    /// [`Agreement::UnusedBits`].
     pub unused_bits: usize,
+    /// [`Agreement::Differs`].
     pub differs: usize,
+    /// [`Agreement::Unknown`].
     pub unknown: usize,
+    /// [`Agreement::Rejected`].
     pub rejected: usize,
 }
 
@@ -192,9 +200,10 @@ pub struct Expectation {
 /// An expected instruction that was not found.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub struct Missing {
+    /// Its line in the listing, from 1.
     pub line: u32,
+    /// As the listing has it.
     pub text: String,
 }
 
@@ -225,9 +234,10 @@ pub struct Provenance {
 /// A result that the user states, and that gfxasm has not checked.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub struct Claim {
+    /// Passed or failed.
     pub status: Status,
+    /// The file that records it.
     pub log: Option<Attachment>,
 }
 
@@ -325,15 +335,20 @@ pub struct Witness {
 /// What an oracle was asked, and the files in a packet that hold its answers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub struct Answers {
+    /// The file of assembly that it was given.
     pub source: String,
+    /// The target triple.
     pub triple: String,
+    /// Its `-mcpu`.
     pub processor: String,
+    /// Its `-mattr`.
     pub features: String,
     /// The argument lists that were run in the packet's folder.
     pub commands: Vec<Vec<String>>,
+    /// The file with the bytes of each line.
     pub encodings: String,
+    /// The relocatable object that it made.
     pub object: String,
     /// Absent for gfx6 and gfx7, and where there is no `llvm-objdump`.
     pub disassembly: Option<String>,

@@ -112,7 +112,11 @@ impl File {
             }
             (None, Err(cause)) if self.bytes.is_empty() => cause.to_string(),
             (None, Err(cause)) if self.bytes.starts_with(b"\x7fELF") => format!("{cause}, and it holds none"),
-            _ => "not a code object, and it holds none; for bare machine code, use `disasm --raw`".to_owned(),
+            _ => {
+                let zero = self.bytes.iter().position(|&byte| byte == 0);
+                let as_text = zero.map_or(String::new(), |at| format!(". It is not source either: byte {at} is zero"));
+                format!("not a code object, and it holds none; for bare machine code, use `disasm --raw`{as_text}")
+            }
         }
     }
 }

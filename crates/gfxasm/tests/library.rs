@@ -51,7 +51,7 @@ fn a_file_with_no_code_says_why() {
         .objects()
         .map(|object| object.unwrap_err().to_string())
         .collect();
-    assert!(errors.len() == 1 && errors[0].starts_with("not a code object"), "{errors:?}");
+    assert!(errors.len() == 1 && errors[0].ends_with("not source either: byte 0 is zero"), "{errors:?}");
     assert!(matches!(File::from_bytes(b"s_endpgm".into(), &options), Err(Error::NoTarget)));
     assert!(matches!(File::open("no such file", &options), Err(Error::Io(..))));
 }

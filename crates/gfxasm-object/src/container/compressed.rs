@@ -16,9 +16,10 @@ const WINDOW_LOG: u32 = 27;
 /// A compression algorithm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Method {
+    /// Deflate, in a zlib stream.
     Zlib,
+    /// Zstandard.
     Zstd,
 }
 

@@ -16,44 +16,68 @@ pub use object::elf as consts;
 /// The file header's fields, named without their `e_`.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub struct Header {
+    /// `e_ident`.
     pub ident: [u8; 16],
+    /// `EI_OSABI`.
     pub os_abi: u8,
+    /// `EI_ABIVERSION`.
     pub abi_version: u8,
     /// `e_type`.
     pub kind: u16,
+    /// `e_machine`.
     pub machine: u16,
+    /// `e_version`.
     pub version: u32,
+    /// `e_entry`.
     pub entry: u64,
+    /// `e_phoff`.
     pub phoff: u64,
+    /// `e_shoff`.
     pub shoff: u64,
+    /// `e_flags`.
     pub flags: u32,
+    /// `e_ehsize`.
     pub ehsize: u16,
+    /// `e_phentsize`.
     pub phentsize: u16,
+    /// `e_phnum`.
     pub phnum: u16,
+    /// `e_shentsize`.
     pub shentsize: u16,
+    /// `e_shnum`.
     pub shnum: u16,
+    /// `e_shstrndx`.
     pub shstrndx: u16,
 }
 
 /// A section header with its name and contents.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub struct Section<'a> {
+    /// Its place in the section table.
     pub index: usize,
+    /// From the table of names.
     pub name: &'a [u8],
+    /// `sh_name`.
     pub name_offset: u32,
     /// `sh_type`.
     pub kind: u32,
+    /// `sh_flags`.
     pub flags: u64,
+    /// `sh_addr`.
     pub address: u64,
+    /// `sh_offset`.
     pub offset: u64,
+    /// `sh_size`.
     pub size: u64,
+    /// `sh_link`.
     pub link: u32,
+    /// `sh_info`.
     pub info: u32,
+    /// `sh_addralign`.
     pub align: u64,
+    /// `sh_entsize`.
     pub entry_size: u64,
     /// Empty for `SHT_NOBITS`.
     pub data: &'a [u8],
@@ -79,16 +103,22 @@ impl Section<'_> {
 /// A program header.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub struct Segment {
     /// `p_type`.
     pub kind: u32,
+    /// `p_flags`.
     pub flags: u32,
+    /// `p_offset`.
     pub offset: u64,
+    /// `p_vaddr`.
     pub address: u64,
+    /// `p_paddr`.
     pub physical_address: u64,
+    /// `p_filesz`.
     pub file_size: u64,
+    /// `p_memsz`.
     pub memory_size: u64,
+    /// `p_align`.
     pub align: u64,
 }
 
@@ -108,12 +138,14 @@ impl Segment {
 /// An entry of a symbol table.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub struct Symbol<'a> {
+    /// From its string table.
     pub name: &'a [u8],
+    /// `st_name`.
     pub name_offset: u32,
     /// An address, or in a relocatable object an offset in the section.
     pub value: u64,
+    /// `st_size`.
     pub size: u64,
     /// `STT_*`.
     pub kind: u8,

@@ -83,12 +83,27 @@ pub enum Undefined {
 /// What a [`Problem`] is about. The numbers are indices into the objects and their tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Site {
+    /// The linked file as a whole.
     Output,
+    /// One input.
     Object(usize),
-    Symbol { object: usize, symbol: usize },
-    Relocation { object: usize, section: usize, index: usize },
+    /// A symbol of an input.
+    Symbol {
+        /// The input.
+        object: usize,
+        /// Among its symbols.
+        symbol: usize,
+    },
+    /// A relocation of an input.
+    Relocation {
+        /// The input.
+        object: usize,
+        /// Among its sections.
+        section: usize,
+        /// Among that section's relocations.
+        index: usize,
+    },
 }
 
 /// One error or warning of a link.
