@@ -48,6 +48,10 @@ impl Layout {
         source_names: &[Option<&[u8]>],
         pinned: bool,
     ) -> Result<Layout, LayoutError> {
+        // A section without contents can claim any offset, and the file would be built up to there.
+        if let Some(section) = file.sections().iter().skip(1).find(|it| it.offset > file.bytes().len() as u64) {
+            return Err(LayoutError(format!("section {} starts past the end of the file", section.index)));
+        }
         let sections = file.sections().get(1..).unwrap_or_default();
         let mut describer = Describer { file, object, sections, layout: Layout::default() };
         describer.header();

@@ -19,3 +19,11 @@ fn a_null_section_has_a_size_and_no_contents() {
     assert_has(&desk.ok("gfxasm objdump -D -j .text null.co"), &["<saxpy>:\n...\n"]);
     assert!(!desk.ok("gfxasm disasm null.co").contains("s_endpgm"));
 }
+
+#[test]
+fn a_section_without_contents_does_not_make_the_file_as_long_as_its_offset() {
+    let desk = desk();
+    desk.put("zeros.s", ".bss\n.zero 4").ok("gfxasm asm zeros.s --target gfx942 --emit obj");
+    desk.put("far.o", with_field(&desk.bytes("zeros.o"), ".bss", 24, &0xff00_0000_u64.to_le_bytes()));
+    desk.fails("gfxasm lift far.o", 2, "starts past the end of the file");
+}
