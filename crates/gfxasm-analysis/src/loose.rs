@@ -26,6 +26,8 @@ pub struct Error {
     pub column: usize,
     /// The cause.
     pub message: String,
+    /// Whether an [`Order`] would settle it.
+    pub needs_order: bool,
 }
 
 impl fmt::Display for Error {
@@ -44,18 +46,23 @@ pub fn parse(text: &str, order: Option<Order>) -> Result<Vec<u8>, Error> {
     for (index, line) in text.lines().enumerate() {
         let error = |part: &str, message| {
             let before = &line[..part.as_ptr().addr() - line.as_ptr().addr()];
-            Error { line: index + 1, column: before.chars().count() + 1, message }
+            Error { line: index + 1, column: before.chars().count() + 1, message, needs_order: false }
         };
         if line.trim() == "..." {
             return Err(error(line.trim(), "llvm-objdump left out zeros here: run it with -z".to_owned()));
         }
-        let (part, order) = match listed_encoding(line) {
+        let listed = listed_encoding(line);
+        let is_ordered_by_caller = listed.is_none() && order.is_none();
+        let (part, order) = match listed {
             Some(part) => (part, None),
             None if is_heading(line.trim()) => continue,
             None => (without_comment(line), order),
         };
         for token in tokens(part) {
-            read_token(token, order, &mut bytes).map_err(|message| error(token, message))?;
+            read_token(token, order, &mut bytes).map_err(|message| {
+                let needs_order = read_token(token, Some(Order::Bytes), &mut Vec::new()).is_ok();
+                Error { needs_order: needs_order && is_ordered_by_caller, ..error(token, message) }
+            })?;
         }
     }
     Ok(bytes)
@@ -117,8 +124,7 @@ fn read_token(token: &str, order: Option<Order>, bytes: &mut Vec<u8>) -> Result<
         (count, Some(Order::Number)) => count,
         (count, None) => {
             return Err(format!(
-                "the order of the {count} digits in '{}' is ambiguous: put blanks between bytes or words, or give \
-                 --order bytes, words or number",
+                "the order of the {count} digits in '{}' is ambiguous: put blanks between bytes or words",
                 shown()
             ));
         }
@@ -153,7 +159,8 @@ mod tests {
     #[test]
     fn a_long_run_needs_its_order() {
         let run = "0102030405060708";
-        assert!(parse(run, None).unwrap_err().message.contains("--order"));
+        assert!(parse(run, None).unwrap_err().needs_order);
+        assert!(!parse("0g", None).unwrap_err().needs_order);
         assert_eq!(parse(run, Some(Order::Bytes)).unwrap(), [1, 2, 3, 4, 5, 6, 7, 8]);
         assert_eq!(parse(run, Some(Order::Words)).unwrap(), [4, 3, 2, 1, 8, 7, 6, 5]);
         assert_eq!(parse(run, Some(Order::Number)).unwrap(), [8, 7, 6, 5, 4, 3, 2, 1]);

@@ -13,9 +13,10 @@ use crate::evaluate::Evaluator;
 use crate::expression::Operation;
 use crate::growth::Growth;
 use crate::options::Manner;
-use crate::reader::{Kind, Line, next_line, next_short_line};
+use crate::reader::{Kind, Line, next_line};
 use crate::repeats::{Key, Repeats};
 use crate::sections::{Fixup, OpenSection, Part, Position, SectionKey};
+use crate::short_lines::ShortLines;
 use crate::source::{Buffer, Location, Origin};
 use crate::symbols::{Definition, SymbolId, Symbols};
 use crate::target::{RegisterCounts, Waves};
@@ -25,9 +26,6 @@ const MAX_DIAGNOSTICS: usize = 100_000;
 /// A hint can take a search of every name, so only the first errors get one.
 pub(crate) const ERRORS_WITH_HINTS: usize = 20;
 const OUTPUT_PIECE: usize = 60 << 10;
-const LINES_AHEAD: usize = 8;
-/// With fewer bytes left, looking ahead costs more than it saves.
-const SHORT_LINES_FROM: usize = 256;
 
 /// Takes the output whenever there is much of it, and says whether to go on.
 type Outlet<'a> = &'a mut dyn FnMut(&[u8]) -> bool;
@@ -193,25 +191,22 @@ impl<'a> Assembler<'a> {
             self.repeats = Repeats::for_source(source.text().len());
         }
         self.symbols.reserve_for(source.text().len());
-        let mut scratch = Vec::new();
+        let (mut scratch, mut short_lines) = (Vec::new(), ShortLines::new());
         while !self.stopped {
-            self.read_frame(&mut scratch);
+            self.read_frame(&mut scratch, &mut short_lines);
         }
     }
 
     /// Reads until the frame changes.
-    fn read_frame(&mut self, scratch: &mut Vec<u8>) {
+    fn read_frame(&mut self, scratch: &mut Vec<u8>, short_lines: &mut ShortLines) {
         let buffer = self.frame.buffer.clone();
         let text = buffer.text();
         self.interrupted = false;
         while !self.interrupted {
-            if buffer.is_plain && text.len() - self.frame.at > SHORT_LINES_FROM {
-                self.read_short_lines(text);
-                if self.interrupted {
-                    return;
-                }
+            if self.read_short_lines(text, short_lines) {
+                continue;
             }
-            let Some(line) = next_line(&buffer, text, self.frame.at, self.strict, scratch) else {
+            let Some(line) = next_line(text, self.frame.at, self.strict, scratch) else {
                 if self.frame.repeats == 0 {
                     return self.end_frame();
                 }
@@ -235,36 +230,22 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Reads lines for as long as they are short and plain. They are found a few turns before they are read, so that
-    /// their slots among the repeats are on their way from memory.
-    fn read_short_lines(&mut self, text: &[u8]) {
-        let mut queue = [const { (0..0, 0, Key::NONE) }; LINES_AHEAD];
-        let (mut found, mut read, mut next) = (0, 0, Some(self.frame.at));
-        while !self.interrupted {
-            // The lead grows by one line a turn, so little is lost where a macro call soon ends the run.
-            for _ in 0..1 + usize::from(found - read + 2 <= LINES_AHEAD.min(read + 1)) {
-                let line = next.and_then(|at| next_short_line(text, at));
-                next = line.as_ref().map(|line| line.next);
-                if let Some(Line { range, next, .. }) = line {
-                    let key = Key::of(&text[range.start..], range.len());
-                    self.repeats.fetch(&key);
-                    queue[found % LINES_AHEAD] = (range, next, key);
-                    found += 1;
-                }
-            }
-            if read == found {
-                return;
-            }
-            let (range, after, key) = &queue[read % LINES_AHEAD];
-            (self.statement_start, self.frame.at, read) = (range.start, *after, read + 1);
-            if let Err(fault) = self.keyed_statement(key, &text[range.clone()]) {
+    /// Gives whether there were any.
+    #[inline(always)]
+    fn read_short_lines(&mut self, text: &[u8], short_lines: &mut ShortLines) -> bool {
+        let lines = short_lines.find(text, self.frame.at, &self.repeats);
+        for line in lines {
+            (self.statement_start, self.frame.at) = (line.range.start, line.next);
+            if let Err(fault) = self.keyed_statement(&line.key, &text[line.range.clone()]) {
                 self.error(fault);
             }
-            // The statement has taken the lines of its block.
-            if self.frame.at != *after {
-                return;
+            // A statement may have taken the lines of its block.
+            if self.interrupted || self.frame.at != line.next {
+                short_lines.abandon();
+                return true;
             }
         }
+        !lines.is_empty()
     }
 
     pub fn push_frame(&mut self, origin: Origin, repeats: u64, produced_before: u64) {
@@ -339,6 +320,8 @@ impl<'a> Assembler<'a> {
                 self.call_macro(&definition, start, &mut cursor)
             } else if name.starts_with(b".") || self.kernels.is_open() {
                 self.directive(name, start, &mut cursor)
+            } else if self.repeat_branch(start, cursor) {
+                Ok(())
             } else {
                 self.instruction(&text[start..], start)
             };
@@ -464,7 +447,6 @@ impl<'a> Assembler<'a> {
 fn line_marker(buffer: &Buffer, line: &Line) {
     let mut cursor = Cursor::new(&buffer.text()[line.range.start + 1..line.range.end]);
     if let (Ok(number), Some(file)) = (cursor.integer(), cursor.quoted()) {
-        let newline = if buffer.text()[line.next..].starts_with(b"\r\n") { 2 } else { 1 };
-        buffer.mark_line(line.next + newline, number as usize, file);
+        buffer.mark_line(line.next, number as usize, file);
     }
 }

@@ -2,24 +2,7 @@
 
 use crate::diagnostic::{Fault, Outcome};
 use crate::reader::{is_blank, string_length};
-use crate::scan;
-
-static IS_WORD: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0;
-    while byte < 128 {
-        table[byte as usize] =
-            matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | b'?' | b'@');
-        byte += 1u8;
-    }
-    table
-};
-
-/// Whether the byte can continue a name.
-#[inline]
-pub(crate) fn is_word(byte: u8) -> bool {
-    IS_WORD[usize::from(byte)]
-}
+use crate::words::{is_word, word_length};
 
 /// A position in a statement. Every method that reads skips blanks first.
 #[derive(Clone, Copy)]
@@ -204,18 +187,6 @@ impl<'a> Cursor<'a> {
         self.at += length;
         Ok(byte)
     }
-}
-
-#[inline]
-fn word_length(text: &[u8]) -> usize {
-    let mut start = 0;
-    for part in text.as_chunks().0 {
-        match scan::word_bytes(part) {
-            16 => start += 16,
-            length => return start + length,
-        }
-    }
-    text[start..].iter().position(|&byte| !is_word(byte)).map_or(text.len(), |length| start + length)
 }
 
 fn unescaped(letter: u8) -> u8 {

@@ -3,10 +3,11 @@
 use gfxasm_object::{Escaped, relocation};
 
 use crate::assembler::Assembler;
-use crate::cursor::{Cursor, float_value, is_word};
+use crate::cursor::{Cursor, float_value};
 use crate::diagnostic::{Fault, Outcome};
 use crate::functions::{Binary, Function, Unary};
 use crate::symbols::{Definition, SymbolId};
+use crate::words::is_word;
 
 const MAX_DEPTH: usize = 256;
 
@@ -274,6 +275,13 @@ impl Assembler<'_> {
             }
             None => self.reference(word, None, start),
         }
+    }
+
+    /// The expression that is only this name, unless the name stands for a number or another expression.
+    pub fn label_operand(&mut self, name: &[u8], at: usize) -> Option<Expression> {
+        let (id, start) = (self.symbols.named(name), self.operations.len() as u32);
+        matches!(self.symbols[id].definition, Definition::Undefined | Definition::Label(_)).then_some(())?;
+        self.symbol(id, None, at).ok().map(|_| Expression { start, end: start + 1 })
     }
 
     fn reference(&mut self, name: &[u8], specifier: Option<Specifier>, at: usize) -> Outcome<Option<i64>> {

@@ -204,6 +204,7 @@ impl Assembler<'_> {
         Ok(match (fixup.field, value.specifier) {
             (Field::Branch, _) => match value.plus {
                 Some(Term { position: Some(_), .. }) => relocation::REL16,
+                Some(_) if self.options.is_excerpt => relocation::REL16,
                 Some(term) => {
                     return Err(self.undefined(term.symbol, format!("undefined label '{}'", self.shown(term.symbol))));
                 }
@@ -239,7 +240,10 @@ impl Assembler<'_> {
             if (section.header.flags & u64::from(SHF_MERGE) == 0 || value.constant == 0) && !needs_entry {
                 return Ok((Some(section.symbol), value.constant.wrapping_add(self.address(position) as i64)));
             }
-        } else if self.symbols[term.symbol].is_temporary && !self.symbols[term.symbol].is_defined() {
+        } else if self.symbols[term.symbol].is_temporary
+            && !self.symbols[term.symbol].is_defined()
+            && !self.options.is_excerpt
+        {
             return Err(self.undefined(term.symbol, format!("Undefined temporary symbol {}", self.shown(term.symbol))));
         }
         Ok((Some(term.symbol), value.constant))

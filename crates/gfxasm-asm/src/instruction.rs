@@ -9,6 +9,7 @@ use crate::diagnostic::{Fault, Outcome, suggestion};
 use crate::expression::{Expression, Operand};
 use crate::repeats::Repeat;
 use crate::sections::{Field, GapKind, Position};
+use crate::words::word_length;
 
 /// The expressions of one instruction.
 struct Operands<'a, 'b> {
@@ -97,9 +98,11 @@ impl Assembler<'_> {
             };
             let position = Position { offset: position.offset + u64::from(fixup.offset), ..position };
             self.add_fixup(position, field, value, start + fixup.at);
-            let mishandles_0x3f = matches!(self.processor().version(), (10, 1, _));
-            if field == Field::Branch && mishandles_0x3f && parsed.instruction.format_name() == "SOPP" {
-                self.add_gap(GapKind::AfterBranch { target: value }, start);
+            if field == Field::Branch && parsed.instruction.format_name() == "SOPP" {
+                self.mind_branch_distance(value, start);
+                if parsed.warnings.is_empty() {
+                    self.repeats.keep_branch(text, fixup.at, parsed.instruction.words());
+                }
             }
         }
         Ok(())
@@ -115,6 +118,29 @@ impl Assembler<'_> {
         out.extend_from_slice(&repeat.code);
         out.truncate(end);
         Ok(())
+    }
+
+    /// Emits a branch to a `.L` label, if one with this mnemonic was read before. The cursor is after the mnemonic.
+    #[inline]
+    pub fn repeat_branch(&mut self, start: usize, mut cursor: Cursor) -> bool {
+        let (label, at) = (cursor.rest(), cursor.at);
+        if !label.starts_with(b".L") || word_length(label) < label.len() || label.contains(&b'@') {
+            return false;
+        }
+        let Some(word) = self.repeats.find_branch(&cursor.text[start..], at - start) else { return false };
+        let Some(target) = self.label_operand(label, at) else { return false };
+        self.place_row();
+        self.add_fixup(self.position(), Field::Branch, target, at);
+        self.out().extend_from_slice(&word);
+        self.mind_branch_distance(target, start);
+        true
+    }
+
+    /// gfx101x mishandles one distance.
+    fn mind_branch_distance(&mut self, target: Expression, at: usize) {
+        if matches!(self.processor().version(), (10, 1, _)) {
+            self.add_gap(GapKind::AfterBranch { target }, at);
+        }
     }
 
     #[inline]

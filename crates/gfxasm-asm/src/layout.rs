@@ -156,7 +156,7 @@ impl Assembler<'_> {
                 joined = bytes;
                 break;
             }
-            joined.try_reserve_exact(size as usize - joined.len())?;
+            gfxasm_object::memory::fallibly(|| joined.try_reserve_exact(size as usize - joined.len()))?;
             for index in 0..self.parts[part].gaps.len() {
                 let gap = &self.parts[part].gaps[index];
                 let size = gap.size;

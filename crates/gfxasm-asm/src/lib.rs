@@ -19,11 +19,12 @@ mod listing;
 mod options;
 mod reader;
 mod repeats;
-mod scan;
 mod sections;
+mod short_lines;
 mod source;
 mod symbols;
 mod target;
+mod words;
 
 use gfxasm_isa::Target;
 use gfxasm_object::write::Object;

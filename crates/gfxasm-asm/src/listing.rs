@@ -7,10 +7,10 @@ use gfxasm_isa::{Codec, FixupKind, Instruction, Parsed};
 
 use crate::Listing;
 use crate::assembler::Assembler;
-use crate::cursor::is_word;
 use crate::expression::{Expression, Operand, Operation};
 use crate::functions::Binary;
 use crate::symbols::{Definition, SymbolId};
+use crate::words::is_word;
 
 const COMMENT_COLUMN: usize = 40;
 

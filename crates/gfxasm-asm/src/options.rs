@@ -96,6 +96,7 @@ pub(crate) enum Manner {
 pub struct Options {
     pub(crate) manner: Manner,
     pub(crate) allowed: Vec<String>,
+    pub(crate) is_excerpt: bool,
     /// In the strict manner, `.amdgcn_target` replaces it.
     pub triple: Triple,
     /// The wave size of the strict manner. Without it, each kernel's descriptor decides.
@@ -138,6 +139,7 @@ impl Options {
         Options {
             manner: Manner::Strict(target),
             allowed: Vec::new(),
+            is_excerpt: false,
             triple: Triple::default(),
             wave: None,
             filler: None,
@@ -167,6 +169,12 @@ impl Options {
     pub fn allow(&mut self, name: &str) -> bool {
         self.allowed.push(name.to_owned());
         Options::rule_names().any(|rule| rule == name)
+    }
+
+    /// Takes the source as a part of a kernel: the labels and symbols that it lacks are elsewhere, and get relocations.
+    pub fn expect_excerpt(&mut self) {
+        self.is_excerpt = true;
+        self.allow(rule::UNDEFINED_SYMBOL);
     }
 
     /// The names that [`allow`](Self::allow) takes.

@@ -2,10 +2,7 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memchr2, memchr3};
-
-use crate::scan;
-use crate::source::Buffer;
+use memchr::memchr2;
 
 /// Compilers line comments up with long runs of spaces.
 const BLANKS: &[u8; 8] = b"        ";
@@ -14,7 +11,7 @@ const BLANKS: &[u8; 8] = b"        ";
 pub(crate) struct Line {
     /// Without blanks at either end.
     pub range: Range<usize>,
-    /// Where the next one starts.
+    /// Where the next line starts.
     pub next: usize,
     pub kind: Kind,
 }
@@ -38,42 +35,23 @@ pub(crate) fn is_blank(byte: u8) -> bool {
 
 /// The next statement from `at` on that is not empty. `pasted` reads no-break spaces as blanks.
 #[inline]
-pub(crate) fn next_line(
-    buffer: &Buffer,
-    text: &[u8],
-    mut at: usize,
-    pasted: bool,
-    scratch: &mut Vec<u8>,
-) -> Option<Line> {
-    let after_line = |from: usize| memchr(b'\n', &text[from..]).map_or(text.len(), |end| from + end + 1);
+pub(crate) fn next_line(text: &[u8], mut at: usize, pasted: bool, scratch: &mut Vec<u8>) -> Option<Line> {
     loop {
         while matches!(text.get(at)?, b' ' | b'\t' | b'\n' | b'\r') {
             at += if text[at..].starts_with(BLANKS) { BLANKS.len() } else { 1 };
         }
-        if buffer.is_plain && text[at] != b'#' {
-            if text[at] == b';' {
-                at = after_line(at);
-                continue;
+        if text[at] == b';' || text[at..].starts_with(b"//") {
+            at = after_line(text, at);
+            continue;
+        }
+        let last = line_end(text, at);
+        let mut end = memchr2(b';', b'/', &text[at..last]).map_or(last, |length| at + length);
+        if matches!(text[end..last], [] | [b';', ..] | [b'/', b'/', ..]) && text[at] != b'#' && is_plain(&text[at..end])
+        {
+            while is_blank(text[end - 1]) {
+                end -= if text[at..end].ends_with(BLANKS) { BLANKS.len() } else { 1 };
             }
-            let mut end = memchr3(b'\n', b';', b'/', &text[at..]).map_or(text.len(), |end| at + end);
-            let next = match text[end..] {
-                [] => Some(end),
-                [b'\n', ..] => Some(end + 1),
-                [b';', ..] | [b'/', b'/', ..] if memchr2(b'"', b'\'', &text[at..end]).is_none() => {
-                    Some(after_line(end))
-                }
-                _ => None,
-            };
-            if let Some(next) = next {
-                while end > at && is_blank(text[end - 1]) {
-                    end -= if text[at..end].ends_with(BLANKS) { BLANKS.len() } else { 1 };
-                }
-                if end > at {
-                    return Some(Line { range: at..end, next, kind: Kind::InPlace });
-                }
-                at = next;
-                continue;
-            }
+            return Some(Line { range: at..end, next: after_break(text, last), kind: Kind::InPlace });
         }
         let line = clean_line(text, at, pasted, scratch);
         if !line.range.is_empty() {
@@ -83,37 +61,29 @@ pub(crate) fn next_line(
     }
 }
 
-/// As [`next_line`] for a plain buffer, but only where the statement is short and has no string or block comment.
-#[inline(always)]
-pub(crate) fn next_short_line(text: &[u8], mut at: usize) -> Option<Line> {
-    loop {
-        let window = text.get(at..)?.first_chunk()?;
-        let marks = scan::marks(window);
-        let stop = marks.stops.trailing_zeros() as usize;
-        let filled = !marks.blanks & (marks.stops ^ marks.stops.wrapping_sub(1)) >> 1;
-        let range = at + filled.trailing_zeros() as usize..at + scan::WINDOW - filled.leading_zeros() as usize;
-        let next = match window[stop..] {
-            [b'\n', ..] => at + stop + 1,
-            [b';', ..] | [b'/', b'/', ..] if filled == 0 || memchr2(b'"', b'\'', &window[..stop]).is_none() => {
-                match marks.newlines {
-                    0 => at + scan::WINDOW + memchr(b'\n', &text[at + scan::WINDOW..])? + 1,
-                    newlines => at + newlines.trailing_zeros() as usize + 1,
-                }
-            }
-            _ => return None,
-        };
-        if filled != 0 {
-            return (text[range.start] != b'#').then_some(Line { range, next, kind: Kind::InPlace });
-        }
-        at = next;
-    }
+/// Whether there is no string or no-break space in it.
+#[inline]
+fn is_plain(text: &[u8]) -> bool {
+    memchr2(b'"', b'\'', text).is_none() && text.is_ascii()
+}
+
+fn line_end(text: &[u8], from: usize) -> usize {
+    memchr2(b'\n', b'\r', &text[from..]).map_or(text.len(), |length| from + length)
+}
+
+/// Where the next line starts.
+fn after_line(text: &[u8], from: usize) -> usize {
+    after_break(text, line_end(text, from))
+}
+
+fn after_break(text: &[u8], end: usize) -> usize {
+    text.len().min(end + if text[end..].starts_with(b"\r\n") { 2 } else { 1 })
 }
 
 /// Copies one statement byte by byte, minding strings and block comments.
 fn clean_line(text: &[u8], start: usize, pasted: bool, scratch: &mut Vec<u8>) -> Line {
-    let line_end = |from: usize| memchr2(b'\n', b'\r', &text[from..]).map_or(text.len(), |end| from + end);
     if text[start] == b'#' {
-        return Line { range: start..line_end(start), next: line_end(start), kind: Kind::Hash };
+        return Line { range: start..line_end(text, start), next: after_line(text, start), kind: Kind::Hash };
     }
     scratch.clear();
     let mut at = start;
@@ -146,7 +116,7 @@ fn clean_line(text: &[u8], start: usize, pasted: bool, scratch: &mut Vec<u8>) ->
     let leading = scratch.iter().take_while(|&&byte| is_blank(byte)).count();
     scratch.drain(..leading);
     while scratch.pop_if(|byte| is_blank(*byte)).is_some() {}
-    Line { range: start + leading..start + leading + scratch.len(), next: line_end(at), kind: Kind::Cleaned }
+    Line { range: start + leading..start + leading + scratch.len(), next: after_line(text, at), kind: Kind::Cleaned }
 }
 
 /// The length of the string that `text` starts with, with its quotes. One that is not closed ends with the line.
@@ -159,27 +129,5 @@ pub(crate) fn string_length(text: &[u8]) -> usize {
             [b'\\', b'"' | b'\\', ..] => 2,
             _ => 1,
         };
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::source::{Origin, Source};
-
-    #[test]
-    fn a_short_line_is_what_the_general_reader_finds() {
-        let parts =
-            ["s_nop 0", "x", " ", "\t", "                    ", "\n", "\n", ";", "//", "/", "/*", "*/", "\"", "'", "#"];
-        let random = &mut fastrand::Rng::with_seed(1);
-        let text: String = (0..20_000).map(|_| parts[random.usize(..parts.len()).min(random.usize(..30))]).collect();
-        let buffer = Buffer::new(Origin::File { source: Source::new("", text.into_bytes()), included_at: None });
-        let (text, mut found) = (buffer.text(), 0);
-        for (at, short) in (0..text.len()).filter_map(|at| Some((at, next_short_line(text, at)?))) {
-            let general = next_line(&buffer, text, at, true, &mut Vec::new()).unwrap();
-            assert!((short.range, short.next, short.kind) == (general.range, general.next, general.kind), "at {at}");
-            found += 1;
-        }
-        assert!(found > 10_000, "{found}");
     }
 }

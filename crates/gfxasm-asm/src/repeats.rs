@@ -2,10 +2,12 @@
 
 use gfxasm_object::memory::prefetch;
 
+use crate::reader::is_blank;
+
 /// A shorter source is over before the table would pay for its pages.
 const SOURCE_BYTES_PER_ENTRY: usize = 256;
 const FEWEST_ENTRIES: usize = 1 << 8;
-const MOST_ENTRIES: usize = 1 << 15;
+const MOST_ENTRIES: usize = 1 << 14;
 const ENTRIES_FOR_EXPANSIONS: usize = 1 << 11;
 const TEXT: usize = 48;
 const CODE: usize = 8;
@@ -123,5 +125,20 @@ impl Repeats {
         let code = u64::from(words[0]) | u64::from(words[words.len() - 1]) << 32;
         *repeat = Repeat { text, text_length, size: 4 * words.len() as u8, next_free, code: code.to_le_bytes() };
         self.is_used = true;
+    }
+
+    /// For a branch whose only operand starts at `target`. Its key is the text up to there, and ends in a blank as no
+    /// statement does.
+    pub fn keep_branch(&mut self, text: &[u8], target: usize, words: &[u32]) {
+        if text[..target].last().is_some_and(|&byte| is_blank(byte)) {
+            self.key = Key::of(text, target);
+            self.keep(target, words, [0; 3]);
+        }
+    }
+
+    /// The bytes of such a branch, with a distance of zero.
+    #[inline]
+    pub fn find_branch(&self, text: &[u8], target: usize) -> Option<[u8; 4]> {
+        self.find(&Key::of(text, target))?.code.first_chunk().copied()
     }
 }

@@ -8,6 +8,8 @@ use std::collections::TryReserveError;
 use gfxasm_object::elf::consts::*;
 use gfxasm_object::write::Section;
 
+use gfxasm_object::memory::fallibly;
+
 use crate::assembler::Assembler;
 use crate::diagnostic::{Fault, Outcome};
 use crate::expression::{Expression, Operand};
@@ -142,7 +144,7 @@ impl Part {
             return Ok(bytes);
         }
         let (mut all, mut done) = (Vec::new(), 0);
-        all.try_reserve_exact(self.reserved as usize)?;
+        fallibly(|| all.try_reserve_exact(self.reserved as usize))?;
         for (at, pattern, length) in self.fills.drain(..) {
             all.extend_from_slice(&bytes[std::mem::replace(&mut done, at)..at]);
             pattern.fill(&mut all, length);
@@ -276,7 +278,7 @@ impl Assembler<'_> {
 
     fn make_room(&mut self, length: usize) -> Outcome {
         self.check_room(length as u64)?;
-        self.out().try_reserve(length).map_err(|_| self.fatal(Fault::at(0, NO_MEMORY)))
+        fallibly(|| self.out().try_reserve(length)).map_err(|_| self.fatal(Fault::at(0, NO_MEMORY)))
     }
 
     pub fn emit(&mut self, bytes: &[u8]) -> Outcome {

@@ -86,8 +86,6 @@ pub(crate) enum Origin {
 #[derive(Debug)]
 pub(crate) struct Buffer {
     pub origin: Origin,
-    /// Only ASCII, with no carriage return: lines can be split without looking at each byte.
-    pub is_plain: bool,
     newlines: OnceLock<Vec<usize>>,
     /// The preprocessor's `# 12 "name"` lines: the offset of the next line, its number and its file.
     markers: Mutex<Vec<(usize, usize, Arc<str>)>>,
@@ -95,11 +93,7 @@ pub(crate) struct Buffer {
 
 impl Buffer {
     pub fn new(origin: Origin) -> Arc<Buffer> {
-        let mut buffer = Buffer { origin, is_plain: false, newlines: OnceLock::new(), markers: Mutex::default() };
-        // In blocks, so that the second look finds them in the cache.
-        buffer.is_plain =
-            buffer.text().chunks(1 << 14).all(|block| memchr::memchr(b'\r', block).is_none() && block.is_ascii());
-        Arc::new(buffer)
+        Arc::new(Buffer { origin, newlines: OnceLock::new(), markers: Mutex::default() })
     }
 
     pub fn text(&self) -> &[u8] {

@@ -108,17 +108,25 @@ impl Symbols {
         self.all.len()
     }
 
+    /// Compilers number their labels, so names that differ only in the last byte get slots in the same cache lines.
+    #[inline]
+    fn hash(&self, name: &[u8]) -> u32 {
+        let Some((&last, stem)) = name.split_last() else { return 0 };
+        // The table takes its tags from the top seven bits.
+        (self.hasher.hash_one(stem) as u32).wrapping_add(u32::from(last).wrapping_mul(1 << 25 | 1))
+    }
+
     fn find_hashed(&self, hash: u32, name: &[u8]) -> Option<SymbolId> {
         self.by_name.find(widened(hash), |&(other, id)| other == hash && self.name(id) == name).map(|entry| entry.1)
     }
 
     pub fn find(&self, name: &[u8]) -> Option<SymbolId> {
-        self.find_hashed(self.hasher.hash_one(name) as u32, name)
+        self.find_hashed(self.hash(name), name)
     }
 
     /// The symbol with this name, which is made if there is none.
     pub fn named(&mut self, name: &[u8]) -> SymbolId {
-        let hash = self.hasher.hash_one(name) as u32;
+        let hash = self.hash(name);
         self.find_hashed(hash, name).unwrap_or_else(|| {
             let id = self.unlisted(name);
             self.by_name.insert_unique(widened(hash), (hash, id), |entry| widened(entry.0));
@@ -162,7 +170,7 @@ impl Symbols {
         let new = SymbolId(self.all.len() as u32);
         self.all.push(Symbol { rank: 0, is_referenced: false, ..self[old].clone() });
         (self[old].is_temporary, self[old].binding) = (true, None);
-        let hash = widened(self.hasher.hash_one(self.name(old)) as u32);
+        let hash = widened(self.hash(self.name(old)));
         if let Some(entry) = self.by_name.find_mut(hash, |entry| entry.1 == old) {
             entry.1 = new;
         }

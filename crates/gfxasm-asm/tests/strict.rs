@@ -271,3 +271,23 @@ fn a_repeated_line_follows_what_changed_in_between() {
     let compare = "v_cmp_eq_u32 s0, v0, v1\n";
     one_error("gfx1100", &format!("{compare}.gfxasm_wave 64\n{compare}{long_enough}"), 3, "error");
 }
+
+#[test]
+fn a_branch_that_repeats_a_mnemonic_is_read_as_the_first_one_is() {
+    let branches = ".Lback: s_branch .Lback\ns_branch .Lback\ns_branch .Lfar\n.Lnumber = 5\ns_branch .Lnumber\n\
+                    s_branch .Llater\n.Lalias = .Lback\ns_branch .Lalias\ns_branch .Lback+4\n.Llater = 7\n\
+                    s_branch .Lfar\n.fill 63, 4, 0\n.Lfar: s_endpgm\n";
+    // Only a long source keeps a table of what it has read.
+    let long = format!("{branches}{}", "; filler\n".repeat(10_000));
+    for target in ["gfx900", "gfx1010", "gfx1200"] {
+        assert_eq!(words_with(&long, &on(target)), words_with(branches, &on(target)), "{target}");
+    }
+    assert_eq!(words(&long)[..8], [0xffff, 0xfffe, 68, 5, 7, 0xfffa, 0xfffa, 63].map(|it| 0xbf82_0000 | it));
+}
+
+#[test]
+fn a_macro_finds_each_of_many_parameters() {
+    let names: Vec<_> = (0..5000).map(|number| format!("p{number}={number}")).collect();
+    let source = format!(".macro m {}\n.long \\p0, \\p77, \\p4999\n.endm\nm p77=1", names.join(","));
+    assert_eq!(words(source), [0, 1, 4999]);
+}

@@ -15,7 +15,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::path::Path;
 
-use gfxasm_object::{Escaped, file, memory};
+use gfxasm_object::{Escaped, file};
 
 use flags::{Arguments, Flag};
 
@@ -78,7 +78,7 @@ impl From<io::Error> for Stop {
 }
 
 fn read_file(path: &Path) -> Result<file::Contents, Stop> {
-    file::read(path).inspect(|contents| memory::prepare_for(contents.len())).map_err(|error| Stop::io(path, error))
+    file::read(path).map_err(|error| Stop::io(path, error))
 }
 
 fn write_file(path: &Path, bytes: &[u8]) -> Result<(), Stop> {

@@ -10,6 +10,8 @@ use crate::Escaped;
 /// Below this size, reading is quicker than mapping.
 const MAP_FROM: u64 = 256 << 10;
 
+const DRAFT_PREFIX: &str = ".gfxasm-";
+
 /// The bytes of an input file. A large file is mapped, so only the parts that are used are read.
 #[derive(Debug)]
 pub struct Contents(Storage);
@@ -96,7 +98,7 @@ pub fn write_with(
         permissions.map_or(Ok(()), |permissions| file.set_permissions(permissions))
     };
     let mut drafts = tempfile::Builder::new();
-    drafts.prefix(".gfxasm-");
+    drafts.prefix(DRAFT_PREFIX);
     let draft = match nameless::create(folder) {
         Some(mut file) => {
             finish(&mut file)?;
@@ -109,6 +111,34 @@ pub fn write_with(
         }
     };
     draft.persist(&path).map_err(|failure| failure.error)
+}
+
+/// Puts a whole folder in the place of `to`, or leaves what was there untouched.
+#[doc(hidden)]
+pub fn move_folder(from: &Path, to: &Path) -> io::Result<()> {
+    let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempdir_in(to.parent().unwrap_or(to))?;
+    let [new, old] = ["new", "old"].map(|name| draft.path().join(name));
+    fs::rename(from, &new).or_else(|_| copy_folder(from, &new))?;
+    if to.exists() {
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::fs::{CWD, RenameFlags, renameat_with};
+            if renameat_with(CWD, &new, CWD, to, RenameFlags::EXCHANGE).is_ok() {
+                return Ok(());
+            }
+        }
+        fs::rename(to, &old)?;
+    }
+    fs::rename(&new, to).inspect_err(|_| _ = fs::rename(&old, to))
+}
+
+fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir(to)?;
+    fs::read_dir(from)?.try_for_each(|entry| {
+        let entry = entry?;
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        if entry.file_type()?.is_dir() { copy_folder(&from, &to) } else { fs::copy(from, to).map(drop) }
+    })
 }
 
 /// A draft that has no name until it is whole, so that a process that is killed leaves nothing behind.

@@ -1,12 +1,71 @@
-//! Large blocks of memory, and hints about it that change no result.
+//! What happens when memory runs out, and a hint to the cache.
 
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::collections::TryReserveError;
+use std::io::Write;
+
+thread_local!(static MAY_BE_REFUSED: Cell<bool> = const { Cell::new(false) });
+
+/// The system's allocator, for a program. When memory runs out, it ends with an error where Rust would abort.
+pub struct Allocator;
+
+#[inline(always)]
+fn granted(block: *mut u8, size: usize) -> *mut u8 {
+    if block.is_null() {
+        refused(size);
+    }
+    block
+}
+
+#[cold]
+fn refused(size: usize) {
+    if !MAY_BE_REFUSED.replace(true) {
+        _ = writeln!(
+            std::io::stderr(),
+            "error: there is not enough memory for this input: {size} more bytes were refused"
+        );
+        std::process::exit(2);
+    }
+}
+
+// SAFETY: every call goes to `System` as it came, and nothing unwinds.
+#[allow(unsafe_code)]
+unsafe impl GlobalAlloc for Allocator {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        granted(unsafe { System.alloc(layout) }, layout.size())
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        granted(unsafe { System.alloc_zeroed(layout) }, layout.size())
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        granted(unsafe { System.realloc(block, layout, size) }, size)
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+/// Runs a `try_reserve` whose failure the caller reports, since it knows the place.
+#[inline]
+pub fn fallibly(reserve: impl FnOnce() -> Result<(), TryReserveError>) -> Result<(), TryReserveError> {
+    MAY_BE_REFUSED.set(true);
+    let outcome = reserve();
+    MAY_BE_REFUSED.set(false);
+    outcome
+}
 
 /// Appends zeros up to a length that input asks for, as an alignment does. The error is a message.
 pub fn grow_to(bytes: &mut Vec<u8>, length: u64) -> Result<(), String> {
     let length = usize::try_from(length).unwrap_or(usize::MAX);
-    let room = bytes.try_reserve(length.saturating_sub(bytes.len()));
+    let room = fallibly(|| bytes.try_reserve(length.saturating_sub(bytes.len())));
     room.map(|()| bytes.resize(length, 0))
         .map_err(|_| format!("there is not enough memory for {length} bytes of output"))
 }
@@ -23,44 +82,3 @@ pub fn prefetch<T>(value: &T) {
         _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast());
     }
 }
-
-static HAS_LARGE_INPUT: AtomicBool = AtomicBool::new(false);
-
-/// Tells the allocator of a program that it is about to work on this many bytes of input.
-///
-/// A fresh page costs a microsecond or two, which is a sixth of the time to assemble a large file. So the first
-/// megabytes of the heap get huge pages, where the system gives them to those who ask.
-pub fn prepare_for(input: usize) {
-    if input >= 1 << 20 {
-        HAS_LARGE_INPUT.store(true, Ordering::Relaxed);
-        prepare_thread();
-    }
-}
-
-/// Does the same for this thread's own heap, if the program has called [`prepare_for`] with large input.
-pub fn prepare_thread() {
-    thread_local!(static IS_PREPARED: Cell<bool> = const { Cell::new(false) });
-    if HAS_LARGE_INPUT.load(Ordering::Relaxed) && !IS_PREPARED.replace(true) {
-        ask_for_huge_pages();
-    }
-}
-
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[allow(unsafe_code)]
-fn ask_for_huge_pages() {
-    const HEAP: usize = 18 << 20;
-    const HUGE_PAGE: usize = 2 << 20;
-    // SAFETY: both settings only choose where later blocks come from.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, (HEAP + HUGE_PAGE) as i32);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * HEAP as i32);
-    }
-    // Once this block is freed, its pages are the ones that the allocator hands out.
-    let mut block = Vec::<u8>::with_capacity(HEAP);
-    let start = block.as_mut_ptr().map_addr(|address| address.next_multiple_of(HUGE_PAGE));
-    // SAFETY: the range lies within the block, and the advice changes no contents.
-    unsafe { libc::madvise(start.cast(), HEAP - HUGE_PAGE, libc::MADV_HUGEPAGE) };
-}
-
-#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-fn ask_for_huge_pages() {}

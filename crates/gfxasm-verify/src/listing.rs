@@ -104,7 +104,7 @@ impl Listing {
             None => return Err("this is a listing of `text ; WORDS` lines, and this one has no words".into()),
             Some(_) if statement.is_empty() => return Ok(()),
             Some(_) if statement.starts_with('.') => return Err("a directive cannot say what words mean".into()),
-            Some(words) => loose::parse(words, None).map_err(|error| error.message.replace(ORDER_HINT, ""))?,
+            Some(words) => loose::parse(words, None).map_err(|error| error.message)?,
         };
         let words =
             Encoding::new(&words).filter(|words| !words.is_empty() && words.len() % 4 == 0).ok_or_else(|| {
@@ -127,9 +127,6 @@ impl Listing {
         self.rows.into_iter().map(statement).collect()
     }
 }
-
-/// `verify` has no such flag.
-const ORDER_HINT: &str = ", or give --order bytes, words or number";
 
 /// The case of a listing that stands alone: its words, one after another, are the artifact. Also gives each
 /// statement's item, if it is selected.

@@ -30,7 +30,7 @@ pub(crate) struct Index<R> {
     pub report: R,
 }
 
-/// Where a run keeps its files. It becomes the packet by one rename, or vanishes.
+/// Where a run keeps its files, in the temporary folder, so that a run that is killed leaves none among the user's.
 pub(crate) struct Workspace {
     folder: TempDir,
     destination: Option<PathBuf>,
@@ -38,28 +38,15 @@ pub(crate) struct Workspace {
 
 impl Workspace {
     pub fn new(packet: Option<&Path>) -> Result<Workspace, Error> {
-        let Some(given) = packet else {
-            let folder = tempfile::tempdir().map_err(|error| Error::io(&std::env::temp_dir(), &error))?;
-            return Ok(Workspace { folder, destination: None });
-        };
-        if gfxasm_object::file::is_standard_stream(given) {
-            return Err(Error::Usage(
-                "a packet is a folder, and cannot go to standard output; --json prints its report".into(),
-            ));
-        }
-        let failed = |error| Error::io(given, &error);
-        let destination = fs::canonicalize(given).or_else(|_| std::path::absolute(given)).map_err(failed)?;
-        check_is_free(&destination).map_err(|cause| Error::file(shown(given), cause))?;
-        let parent = destination.parent().unwrap_or(&destination);
-        fs::create_dir_all(parent).map_err(failed)?;
-        let folder = tempfile::Builder::new().prefix(".gfxasm-").tempdir_in(parent).map_err(failed)?;
-        let workspace = Workspace { folder, destination: Some(destination) };
+        let destination = packet.map(free_destination).transpose()?;
+        let failed = |error| Error::io(&std::env::temp_dir(), &error);
+        let workspace = Workspace { folder: tempfile::tempdir().map_err(failed)?, destination };
         fs::create_dir(workspace.root()).map_err(failed)?;
         Ok(workspace)
     }
 
     pub fn root(&self) -> PathBuf {
-        self.folder.path().join(if self.is_kept() { "new" } else { "" })
+        self.folder.path().join("packet")
     }
 
     pub fn is_kept(&self) -> bool {
@@ -73,7 +60,7 @@ impl Workspace {
             let mut out = io::BufWriter::new(fs::File::create(&path)?);
             fill(&mut out).and_then(|()| io::Write::flush(&mut out))
         };
-        write().map_err(|error| Error::io(self.destination.as_ref().unwrap_or(&path), &error))
+        write().map_err(|error| Error::io(&path, &error))
     }
 
     /// Records a user's file, and copies it if there is to be a packet. Its own name gives only the extension.
@@ -109,12 +96,23 @@ impl Workspace {
         self.write(INDEX, |out| out.write_all(&json))?;
 
         check_is_free(destination).map_err(|cause| Error::file(shown(destination), cause))?;
-        let old = self.folder.path().join("old");
-        if destination.exists() {
-            fs::rename(destination, &old).map_err(failed)?;
-        }
-        fs::rename(&root, destination).inspect_err(|_| _ = fs::rename(&old, destination)).map_err(failed)
+        gfxasm_object::file::move_folder(&root, destination).map_err(failed)
     }
+}
+
+/// The absolute path of a packet, once it is known that one can be put there.
+fn free_destination(given: &Path) -> Result<PathBuf, Error> {
+    if gfxasm_object::file::is_standard_stream(given) {
+        return Err(Error::Usage(
+            "a packet is a folder, and cannot go to standard output; --json prints its report".into(),
+        ));
+    }
+    let failed = |error| Error::io(given, &error);
+    let destination = fs::canonicalize(given).or_else(|_| std::path::absolute(given)).map_err(failed)?;
+    check_is_free(&destination).map_err(|cause| Error::file(shown(given), cause))?;
+    let parent = destination.parent().unwrap_or(&destination);
+    fs::create_dir_all(parent).and_then(|()| tempfile::tempfile_in(parent)).map_err(failed)?;
+    Ok(destination)
 }
 
 fn seal_in(json: &mut [u8]) -> Option<&mut [u8]> {

@@ -220,8 +220,9 @@ impl Run<'_> {
                 listing.statements(target)
             }
             None => {
-                let options = self.request.assembler_options(Some(target), Some(target.wave()));
-                source::assemble_excerpt(path, bytes, options)?.statements
+                let mut options = self.request.assembler_options(Some(target), Some(target.wave()));
+                options.expect_excerpt();
+                source::assemble(path, bytes, options)?.statements
             }
         };
         if statements.is_empty() { Err(Error::file(name, "it holds no instruction to expect")) } else { Ok(statements) }

@@ -1,6 +1,5 @@
 //! Assembly source, as an artifact or as what is expected in one.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use gfxasm_asm::{Assembly, Options, Source, SourceInstruction};
@@ -27,22 +26,6 @@ pub(crate) struct Assembled {
 pub(crate) fn assemble(path: &Path, bytes: &[u8], mut options: Options) -> Result<Assembled, Error> {
     options.record_instructions = true;
     describe(path, gfxasm_asm::assemble(&Source::from_file(path, bytes.to_vec()), &options))
-}
-
-/// As [`assemble`], for a part of a kernel: the symbols and labels that it does not define are somewhere else.
-pub(crate) fn assemble_excerpt(path: &Path, bytes: &[u8], mut options: Options) -> Result<Assembled, Error> {
-    options.record_instructions = true;
-    options.allow("undefined-symbol");
-    let source = Source::from_file(path, bytes.to_vec());
-    let assembly = gfxasm_asm::assemble(&source, &options);
-    let messages = assembly.diagnostics.iter().map(|diagnostic| &diagnostic.message);
-    let labels: BTreeSet<_> =
-        messages.filter_map(|text| text.strip_prefix("undefined label '")?.split('\'').next()).collect();
-    if labels.is_empty() {
-        return describe(path, assembly);
-    }
-    let definitions: String = labels.into_iter().map(|label| format!("{label}:\n")).collect();
-    assemble(path, &[source.text(), b"\n.section .elsewhere\n", definitions.as_bytes()].concat(), options)
 }
 
 fn describe(path: &Path, mut assembly: Assembly) -> Result<Assembled, Error> {

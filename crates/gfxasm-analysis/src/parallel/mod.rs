@@ -167,7 +167,6 @@ fn on_threads(queue: &Queue, threads: usize, other: &(dyn Fn(usize) + Sync), own
             // Where the system refuses a thread, those that it gave do the work.
             _ = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
                 let _working = start();
-                gfxasm_object::memory::prepare_thread();
                 other(number);
             });
         }

@@ -165,7 +165,7 @@ impl Assembler<'_> {
         let (target, buffer) = (self.codec(at)?.target(), self.frame.buffer.clone());
         let (mut header, mut waiting, mut scratch) = (self.default_kernel_code(target), Vec::new(), Vec::new());
         loop {
-            let line = next_line(&buffer, buffer.text(), self.frame.at, self.strict, &mut scratch);
+            let line = next_line(buffer.text(), self.frame.at, self.strict, &mut scratch);
             let line =
                 line.ok_or_else(|| Fault::at(0, "expected .end_amd_kernel_code_t before the end of the file"))?;
             (self.statement_start, self.frame.at) = (line.range.start, line.next);

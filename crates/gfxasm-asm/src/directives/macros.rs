@@ -7,7 +7,7 @@ use std::rc::Rc;
 use gfxasm_object::{Escaped, file};
 use hashbrown::HashMap;
 
-use super::substitute::{Excess, LINE_LIMIT, Substitution, read_argument};
+use super::substitute::{Excess, LINE_LIMIT, Positions, Substitution, read_argument};
 use crate::Source;
 use crate::assembler::Assembler;
 use crate::cursor::Cursor;
@@ -19,6 +19,8 @@ const MAX_MACRO_DEPTH: usize = 1000;
 const MAX_INCLUDE_DEPTH: usize = 64;
 /// So many bytes of an expansion count as one statement, so that long lines cannot slip past the limit.
 const BYTES_PER_STATEMENT: u64 = 256;
+/// So many parameters of a call count as one, too.
+const PARAMETERS_PER_STATEMENT: u64 = 32;
 /// From so many statements on, even a short source has a use for the table of repeated lines.
 const REPEATS_FROM: u64 = 4000;
 /// The expanded text that may be in memory at once. It grows with the limit on statements.
@@ -48,9 +50,8 @@ impl Macros {
 }
 
 pub(crate) struct Macro {
-    names: Vec<Vec<u8>>,
-    /// For each parameter: its default, and whether it is required.
-    defaults: Vec<(Vec<u8>, bool)>,
+    parameters: Vec<Parameter>,
+    positions: Positions,
     last_takes_rest: bool,
     body: Body,
     /// The statements that a call is certain to produce, so that too many are refused before any is read.
@@ -58,6 +59,12 @@ pub(crate) struct Macro {
     location: Location,
     /// What `\+` gives.
     calls: Cell<u64>,
+}
+
+struct Parameter {
+    name: Vec<u8>,
+    default: Vec<u8>,
+    is_required: bool,
 }
 
 struct Body {
@@ -90,15 +97,8 @@ impl Assembler<'_> {
     fn read_body(&mut self, at: usize, openers: &[&[u8]], closers: &[&[u8]]) -> Outcome<Body> {
         let buffer = self.frame.buffer.clone();
         let (text, mut scratch) = (buffer.text(), Vec::new());
-        let mut start = self.frame.at;
-        if !text[..start].ends_with(b"\n") {
-            start += [&b"\r\n"[..], b"\n", b"\r"]
-                .iter()
-                .find(|end| text[start..].starts_with(end))
-                .map_or(0, |end| end.len());
-        }
-        let (mut depth, mut statements) = (0usize, 0);
-        while let Some(line) = next_line(&buffer, text, self.frame.at, self.strict, &mut scratch) {
+        let (start, mut depth, mut statements) = (self.frame.at, 0usize, 0);
+        while let Some(line) = next_line(text, self.frame.at, self.strict, &mut scratch) {
             self.frame.at = line.next;
             let mut cursor = Cursor::new(if line.kind == Kind::Cleaned { &scratch } else { &text[line.range.clone()] });
             let word = if cursor.peek() == Some(b'.') { cursor.word().unwrap_or_default() } else { b"" };
@@ -133,14 +133,14 @@ impl Assembler<'_> {
     }
 
     pub(super) fn define_macro(&mut self, at: usize, cursor: &mut Cursor) -> Outcome {
-        let (mut names, mut defaults, mut last_takes_rest) = (Vec::<Vec<u8>>::new(), Vec::new(), false);
+        let (mut parameters, mut positions, mut last_takes_rest) = (Vec::new(), Positions::new(), false);
         let head = cursor.expect_name().and_then(|name| {
             cursor.eat(b',');
             while !cursor.is_done() {
                 let (at, parameter) = (cursor.start(), cursor.expect_name()?);
                 if last_takes_rest {
                     return Err(Fault::at(at, "a vararg parameter should be the last parameter"));
-                } else if names.iter().any(|other| other == parameter) {
+                } else if positions.insert(parameter.to_vec(), parameters.len()).is_some() {
                     let (name, parameter) = (Escaped(name), Escaped(parameter));
                     return Err(Fault::at(at, format!("macro '{name}' has multiple parameters named '{parameter}'")));
                 }
@@ -150,8 +150,8 @@ impl Assembler<'_> {
                 }
                 last_takes_rest = qualifier == b"vararg";
                 let default = if cursor.eat(b'=') { read_argument(cursor)? } else { None };
-                names.push(parameter.to_vec());
-                defaults.push((default.unwrap_or_default(), qualifier == b"req"));
+                let (name, default) = (parameter.to_vec(), default.unwrap_or_default());
+                parameters.push(Parameter { name, default, is_required: qualifier == b"req" });
                 cursor.eat(b',');
             }
             Ok(name)
@@ -165,8 +165,15 @@ impl Assembler<'_> {
         let words = body.text().split(|&byte| byte == b'\n').filter_map(|line| Cursor::new(line).word());
         let called = words.take_while(|word| !word.starts_with(b".")).filter_map(|word| self.macros.by_name.get(word));
         let least = called.fold(body.statements, |sum, callee| sum.saturating_add(callee.least));
-        let definition =
-            Macro { names, defaults, last_takes_rest, body, least, location: self.location(at), calls: Cell::new(0) };
+        let definition = Macro {
+            parameters,
+            positions,
+            last_takes_rest,
+            body,
+            least,
+            location: self.location(at),
+            calls: Cell::new(0),
+        };
         if gfxasm_isa::Codec::is_mnemonic(name) {
             self.repeats.forget();
         }
@@ -221,7 +228,8 @@ impl Assembler<'_> {
         if definition.least > self.options.statement_limit {
             return self.produce(definition.least, at);
         }
-        let count = definition.names.len();
+        let count = definition.parameters.len();
+        self.produce(count as u64 / PARAMETERS_PER_STATEMENT, at)?;
         let (mut given, mut by_name) = (vec![None; count], false);
         for position in 0.. {
             let (start, mut ahead) = (cursor.start(), *cursor);
@@ -236,7 +244,7 @@ impl Assembler<'_> {
             let index = match ahead.word().filter(|_| ahead.eat(b'=') && !ahead.text[ahead.at..].starts_with(b"=")) {
                 Some(name) => {
                     (*cursor, by_name) = (ahead, true);
-                    definition.names.iter().position(|each| each == name).ok_or_else(|| {
+                    *definition.positions.get(name).ok_or_else(|| {
                         Fault::over(
                             start..start + name.len(),
                             format!("parameter named '{}' does not exist for this macro", Escaped(name)),
@@ -252,13 +260,13 @@ impl Assembler<'_> {
             cursor.eat(b',');
         }
         let mut values = Vec::with_capacity(count);
-        for ((value, (default, required)), name) in given.iter().zip(&definition.defaults).zip(&definition.names) {
-            if value.is_none() && *required {
+        for (value, Parameter { name, default, is_required }) in given.iter().zip(&definition.parameters) {
+            if value.is_none() && *is_required {
                 return Err(cursor.fault(format!("missing value for required parameter '{}'", Escaped(name))));
             }
             values.push(value.as_ref().unwrap_or(default).as_slice());
         }
-        let mut substitution = self.substitution(&definition.names, Some(self.macros.calls));
+        let mut substitution = self.substitution(&definition.positions, Some(self.macros.calls));
         self.expand(
             &definition.body,
             &mut substitution,
@@ -270,10 +278,19 @@ impl Assembler<'_> {
         self.enter_expansion(&definition.body, substitution, 0, at)
     }
 
-    fn substitution<'a>(&self, names: &'a [Vec<u8>], serial: Option<u64>) -> Substitution<'a> {
+    fn substitution<'a>(&self, positions: &'a Positions, serial: Option<u64>) -> Substitution<'a> {
         let (alternate, bare) = (self.macros.alternate, self.macros.alternate && !self.options.old_altmacro);
         let (room, produced_before) = (self.held_limit().saturating_sub(self.frame.held), self.macros.produced);
-        Substitution { names, serial, alternate, bare, text: Vec::new(), bare_names: Vec::new(), room, produced_before }
+        Substitution {
+            positions,
+            serial,
+            alternate,
+            bare,
+            text: Vec::new(),
+            bare_names: Vec::new(),
+            room,
+            produced_before,
+        }
     }
 
     fn held_limit(&self) -> usize {
@@ -357,7 +374,8 @@ impl Assembler<'_> {
         });
         let (count, body) = self.with_body(head, |this| this.read_repeated_body(at))?;
         let Some(repeats) = count.checked_sub(1) else { return Ok(()) };
-        let mut substitution = self.substitution(&[], None);
+        let positions = Positions::new();
+        let mut substitution = self.substitution(&positions, None);
         let each = body.statements.max(body.text().len() as u64 / BYTES_PER_STATEMENT).max(1);
         let passes = self.certain_passes(count, each, !self.named_a_symbol, at)?;
         self.produce(repeats.saturating_mul(each), at)?;
@@ -391,8 +409,8 @@ impl Assembler<'_> {
         });
         let ((name, values), body) = self.with_body(head, |this| this.read_repeated_body(at))?;
         let passes = self.certain_passes(values.len() as u64, body.statements.max(1), true, at)?;
-        let names = [name.to_vec()];
-        let mut substitution = self.substitution(&names, Some(self.macros.calls));
+        let positions = Positions::from([(name.to_vec(), 0)]);
+        let mut substitution = self.substitution(&positions, Some(self.macros.calls));
         for (pass, value) in (0..).zip(&values) {
             self.expand(&body, &mut substitution, &[value], pass, at)?;
         }

@@ -3,9 +3,10 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use crate::cursor::{Cursor, is_word};
+use crate::cursor::Cursor;
 use crate::diagnostic::Outcome;
 use crate::functions::Binary;
+use crate::words::is_word;
 
 pub(super) const LINE_LIMIT: usize = 16 << 20;
 
@@ -55,9 +56,12 @@ pub(super) fn read_argument(cursor: &mut Cursor) -> Outcome<Option<Vec<u8>>> {
     Ok((cursor.at > start).then_some(text))
 }
 
+/// Of each parameter among the arguments, by its name.
+pub(super) type Positions = hashbrown::HashMap<Vec<u8>, usize>;
+
 /// An expansion that is being written.
 pub(super) struct Substitution<'a> {
-    pub names: &'a [Vec<u8>],
+    pub positions: &'a Positions,
     /// What `\@` gives, where it means anything.
     pub serial: Option<u64>,
     /// `&` ends a parameter's name.
@@ -117,7 +121,7 @@ impl Substitution<'_> {
     fn name(&mut self, rest: &[u8], values: &[&[u8]]) -> usize {
         let start = usize::from(rest[0] == b'\\');
         let end = start + rest[start..].iter().take_while(|&&byte| is_name(byte)).count();
-        let index = self.names.iter().position(|name| *name == rest[start..end]);
+        let index = self.positions.get(&rest[start..end]).copied();
         if start == 0 && index.is_some() {
             self.bare_names.push((self.text.len(), rest[..end].into()));
         }

@@ -12,11 +12,12 @@ use gfxasm_object::CodeObject;
 use gfxasm_object::elf::{Relocation, Section, Symbol, consts};
 
 use super::recent::{Halt, Recent};
+use super::texts::Texts;
 use super::{Options, TOOL, descriptor, tables};
 use crate::Stop;
 use crate::elf_input::{Input, printable, relocation_name};
 
-/// Each thread fills a cache of its own, which less code than this does not repay.
+/// Less code than this is listed before another thread has paid for its start.
 const THREADS_FROM: usize = 512 << 10;
 
 /// A symbol that can head a run of lines. The order is LLVM's: of those at one address, the last is shown.
@@ -43,7 +44,8 @@ fn labels_by_section<'a>(input: &Input<'a>) -> Vec<Vec<Label<'a>>> {
 pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -> Result<(), Stop> {
     let mut labels = labels_by_section(input);
     let code = input.object.sections().iter().filter(|s| s.is_code()).map(|s| s.data.len()).sum();
-    let mut recent = None;
+    let texts = Texts::for_code(code);
+    let mut recent = Recent::new(&texts, codec);
     let mut missing: BTreeSet<&str> = options.symbols.iter().map(String::as_str).collect();
     for section in input
         .object
@@ -82,13 +84,12 @@ pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -
         };
         let batches = parallel::batches(&runs, |run| (run.addresses.end - run.addresses.start) as usize);
         if section.data.len() < THREADS_FROM {
-            let recent = recent.get_or_insert_with(|| Recent::for_code(code));
             recent.change_code();
-            print(&runs, recent, out)?;
+            print(&runs, &mut recent, out)?;
             continue;
         }
         let worker = || {
-            let mut recent = Recent::for_code(section.data.len());
+            let mut recent = Recent::new(&texts, codec);
             move |runs, out: &mut Output| print(runs, &mut recent, out)
         };
         parallel::stream(batches.into_iter(), out, worker, |written| written)?;
@@ -153,7 +154,7 @@ fn plain_label_at<'l>(labels: &'l [Label], address: u64) -> Option<&'l Label<'l>
     here.take_while(|label| label.address == address).find(|label| label.kind == consts::STT_NOTYPE)
 }
 
-struct Printer<'a, 'o> {
+struct Printer<'a, 'c, 'o> {
     input: &'a Input<'a>,
     codec: Codec,
     options: &'a Options,
@@ -161,11 +162,11 @@ struct Printer<'a, 'o> {
     labels: &'a [Vec<Label<'a>>],
     /// Those that have not been printed yet.
     relocations: &'a [Relocated<'a>],
-    recent: &'a mut Recent,
+    recent: &'a mut Recent<'c>,
     out: &'a mut Output<'o>,
 }
 
-impl<'a> Printer<'a, '_> {
+impl<'a> Printer<'a, '_, '_> {
     fn run(&mut self, run: &Run) -> io::Result<()> {
         let (section, options, start) = (self.section, self.options, run.addresses.start);
         self.out.end_line()?;
@@ -272,9 +273,6 @@ impl<'a> Printer<'a, '_> {
                     self.branch(instruction, start, address, bytes, address.wrapping_add_signed(distance));
                 } else {
                     let is_plain = codec.print(instruction, &mut self.out.text) == Spelling::Plain;
-                    if is_plain {
-                        self.recent.keep(at, instruction, &self.out.text[start..], false);
-                    }
                     self.out.put_encoding(start, address, bytes);
                     if !is_plain {
                         self.out.put(" ; ");
@@ -342,9 +340,6 @@ impl<'a> Printer<'a, '_> {
         };
         // LLVM finds the target only where the offset is the sole operand.
         let is_sole = label.is_none() && !self.out.text[start..].contains(&b',');
-        if is_sole {
-            self.recent.keep((address - self.section.address) as usize, instruction, &self.out.text[start..], true);
-        }
         self.out.put_encoding(start, address, bytes);
         if let Some(nearest) = is_sole.then(|| self.nearest_label(target)).flatten() {
             put_target(self.out, &self.input.shown(&nearest.name), target - nearest.address);

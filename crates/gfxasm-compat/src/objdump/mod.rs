@@ -4,6 +4,7 @@ mod descriptor;
 mod disassembly;
 mod recent;
 mod tables;
+mod texts;
 
 use std::collections::BTreeSet;
 use std::io::Write;

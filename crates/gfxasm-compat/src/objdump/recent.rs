@@ -1,41 +1,20 @@
-//! The text of instructions that were printed lately. Compiled code repeats itself: most lines are found here.
+//! Lines from the text of instructions that were printed lately. Compiled code repeats itself, so most are found here.
+//!
+//! Code is taken a block at a time, in steps that each have a loop of their own: ask memory for its slots, find what the
+//! table lacks, print that into it, and copy the lines together. So a processor waits for many slots at once, and need
+//! not guess which lines are new.
 
-use gfxasm_isa::Instruction;
-use gfxasm_object::memory::prefetch;
+use std::ops::Range;
 
-const MOST_ENTRIES: usize = 1 << 16;
-/// Over all threads.
-const MOST_BYTES: usize = 16 << 20;
+use gfxasm_isa::{Codec, Spelling};
+
+use super::texts::{Claim, Hash, LONGEST, Lead, Texts};
+
 /// The words of code that are prepared at a time.
-const BLOCK: usize = 128;
-/// The text that fits in one cache line with the rest of an entry, and in two.
-const SHORT: usize = 54;
-const LONG: usize = 118;
+const BLOCK: usize = 255;
 /// Where a line's comment starts, unless its text is longer.
 const COMMENT: usize = 60;
-
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-struct Entry<const TEXT: usize> {
-    /// Filled up with blanks.
-    text: [u8; TEXT],
-    /// That of the text. It is 0 in an unused entry.
-    length: u8,
-    /// Whether it is a branch, whose offset is its only operand.
-    is_branch: bool,
-    /// The instruction's bytes.
-    key: u64,
-}
-
-impl<const TEXT: usize> Entry<TEXT> {
-    const EMPTY: Self = Entry { text: [b' '; TEXT], length: 0, is_branch: false, key: 0 };
-
-    fn new(key: u64, text: &[u8], is_branch: bool) -> Self {
-        let mut entry = Entry { length: text.len() as u8, is_branch, key, ..Self::EMPTY };
-        entry.text[..text.len()].copy_from_slice(text);
-        entry
-    }
-}
+const LINE: usize = LONGEST + 40;
 
 /// What the lines of some words need, worked out for all of them in loops that the compiler can vectorise.
 struct Block {
@@ -43,10 +22,11 @@ struct Block {
     start: usize,
     count: usize,
     words: [u32; BLOCK + 1],
-    /// The words of the instruction that would start at each. A wrong guess only keeps it out of the cache.
-    lengths: [u8; BLOCK],
+    /// The words of the instruction that would start at each. A wrong guess only keeps it out of the table.
+    lengths: [u8; BLOCK + 1],
+    leads: [Lead; BLOCK + 1],
     word_digits: [[u8; 8]; BLOCK + 1],
-    address_digits: [[u8; 8]; BLOCK],
+    address_digits: [[u8; 8]; BLOCK + 1],
 }
 
 impl Block {
@@ -54,6 +34,21 @@ impl Block {
         let words = code[start..].as_chunks().0;
         (self.start, self.count) = (start, words.len().saturating_sub(1).min(BLOCK));
         self.words.iter_mut().zip(words).for_each(|(word, bytes)| *word = u32::from_le_bytes(*bytes));
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            #[target_feature(enable = "avx2")]
+            fn prepare(block: &mut Block, address: u32) {
+                block.prepare(address);
+            }
+            // SAFETY: the processor has the feature, with which this takes half the time.
+            #[allow(unsafe_code)]
+            return unsafe { prepare(self, address) };
+        }
+        self.prepare(address);
+    }
+
+    #[inline(always)]
+    fn prepare(&mut self, address: u32) {
         self.lengths.iter_mut().zip(&self.words).for_each(|(length, &word)| *length = 1 + u8::from(is_wide(word)));
         put_digits(&self.words, &mut self.word_digits);
         let addresses = std::array::from_fn(|index| address.wrapping_add(4 * index as u32));
@@ -62,13 +57,14 @@ impl Block {
 
     #[inline(always)]
     fn key(&self, index: usize) -> u64 {
-        let second = self.words[index + 1] & u32::from(self.lengths[index] - 1).wrapping_neg();
-        u64::from(self.words[index]) | u64::from(second) << 32
+        let mask = u64::MAX >> (32 * (self.lengths[index] & 1));
+        (u64::from(self.words[index]) | u64::from(self.words[index + 1]) << 32) & mask
     }
 
     /// The line's comment, whose last nine bytes a one-word instruction leaves out.
     #[inline(always)]
     fn comment(&self, index: usize, line: &mut [u8]) -> usize {
+        let line = &mut line[..34];
         line[..8].copy_from_slice(b"// 0000 ");
         line[7..15].copy_from_slice(&self.address_digits[index]);
         line[15..17].copy_from_slice(b": ");
@@ -96,14 +92,9 @@ fn put_digits<const COUNT: usize>(words: &[u32; COUNT], digits: &mut [[u8; 8]; C
     }
 }
 
-#[inline(always)]
-fn slot<T>(entries: &[T], key: u64) -> usize {
-    (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as usize & (entries.len() - 1)
-}
-
 /// Why [`Recent::print`] stopped.
 pub enum Halt {
-    /// The instruction is not in the cache, or lies past the end.
+    /// The instruction is not in the table, or lies past the end.
     Unknown,
     /// Enough has been printed for now.
     Pause,
@@ -111,27 +102,26 @@ pub enum Halt {
     Branch(i64),
 }
 
-pub struct Recent {
-    short: Vec<Entry<SHORT>>,
-    long: Vec<Entry<LONG>>,
-    block: Block,
+/// One thread's use of the table.
+pub struct Recent<'t> {
+    texts: &'t Texts,
+    claim: Claim,
+    codec: Codec,
+    block: Box<Block>,
+    /// That of a new instruction.
+    text: Vec<u8>,
     /// Lines on their way to the output. Stores into an array need no test of its room.
-    lines: Box<[u8; (BLOCK + 1) * (LONG + 40)]>,
+    lines: Box<[u8; (BLOCK + 1) * LINE]>,
+    /// Where `lines` has the branch at which `print` stopped.
+    branch: Range<usize>,
 }
 
-impl Recent {
-    /// A cache for this many bytes of code, all read by one codec.
-    pub fn for_code(size: usize) -> Recent {
-        let threads = gfxasm_analysis::parallel::threads_at_most();
-        let most = MOST_ENTRIES.min(MOST_BYTES / size_of::<Entry<SHORT>>() / threads.next_power_of_two());
-        let count = (size / 64).next_power_of_two().clamp(16, most);
+impl<'t> Recent<'t> {
+    pub fn new(texts: &'t Texts, codec: Codec) -> Recent<'t> {
+        let leads = [Lead::default(); _];
         let (words, lengths, word_digits, address_digits) = ([0; _], [1; _], [[0; 8]; _], [[0; 8]; _]);
-        Recent {
-            short: vec![Entry::EMPTY; count],
-            long: vec![Entry::EMPTY; count / 16],
-            block: Block { start: 0, count: 0, words, lengths, word_digits, address_digits },
-            lines: Box::new([0; _]),
-        }
+        let block = Box::new(Block { start: 0, count: 0, words, lengths, leads, word_digits, address_digits });
+        Recent { texts, claim: 0..0, codec, block, text: Vec::new(), lines: Box::new([0; _]), branch: 0..0 }
     }
 
     /// Call before the code of another section.
@@ -146,74 +136,100 @@ impl Recent {
         Some(offset / 4).filter(|&index| index < self.block.count)
     }
 
-    /// Appends the lines of instructions that start from `at` up to `end`, and moves `at` past them.
-    pub fn print(&mut self, code: &[u8], base: u32, at: &mut usize, end: usize, out: &mut Vec<u8>) -> Halt {
-        let mut index = self.index(*at).unwrap_or_else(|| {
-            self.block.load(code, *at, base + *at as u32);
-            // Entries that are asked for together wait for memory together.
-            let mut index = 0;
-            while index < self.block.count.min(BLOCK) {
-                prefetch(&self.short[slot(&self.short, self.block.key(index))]);
-                index += usize::from(self.block.lengths[index]);
-            }
-            0
-        });
-        let (block, short, mut filled) = (&self.block, &self.short[..], 0);
-        let last = block.count.min(end.saturating_sub(block.start).div_ceil(4)).min(BLOCK);
-        let mut stop = if index < last { Halt::Pause } else { Halt::Unknown };
-        while index < last {
-            let key = block.key(index);
-            let (entry, line) = (&short[slot(short, key)], &mut self.lines[filled..][..LONG + 40]);
-            let comment = if (entry.key == key) & (entry.length != 0) {
-                if entry.is_branch {
-                    stop = Halt::Branch(4 + 4 * i64::from(key as i16));
-                    break;
-                }
-                line[..SHORT].copy_from_slice(&entry.text);
-                line[SHORT..SHORT + 8].copy_from_slice(&[b' '; 8]);
-                COMMENT
-            } else {
-                let entry = &self.long[slot(&self.long, key)];
-                if entry.key != key || entry.length == 0 {
-                    stop = Halt::Unknown;
-                    break;
-                }
-                line[..LONG].copy_from_slice(&entry.text);
-                usize::from(entry.length).clamp(COMMENT, LONG)
-            };
-            let length = comment + block.comment(index, &mut line[comment..]);
-            line[length] = b'\n';
-            filled += length + 1;
-            index += usize::from(block.lengths[index]);
+    #[inline(never)]
+    fn load(&mut self, code: &[u8], base: u32, at: usize) {
+        self.block.load(code, at, base + at as u32);
+        let (block, texts) = (&mut *self.block, self.texts);
+        let (mut starts, mut hashes) = ([0; BLOCK + 1], [Hash::default(); BLOCK + 1]);
+        let (mut count, mut index, end) = (0u8, 0, block.count.min(BLOCK));
+        while index < end {
+            let hash = Hash::of(block.key(index));
+            texts.fetch_lead(hash);
+            (starts[usize::from(count)], hashes[index]) = (index as u8, hash);
+            (count, index) = (count + 1, index + usize::from(block.lengths[index]));
         }
-        out.extend_from_slice(&self.lines[..filled]);
-        *at = block.start + 4 * index;
-        stop
+        let (mut lacking, mut lacks) = ([0; BLOCK + 1], 0u8);
+        for &index in &starts[..count.into()] {
+            let lead = texts.lead(hashes[usize::from(index)]);
+            texts.fetch(lead);
+            (block.leads[usize::from(index)], lacking[usize::from(lacks)]) = (lead, index);
+            lacks += u8::from(!lead.is_likely());
+        }
+        for index in lacking[..lacks.into()].iter().map(|&index| usize::from(index)) {
+            // The block may have had it twice.
+            self.block.leads[index] = texts.lead(hashes[index]);
+            if !self.block.leads[index].is_likely() {
+                self.learn(code, index);
+            }
+        }
     }
 
-    /// Appends the branch at which `print` stopped, without the end of its line, and moves `at` past it.
-    pub fn put_branch(&self, at: &mut usize, out: &mut Vec<u8>) {
-        let (index, mut line) = ((*at - self.block.start) / 4, [b' '; COMMENT + 34]);
-        line[..SHORT].copy_from_slice(&self.short[slot(&self.short, self.block.key(index))].text);
-        let length = COMMENT + self.block.comment(index, &mut line[COMMENT..]);
-        out.extend_from_slice(&line[..length]);
-        *at += 4;
-    }
-
-    /// Remembers the text of the instruction at which `print` stopped.
-    pub fn keep(&mut self, at: usize, instruction: &Instruction, text: &[u8], is_branch: bool) {
-        let Some(index) = self.index(at) else { return };
-        let (key, words) = (self.block.key(index), instruction.words());
+    /// Puts an instruction of the block in the table, if its line follows from its key alone.
+    fn learn(&mut self, code: &[u8], index: usize) {
+        let Ok(instruction) = &self.codec.decode(&code[self.block.start + 4 * index..]) else { return };
+        let words = instruction.words();
         // A zero may begin a run that is left out. A scale load is half an instruction before a matrix product.
         if words.len() != usize::from(self.block.lengths[index]) || words[0] == 0 || words[0] >> 16 == 0xd3ac {
             return;
         }
-        if text.len() <= SHORT {
-            let slot = slot(&self.short, key);
-            self.short[slot] = Entry::new(key, text, is_branch);
-        } else if text.len() <= LONG && !is_branch {
-            let slot = slot(&self.long, key);
-            self.long[slot] = Entry::new(key, text, false);
+        self.text.clear();
+        self.text.push(b'\t');
+        let is_plain = self.codec.print(instruction, &mut self.text) == Spelling::Plain;
+        let is_branch = instruction.branch_distance().is_some();
+        if is_plain
+            && !(is_branch && self.text.contains(&b','))
+            && let Some(lead) = self.texts.keep(self.block.key(index), &mut self.text, is_branch, &mut self.claim)
+        {
+            self.block.leads[index] = lead;
         }
+    }
+
+    /// Appends the lines of instructions that start from `at` up to `end`, and moves `at` past them.
+    #[inline(never)]
+    pub fn print(&mut self, code: &[u8], base: u32, at: &mut usize, end: usize, out: &mut Vec<u8>) -> Halt {
+        let mut index = self.index(*at).unwrap_or_else(|| {
+            self.load(code, base, *at);
+            0
+        });
+        let (block, texts, lines, mut filled) = (&*self.block, self.texts, &mut *self.lines, 0);
+        let last = block.count.min(end.saturating_sub(block.start).div_ceil(4)).min(BLOCK);
+        let mut stop = if index < last { Halt::Pause } else { Halt::Unknown };
+        while index < last {
+            let (key, line) = (block.key(index), &mut lines[filled..][..LINE]);
+            let Some(found) = texts.copy(key, block.leads[index], line) else {
+                stop = Halt::Unknown;
+                break;
+            };
+            let comment = found.length.clamp(COMMENT, LONGEST);
+            let length = comment + block.comment(index, &mut line[comment..]);
+            if found.is_branch {
+                (stop, self.branch) = (Halt::Branch(4 + 4 * i64::from(key as i16)), filled..filled + length);
+                break;
+            }
+            line[length] = b'\n';
+            filled += length + 1;
+            index += usize::from(block.lengths[index]);
+        }
+        out.extend_from_slice(&lines[..filled]);
+        *at = block.start + 4 * index;
+        if matches!(stop, Halt::Unknown) && index < last { self.look_again(code, index) } else { stop }
+    }
+
+    /// For a line that could not be copied: `load` guessed a length wrong and passed over it, or its entry is gone.
+    fn look_again(&mut self, code: &[u8], index: usize) -> Halt {
+        let lead = self.texts.lead(Hash::of(self.block.key(index)));
+        if lead.is_likely() {
+            if std::mem::replace(&mut self.block.leads[index], lead) != lead {
+                return Halt::Pause;
+            }
+            self.learn(code, index);
+        }
+        Halt::Unknown
+    }
+
+    /// Appends the branch at which `print` stopped, without the end of its line, and moves `at` past it.
+    pub fn put_branch(&self, at: &mut usize, out: &mut Vec<u8>) {
+        out.extend_from_slice(&self.lines[self.branch.clone()]);
+        *at += 4;
     }
 }

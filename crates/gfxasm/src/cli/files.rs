@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use gfxasm_object::file;
 pub use gfxasm_object::file::shown;
-use gfxasm_object::{file, memory};
 
 use crate::cli::failure::{Failure, Outcome};
 
 pub fn read(path: &Path) -> Outcome<file::Contents> {
-    file::read(path).inspect(|contents| memory::prepare_for(contents.len())).map_err(|error| Failure::io(path, error))
+    file::read(path).map_err(|error| Failure::io(path, error))
 }
 
 /// Writes the whole file, or leaves an existing one untouched.

@@ -59,6 +59,27 @@ fn a_process_that_is_killed_in_its_write_leaves_no_draft() {
 }
 
 #[test]
+fn a_killed_verification_leaves_the_old_packet_and_no_draft() {
+    let desk = desk();
+    fs::create_dir(desk.path("scratch")).unwrap();
+    desk.ok("gfxasm verify saxpy.co --no-llvm --packet out/packet");
+    let index = desk.bytes("out/packet/packet.json");
+    let killed = "env TMPDIR=scratch prlimit --fsize=100 --core=0";
+    assert_eq!(desk.run(&format!("{killed} {GFXASM} verify saxpy.s --no-llvm --packet out/packet")).code, None);
+    assert_eq!((desk.bytes("out/packet/packet.json"), names_in(&desk, "out")), (index, vec!["packet".to_owned()]));
+}
+
+#[test]
+fn a_packet_crosses_from_the_file_system_of_the_temporary_folder() {
+    let desk = desk();
+    for input in ["saxpy.co", "saxpy.s"] {
+        desk.ok(&format!("env TMPDIR=/dev/shm {GFXASM} verify {input} --no-llvm --packet out/packet"));
+        assert!(desk.text("out/packet/report.txt").contains(input) && names_in(&desk, "out") == ["packet"]);
+        desk.ok("gfxasm replay out/packet");
+    }
+}
+
+#[test]
 fn a_read_only_folder_is_an_error() {
     let desk = desk();
     let (lines, is_root) = (writers(&desk), fs::metadata(desk.path("out")).unwrap().uid() == 0);

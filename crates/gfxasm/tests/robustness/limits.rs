@@ -133,3 +133,12 @@ fn padding_that_does_not_fit_in_memory_is_an_error() {
     desk.put("a.s", ["a", "b", "c"].map(aligned).concat()).ok("gfxasm asm a.s --target gfx942 --emit obj");
     desk.fails(&capped("ld -shared a.o -o out"), 1, "not enough memory");
 }
+
+#[test]
+fn symbols_that_do_not_fit_in_memory_are_an_error() {
+    let desk = Desk::new();
+    let label = format!("{}\\@:", "x".repeat(50_000));
+    desk.put("a.s", format!(".macro m\n{label}\n.endm\n.rept 100000\nm\n.endr\n"));
+    desk.fails(&format!("prlimit --as=150000000 {GFXASM} asm a.s --target gfx942 -o out"), 2, "not enough memory");
+    assert!(!desk.path("out").exists());
+}

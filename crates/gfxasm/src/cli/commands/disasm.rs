@@ -65,7 +65,8 @@ pub fn run(arguments: Arguments) -> Outcome {
 
 fn list_hex(path: &Path, text: &str, codec: Codec, arguments: &Arguments) -> Outcome {
     let bytes = loose::parse(text, arguments.order).map_err(|error| {
-        to_stderr(format_args!("{}:{error}", files::shown(path)));
+        let hint = if error.needs_order { ", or give --order bytes, words or number" } else { "" };
+        to_stderr(format_args!("{}:{error}{hint}", files::shown(path)));
         Failure::reported(Exit::BadInput)
     })?;
     list_loose(path, &bytes, codec, arguments)
