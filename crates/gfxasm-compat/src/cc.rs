@@ -158,6 +158,7 @@ fn read(path: &Path, is_source: bool, options: &Options) -> Result<Read, Stop> {
             "this is no object; if it is assembly that needs no preprocessor, give -x assembler",
         ));
     }
+    gfxasm_object::memory::prepare_for_source(contents.len());
     let source = Source::from_file(path, contents);
     Ok(Read::Source(source.name().to_owned(), gfxasm_asm::assemble(&source, options).into()))
 }

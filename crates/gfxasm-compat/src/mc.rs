@@ -76,7 +76,9 @@ fn run(arguments: &Arguments) -> Result<(), Stop> {
         _ => return Err(Stop::Error("only one input file can be given".to_owned())),
     };
     let output = Path::new(arguments.value("o").unwrap_or("-".as_ref()));
-    let source = Source::from_file(&input, read_file(&input)?);
+    let contents = read_file(&input)?;
+    gfxasm_object::memory::prepare_for_source(contents.len());
+    let source = Source::from_file(&input, contents);
     let listing = if arguments.has("show-encoding") { Listing::Encodings } else { Listing::Plain };
     let kind = arguments.text("filetype");
     match kind.as_deref() {

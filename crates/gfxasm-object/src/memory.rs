@@ -1,9 +1,10 @@
-//! What happens when memory runs out, and a hint to the cache.
+//! What happens when memory runs out, and hints about it that change no result.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::collections::TryReserveError;
 use std::io::Write;
+use std::sync::Once;
 
 thread_local!(static MAY_BE_REFUSED: Cell<bool> = const { Cell::new(false) });
 
@@ -82,3 +83,34 @@ pub fn prefetch<T>(value: &T) {
         _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast());
     }
 }
+
+/// Tells the allocator of a program that it is about to assemble this many bytes of source.
+///
+/// A fresh page costs a microsecond or two, which is an eighth of the time to assemble a compiler's output. So the first
+/// megabytes of the heap get huge pages, where the system gives them to those who ask. Disassembling gains nothing by it.
+pub fn prepare_for_source(length: usize) {
+    static ASKED: Once = Once::new();
+    if length >= 1 << 20 {
+        ASKED.call_once(ask_for_huge_pages);
+    }
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[allow(unsafe_code)]
+fn ask_for_huge_pages() {
+    const HEAP: usize = 18 << 20;
+    const HUGE_PAGE: usize = 2 << 20;
+    // SAFETY: both settings only choose where later blocks come from.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, (HEAP + HUGE_PAGE) as i32);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * HEAP as i32);
+    }
+    // Once this block is freed, its pages are the ones that the allocator hands out.
+    let mut block = Vec::<u8>::with_capacity(HEAP);
+    let start = block.as_mut_ptr().map_addr(|address| address.next_multiple_of(HUGE_PAGE));
+    // SAFETY: the range lies within the block, and the advice changes no contents.
+    unsafe { libc::madvise(start.cast(), HEAP - HUGE_PAGE, libc::MADV_HUGEPAGE) };
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+fn ask_for_huge_pages() {}

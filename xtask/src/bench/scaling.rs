@@ -72,7 +72,7 @@ impl Bench {
     fn compare(&mut self, thing: &str, commands: &[&str]) -> Outcome {
         for command in commands {
             let line = |name| format!("gfxasm {} --jobs 1", command.replace('N', name));
-            let [small, large] = self.runner.median([&line("small"), &line("large")], 3)?;
+            let [small, large] = self.runner.median([&line("small"), &line("large")], 5)?;
             let (time, memory) = (large.cpu_seconds / small.cpu_seconds, large.megabytes / small.megabytes);
             let (milliseconds, megabytes) = (large.cpu_seconds * 1000.0, large.megabytes);
             let figures = format!("{time:4.1}x {memory:4.1}x, to {milliseconds:5.0} ms and {megabytes:4.0} MB");

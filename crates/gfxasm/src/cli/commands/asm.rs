@@ -153,6 +153,7 @@ fn read(path: &Path, options: &Options) -> Outcome<Read> {
     if contents.starts_with(b"\x7fELF") {
         return Object::parse(&contents).map(Read::Object).map_err(|error| Failure::in_file(path, error));
     }
+    gfxasm_object::memory::prepare_for_source(contents.len());
     let source = Source::from_file(path, contents);
     Ok(Read::Source(source.name().to_owned(), gfxasm_asm::assemble(&source, options).into()))
 }
