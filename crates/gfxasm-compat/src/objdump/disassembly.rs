@@ -12,7 +12,7 @@ use gfxasm_object::CodeObject;
 use gfxasm_object::elf::{Relocation, Section, Symbol, consts};
 
 use super::recent::{Halt, Recent};
-use super::texts::Texts;
+use super::texts::{Memory, Texts};
 use super::{Options, TOOL, descriptor, tables};
 use crate::Stop;
 use crate::elf_input::{Input, printable, relocation_name};
@@ -44,7 +44,8 @@ fn labels_by_section<'a>(input: &Input<'a>) -> Vec<Vec<Label<'a>>> {
 pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -> Result<(), Stop> {
     let mut labels = labels_by_section(input);
     let code = input.object.sections().iter().filter(|s| s.is_code()).map(|s| s.data.len()).sum();
-    let texts = Texts::for_code(code);
+    let memory = Memory::for_code(code);
+    let texts = Texts::new(&memory);
     let mut recent = Recent::new(&texts, codec);
     let mut missing: BTreeSet<&str> = options.symbols.iter().map(String::as_str).collect();
     for section in input

@@ -104,7 +104,7 @@ pub enum Halt {
 
 /// One thread's use of the table.
 pub struct Recent<'t> {
-    texts: &'t Texts,
+    texts: &'t Texts<'t>,
     claim: Claim,
     codec: Codec,
     block: Box<Block>,
@@ -117,7 +117,7 @@ pub struct Recent<'t> {
 }
 
 impl<'t> Recent<'t> {
-    pub fn new(texts: &'t Texts, codec: Codec) -> Recent<'t> {
+    pub fn new(texts: &'t Texts<'t>, codec: Codec) -> Recent<'t> {
         let leads = [Lead::default(); _];
         let (words, lengths, word_digits, address_digits) = ([0; _], [1; _], [[0; 8]; _], [[0; 8]; _]);
         let block = Box::new(Block { start: 0, count: 0, words, lengths, leads, word_digits, address_digits });

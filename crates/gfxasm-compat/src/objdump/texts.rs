@@ -1,5 +1,6 @@
 //! A table from an instruction's bytes to its text, which threads share without waiting for each other.
 
+use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, fence};
 
@@ -11,7 +12,7 @@ pub const LONGEST: usize = 2 * ROOM;
 
 const MOST_ENTRIES: usize = 1 << 18;
 const CODE_BYTES_PER_ENTRY: usize = 64;
-/// A thread takes so many entries at a time.
+/// A thread takes so many entries at a time: one page.
 const CLAIM: usize = 64;
 /// Over all the objects that are being listed at once.
 const MOST_BYTES: usize = 16 << 20;
@@ -79,10 +80,33 @@ impl Entry {
     }
 }
 
+/// Zeros that nothing has touched, so each page is paid for by the thread that first needs it. To fill them before the
+/// threads start takes a sixth of a run on two cores.
+pub struct Memory(Box<[MaybeUninit<AtomicU64>]>);
+
+impl Memory {
+    /// For this many bytes of code, all read by one codec.
+    pub fn for_code(size: usize) -> Memory {
+        let threads = gfxasm_analysis::parallel::threads_at_most();
+        let most = MOST_ENTRIES.min(MOST_BYTES / size_of::<Entry>() / threads.next_power_of_two());
+        let count = (size / CODE_BYTES_PER_ENTRY).next_power_of_two().clamp(CLAIM, most);
+        Memory(Box::new_zeroed_slice((count + CLAIM) * (1 + WORDS)))
+    }
+
+    /// A power of two of them, from the start of a page.
+    #[allow(unsafe_code)]
+    fn entries(&self) -> &[Entry] {
+        let page = CLAIM * (1 + WORDS);
+        let start = self.0.as_ptr().addr().wrapping_neg() / size_of::<u64>() % page;
+        // SAFETY: the words are zeros or were written as atomics, and an entry is eight such words with no padding.
+        unsafe { self.0[start..][..self.0.len() - page].align_to().1 }
+    }
+}
+
 /// The entries are a ring, filled in the order in which instructions are first met. Code that repeats then reads them
 /// in that order too, which is quicker than at the places that a hash would give.
-pub struct Texts {
-    entries: Vec<Entry>,
+pub struct Texts<'m> {
+    entries: &'m [Entry],
     /// By a key's hash: more bits of the hash, above the number of an entry.
     index: Vec<AtomicU32>,
     claimed: AtomicUsize,
@@ -112,17 +136,10 @@ impl Lead {
     }
 }
 
-impl Texts {
-    /// For this many bytes of code, all read by one codec.
-    pub fn for_code(size: usize) -> Texts {
-        let threads = gfxasm_analysis::parallel::threads_at_most();
-        let most = MOST_ENTRIES.min(MOST_BYTES / size_of::<Entry>() / threads.next_power_of_two());
-        Texts::new((size / CODE_BYTES_PER_ENTRY).next_power_of_two().clamp(CLAIM, most))
-    }
-
-    fn new(count: usize) -> Texts {
-        let index = (0..2 * count).map(|_| 0.into()).collect();
-        Texts { index, entries: (0..count).map(|_| Entry::default()).collect(), claimed: 0.into() }
+impl<'m> Texts<'m> {
+    pub fn new(memory: &'m Memory) -> Texts<'m> {
+        let entries = memory.entries();
+        Texts { entries, index: (0..2 * entries.len()).map(|_| 0.into()).collect(), claimed: 0.into() }
     }
 
     #[inline(always)]
@@ -174,6 +191,8 @@ impl Texts {
         if claim.len() < 2 {
             let first = self.claimed.fetch_add(CLAIM, Relaxed) % MOST_ENTRIES;
             *claim = first..first + CLAIM;
+            // A fresh page that is read before it is written faults twice.
+            _ = self.entry(first).key.compare_exchange(0, 0, Relaxed, Relaxed);
         }
         text.extend_from_slice(&[b' '; 2 * 8 * WORDS]);
         let (number, (slot, tag)) = (claim.start, self.slot(Hash::of(key)));
@@ -195,7 +214,9 @@ mod tests {
     #[test]
     fn threads_that_overtake_each_other_in_the_ring_read_only_whole_texts() {
         let text = |key: u64| vec![b'!' + key as u8; [1, 9, ROOM, ROOM + 1, LONGEST][key as usize % 5]];
-        let texts = Texts::new(CLAIM);
+        let memory = Memory::for_code(0);
+        let texts = Texts::new(&memory);
+        assert_eq!(texts.entries.len(), CLAIM);
         let read_and_write = |seed| {
             let (mut hits, mut claim) = ([0; 5], Claim::default());
             for key in (0..100_000u64).map(|turn| (seed + turn / 3) % 90) {
