@@ -140,10 +140,11 @@ impl Bench {
             if result(&lines[0])? != result(&lines[1])? {
                 return Err(format!("`{}` and `{}` give different results", lines[0], lines[1]).into());
             }
-            let [theirs, ours] = self.runner.median([&lines[0], &lines[1]], runs)?;
+            let turns = self.runner.turns([&lines[0], &lines[1]], runs)?;
+            let [theirs, ours] = turns.medians();
             let [before, after] =
                 [theirs, ours].map(|it| format!("{:.1} ms, {:.0} MB", it.seconds * 1e3, it.megabytes));
-            let ratio = theirs.seconds / ours.seconds;
+            let ratio = turns.median_of(|[theirs, ours]| theirs.seconds / ours.seconds);
             let is_met = ratio >= target && ours.megabytes < theirs.megabytes;
             self.report(
                 job,
@@ -177,9 +178,13 @@ impl Bench {
             if self.runner.output(&lines[0])? != self.runner.output(&lines[1])? {
                 return Err(format!("the output of `{command}` depends on --jobs").into());
             }
-            let [one, two] = self.runner.median([&lines[0], &lines[1]], 5)?.map(|cost| cost.seconds * 1e3);
-            let figures = format!("{:4.2}x: {two:.0} ms against {one:.0} ms", one / two);
-            self.report(&format!("{command:.40}"), &figures, one / two >= 1.6, "1.6x");
+            // Short runs vary the most, and cost the least to repeat.
+            let count = (10.0 / self.runner.once(&lines[0])?.seconds).clamp(5.0, 61.0) as usize;
+            let turns = self.runner.turns([&lines[0], &lines[1]], count)?;
+            let ratio = turns.median_of(|[one, two]| one.seconds / two.seconds);
+            let [one, two] = turns.medians().map(|cost| cost.seconds * 1e3);
+            let figures = format!("{ratio:4.2}x: {two:.0} ms against {one:.0} ms");
+            self.report(&format!("{command:.40}"), &figures, ratio >= 1.6, "1.6x");
         }
         Ok(())
     }
@@ -215,7 +220,7 @@ impl Bench {
         for command in
             on_object.into_iter().chain([format!("diff big.co {other}"), format!("graph big.co --kernel {name}")])
         {
-            let [cost] = self.runner.median([&format!("gfxasm {command}")], 3)?;
+            let [cost] = self.runner.turns([&format!("gfxasm {command}")], 3)?.medians();
             println!("  {:<62} {:.0} ms, {:.0} MB", format!("{command:.40}"), cost.seconds * 1e3, cost.megabytes);
         }
         Ok(())

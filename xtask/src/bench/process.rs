@@ -11,13 +11,32 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 /// What a run took.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Cost {
     pub seconds: f64,
     /// User and system time, over all threads.
     pub cpu_seconds: f64,
     /// The most that was resident, with the pages of mapped files.
     pub megabytes: f64,
+}
+
+/// What each of some lines took, turn by turn.
+pub struct Turns<const N: usize>(Vec<[Cost; N]>);
+
+impl<const N: usize> Turns<N> {
+    /// Take a ratio in here: a machine's speed changes less within a turn than between two.
+    pub fn median_of(&self, figure: impl Fn(&[Cost; N]) -> f64) -> f64 {
+        let mut figures: Vec<_> = self.0.iter().map(figure).collect();
+        *figures.select_nth_unstable_by(self.0.len() / 2, f64::total_cmp).1
+    }
+
+    pub fn medians(&self) -> [Cost; N] {
+        std::array::from_fn(|line| Cost {
+            seconds: self.median_of(|turn| turn[line].seconds),
+            cpu_seconds: self.median_of(|turn| turn[line].cpu_seconds),
+            megabytes: self.median_of(|turn| turn[line].megabytes),
+        })
+    }
 }
 
 /// A scratch folder, and the programs that lines of a few words can name.
@@ -61,25 +80,13 @@ impl Runner {
         Ok(Cost { seconds, cpu_seconds: cpu[0] + cpu[1], megabytes: usage.ru_maxrss as f64 * 1024.0 / 1e6 })
     }
 
-    /// The median of each figure for each line. The lines take turns, so that a disturbance meets all of them.
-    pub fn median<const N: usize>(&self, lines: [&str; N], runs: usize) -> Outcome<[Cost; N]> {
-        let mut costs = [const { Vec::new() }; N];
-        for _ in 0..runs {
-            for (line, costs) in lines.iter().zip(&mut costs) {
-                costs.push(self.once(line)?);
-            }
+    /// Runs the lines in turn, so that a disturbance meets all of them.
+    pub fn turns<const N: usize>(&self, lines: [&str; N], count: usize) -> Outcome<Turns<N>> {
+        let mut turns = vec![[Cost::default(); N]; count];
+        for (cost, line) in turns.as_flattened_mut().iter_mut().zip(lines.iter().cycle()) {
+            *cost = self.once(line)?;
         }
-        Ok(costs.map(|costs| {
-            let middle = |figure: fn(&Cost) -> f64| {
-                let mut figures: Vec<_> = costs.iter().map(figure).collect();
-                *figures.select_nth_unstable_by(runs / 2, f64::total_cmp).1
-            };
-            Cost {
-                seconds: middle(|cost| cost.seconds),
-                cpu_seconds: middle(|cost| cost.cpu_seconds),
-                megabytes: middle(|cost| cost.megabytes),
-            }
-        }))
+        Ok(Turns(turns))
     }
 
     /// The length and a hash of what a line prints.

@@ -72,8 +72,10 @@ impl Bench {
     fn compare(&mut self, thing: &str, commands: &[&str]) -> Outcome {
         for command in commands {
             let line = |name| format!("gfxasm {} --jobs 1", command.replace('N', name));
-            let [small, large] = self.runner.median([&line("small"), &line("large")], 5)?;
-            let (time, memory) = (large.cpu_seconds / small.cpu_seconds, large.megabytes / small.megabytes);
+            let turns = self.runner.turns([&line("small"), &line("large")], 7)?;
+            let time = turns.median_of(|[small, large]| large.cpu_seconds / small.cpu_seconds);
+            let [small, large] = turns.medians();
+            let memory = large.megabytes / small.megabytes;
             let (milliseconds, megabytes) = (large.cpu_seconds * 1000.0, large.megabytes);
             let figures = format!("{time:4.1}x {memory:4.1}x, to {milliseconds:5.0} ms and {megabytes:4.0} MB");
             self.report(&format!("{thing}: {command:.40}"), &figures, time.max(memory) <= MOST, "at most 12x");
