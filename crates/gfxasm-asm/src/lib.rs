@@ -33,6 +33,9 @@ pub struct Assembly {
     pub diagnostics: Vec<Diagnostic>,
     /// Each instruction, if [`Options::record_instructions`] is set.
     pub instructions: Vec<SourceInstruction>,
+    /// Each `.amdhsa_kernel` block, under the same condition.
+    #[doc(hidden)]
+    pub descriptors: Vec<SourceDescriptor>,
     /// The text that [`Options::listing`] asks for, and what `.print` printed.
     pub output: Vec<u8>,
     /// The object without its refused instructions, if those were the only errors.
@@ -55,12 +58,28 @@ pub struct SourceInstruction {
     pub file: std::sync::Arc<str>,
     /// The line there, counted from 1.
     pub line: usize,
+    /// The findings that its `; gfxasm: allow` comments name, with spaces between them.
+    pub allowed: Option<std::sync::Arc<str>>,
     /// The text after macro expansion, without label or comment.
     pub text: String,
     /// Whether the text names a symbol, so that it cannot be assembled alone.
     pub uses_symbols: bool,
     /// The target with the wave size that held at this line.
     pub target: Target,
+}
+
+/// One `.amdhsa_kernel` block.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SourceDescriptor {
+    /// Its symbol, which ends with `.kd`.
+    pub symbol: Vec<u8>,
+    /// The file that holds it, or the outermost macro call that produced it.
+    pub file: std::sync::Arc<str>,
+    /// Its first line there, counted from 1.
+    pub line: usize,
+    /// The findings that its `; gfxasm: allow` comments name, with spaces between them.
+    pub allowed: Option<std::sync::Arc<str>>,
 }
 
 impl Assembly {

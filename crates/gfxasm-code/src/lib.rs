@@ -8,6 +8,7 @@ pub mod live;
 pub mod program;
 pub mod references;
 pub mod spelling;
+pub mod triage;
 pub mod usage;
 pub mod values;
 

@@ -28,6 +28,15 @@ pub struct Line {
     /// Counted from 1.
     #[serde(rename = "line")]
     pub number: u64,
+    #[serde(skip)]
+    allowed: Option<Arc<str>>,
+}
+
+impl Line {
+    /// The rules and hazards that a comment `; gfxasm: allow NAME` waives here.
+    pub fn allowed(&self) -> impl Iterator<Item = &str> {
+        self.allowed.iter().flat_map(|names| names.split(' '))
+    }
 }
 
 impl fmt::Display for Line {
@@ -104,7 +113,8 @@ impl Lines {
                 let parts = parts.iter().flatten().map(|part| part.to_string_lossy().into_owned());
                 vacant.insert(parts.collect::<std::path::PathBuf>().to_string_lossy().into());
             }
-            self.rows.push((place, Some(Line { file: files[&row.file_index()].clone(), number: number.get() })));
+            let line = Line { file: files[&row.file_index()].clone(), number: number.get(), allowed: None };
+            self.rows.push((place, Some(line)));
         }
         Ok(())
     }
@@ -126,9 +136,15 @@ impl Lines {
         for instruction in &assembly.instructions {
             let Some((section, start)) = starts[instruction.section] else { continue };
             let offset = start.wrapping_add(instruction.offset);
-            let line = Line { file: instruction.file.clone(), number: instruction.line as u64 };
+            let allowed = instruction.allowed.clone();
+            let line = Line { file: instruction.file.clone(), number: instruction.line as u64, allowed };
             lines.rows.push(((section, offset), Some(line)));
             lines.rows.push(((section, offset.wrapping_add(instruction.size as u64)), None));
+        }
+        for block in &assembly.descriptors {
+            let Some((home, offset)) = symbols.get(&block.symbol[..]).and_then(|it| object.place(it)) else { continue };
+            let line = Line { file: block.file.clone(), number: block.line as u64, allowed: block.allowed.clone() };
+            lines.rows.extend([((home.index, offset), Some(line)), ((home.index, offset + 1), None)]);
         }
         lines.sorted()
     }

@@ -43,7 +43,7 @@ pub mod analysis {
     /// What `gfxasm check` finds.
     pub mod check {
         pub use gfxasm_analysis::check::{Report, Unchecked};
-        pub use gfxasm_code::{Finding, Severity};
+        pub use gfxasm_code::finding::{Finding, Fix, Other, Severity, Source};
     }
 
     /// What `gfxasm info` shows.

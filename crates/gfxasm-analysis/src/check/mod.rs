@@ -9,18 +9,20 @@ mod instructions;
 mod metadata;
 mod registers;
 mod report;
+mod rules;
 mod waits;
 
 use gfxasm_code::flow::Flow;
 use gfxasm_code::launch::Launches;
 use gfxasm_code::usage::Usage;
-use gfxasm_code::{Content, Lines, Program, Region};
+use gfxasm_code::{Content, Lines, Program, Region, finding};
 use gfxasm_isa::Target;
 use gfxasm_support::parallel;
 
 use crate::listing::Filter;
 use report::Notes;
 pub use report::{Report, Unchecked};
+pub use rules::{RULES, names};
 
 /// What [`check`] is told besides the program.
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,6 +55,7 @@ pub fn check(program: &Program, options: Options) -> Report {
         let flow = Flow::new(region, Some(program));
         if options.filter.chooses(region) {
             check_code(&flow, program, &mut notes);
+            finding::locate(&mut notes.report.findings, &flow);
         }
         (notes.report, Usage::of(&flow, program))
     };

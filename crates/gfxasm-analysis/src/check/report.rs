@@ -84,20 +84,28 @@ impl<'n> Notes<'n> {
         self.lines?.at(place)
     }
 
-    fn add(&mut self, severity: Severity, rule: &'static str, place: Option<Place>, message: &dyn Display) {
-        let mut finding = Finding::new(rule, severity, message.to_string());
+    /// Gives the finding, so that its other facts can be set.
+    pub fn add(
+        &mut self,
+        severity: Severity,
+        rule: &'static str,
+        place: Option<Place>,
+        message: String,
+    ) -> &mut Finding {
+        debug_assert!(super::RULES.iter().any(|known| known.0 == rule), "{rule} is not among the rules");
+        let mut finding = Finding::new(rule, severity, message);
         finding.kernel = self.name.map(name_as_text);
         finding.address = place.map(|place| self.address(place));
         finding.line = place.and_then(|place| self.line(place)).cloned();
-        self.report.findings.push(finding);
+        self.report.findings.push_mut(finding)
     }
 
     pub fn error(&mut self, rule: &'static str, place: Option<Place>, message: impl Display) {
-        self.add(Severity::Error, rule, place, &message);
+        self.add(Severity::Error, rule, place, message.to_string());
     }
 
     pub fn warning(&mut self, rule: &'static str, place: Option<Place>, message: impl Display) {
-        self.add(Severity::Warning, rule, place, &message);
+        self.add(Severity::Warning, rule, place, message.to_string());
     }
 
     pub fn not_checked(&mut self, rule: &'static str, place: Option<Place>, reason: &'static str) {

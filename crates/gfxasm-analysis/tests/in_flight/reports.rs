@@ -1,5 +1,6 @@
 //! What findings say, and what is said of the places where the rules are blind.
 
+use gfxasm_code::finding::{Fix, Source};
 use gfxasm_isa::{Feature, Processor};
 
 use crate::report;
@@ -31,10 +32,14 @@ fn a_finding_names_both_instructions_the_register_the_path_and_the_fix() {
 }
 
 #[test]
-fn a_hazard_that_only_llvm_knows_is_shown_three_times_in_a_function() {
+fn no_finding_is_left_out_and_each_has_its_facts() {
     let findings = report("gfx942", &["v_cmp_eq_u32 vcc, v0, v1", "v_cndmask_b32 v2, v0, v1, vcc"].repeat(10)).findings;
-    assert_eq!(findings.len(), 3);
-    assert!(findings[2].message.contains("by LLVM alone") && findings[2].message.ends_with("has 7 more of these"));
+    assert_eq!(findings.len(), 10);
+    let (last, other) = (&findings[9], findings[9].other.as_ref().unwrap());
+    assert!(last.message.contains(&format!("({}, by LLVM alone)", last.hazard.unwrap())));
+    assert_eq!((last.source, last.registers.unwrap().to_string()), (Some(Source::Llvm), "vcc".into()));
+    assert_eq!((other.address, &*other.instruction), (72, "v_cmp_eq_u32_e32 vcc, v0, v1"));
+    assert_eq!(last.fix, Some(Fix::Insert(vec!["s_nop 1".into()])));
 }
 
 #[test]

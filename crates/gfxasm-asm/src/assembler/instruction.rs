@@ -200,13 +200,15 @@ impl Assembler<'_> {
     }
 
     fn record(&mut self, codec: &Codec, parsed: &Parsed, text: &[u8], position: Position) {
-        let (file, line) = self.location(0).outermost_call().file_and_line();
+        let location = self.location(0);
+        let (file, line) = location.outermost_call().file_and_line();
         let instruction = SourceInstruction {
             section: self.section_of(position),
             offset: 0,
             size: parsed.instruction.size(),
             file,
             line,
+            allowed: location.allowed(&location),
             text: String::from_utf8_lossy(text).into_owned(),
             uses_symbols: self.seen.symbol,
             target: codec.target(),

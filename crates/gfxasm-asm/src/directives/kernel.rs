@@ -24,6 +24,7 @@ pub(crate) struct Kernels {
     waiting: Vec<(Position, Kernel)>,
     pub(super) waiting_fields: Vec<super::kernel_code::WaitingField>,
     has_named_target: bool,
+    pub recorded: Vec<crate::SourceDescriptor>,
 }
 
 impl Kernels {
@@ -277,6 +278,11 @@ impl Assembler<'_> {
             let fault = Fault::at(0, format!("symbol '{}.kd' is already defined", Escaped(&kernel.name)));
             self.error_at(&kernel.location, fault.earlier(self.symbols[id].location.clone()));
             return Ok(());
+        }
+        if self.options.record_instructions {
+            let (file, line) = kernel.location.outermost_call().file_and_line();
+            let (symbol, allowed) = ([&kernel.name[..], b".kd"].concat(), kernel.location.allowed(&self.location(0)));
+            self.kernels.recorded.push(crate::SourceDescriptor { symbol, file, line, allowed });
         }
         let entry = &mut self.symbols[code];
         let binding = entry.binding.unwrap_or(if entry.is_defined() { STB_LOCAL } else { STB_GLOBAL });

@@ -55,6 +55,7 @@ impl Assembler<'_> {
             |(position, instruction)| crate::SourceInstruction { offset: self.address(position), ..instruction };
         Assembly {
             instructions: instructions.map(placed).collect(),
+            descriptors: self.kernels.recorded,
             object,
             partial,
             target: self.codec.map(|codec| codec.target()),

@@ -4,4 +4,5 @@ pub(crate) mod cursor;
 pub(crate) mod reader;
 pub(crate) mod short_lines;
 pub(crate) mod source;
+mod waivers;
 pub(crate) mod words;

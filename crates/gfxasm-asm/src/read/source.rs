@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use gfxasm_support::{Escaped, file, input};
 
+use super::waivers;
 use crate::Place;
 
 type Bytes = Arc<dyn Deref<Target = [u8]> + Send + Sync>;
@@ -165,6 +166,25 @@ impl Location {
                 None => (source.name.clone(), lines + 1),
             };
         }
+    }
+
+    /// The comments that stand directly above this line, the line itself, and the others up to the offset `last`.
+    fn commented_lines(&self, last: usize) -> impl Iterator<Item = &[u8]> {
+        let (text, (_, mut start, end)) = (self.buffer.text(), self.buffer.line_around(self.offset));
+        while let Some((_, above, _)) = start.checked_sub(1).map(|before| self.buffer.line_around(before))
+            && waivers::is_comment(&text[above..start])
+        {
+            start = above;
+        }
+        let end = if last > end { self.buffer.line_around(last).2 } else { end };
+        text[start..end].split(|byte| matches!(byte, b'\n' | b'\r'))
+    }
+
+    /// The findings that comments waive from here to `last`, and at the calls of macros that led here.
+    pub fn allowed(&self, last: &Location) -> Option<Arc<str>> {
+        let last = if Arc::ptr_eq(&self.buffer, &last.buffer) { last.offset } else { 0 };
+        let calls = std::iter::successors(Some(self), |at| at.parent().filter(|_| at.is_expanded())).skip(1);
+        waivers::allowed_by(self.commented_lines(last).chain(calls.flat_map(|call| call.commented_lines(0))))
     }
 
     pub fn place(&self, length: usize) -> Place {

@@ -9,6 +9,7 @@ mod hex;
 mod input;
 mod progress;
 mod search;
+mod triage;
 
 use std::ffi::OsString;
 use std::io::Write;

@@ -11,6 +11,7 @@ mod live;
 mod llvm;
 #[path = "../support/mod.rs"]
 mod support;
+mod triage;
 
 use serde_json::Value;
 use support::Desk;

@@ -243,8 +243,9 @@ impl Rules for Hazards<'_> {
         }
     }
 
-    fn is_doubtful(&self, fault: &Fault) -> bool {
-        self.hazard(&fault.open).source == Source::Llvm
+    fn hazard_of(&self, fault: &Fault) -> Option<(&'static str, Source)> {
+        let hazard = self.hazard(&fault.open);
+        Some((hazard.name, hazard.source))
     }
 
     fn step(&self, index: usize, state: &mut State, faults: &mut Vec<Fault>) {

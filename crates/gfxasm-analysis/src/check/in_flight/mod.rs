@@ -4,6 +4,7 @@
 mod solve;
 mod uses;
 
+use gfxasm_code::finding::{Fix, Other, Severity};
 use gfxasm_code::flow::{Destination, Flow, HighBits, control_of};
 use gfxasm_isa::{Codec, Control, Instruction, Processor, RegisterRange};
 
@@ -14,7 +15,6 @@ pub(super) use uses::{BOTH_HALVES, Use};
 
 /// A message shows this many of a path's branches.
 const BRANCHES_SHOWN: usize = 8;
-const DOUBTFUL_SHOWN: usize = 3;
 
 /// A function, with the registers that each instruction uses.
 pub(super) struct Code<'a> {
@@ -72,29 +72,17 @@ impl<'a> Code<'a> {
         if !solution.is_complete {
             notes.not_checked(rule, self.flow.place(0), "functions with too much in flight to follow");
         }
-        let (mut totals, mut shown) = ([0_usize; 256], [0_usize; 256]);
-        solution.faults.iter().for_each(|fault| totals[usize::from(fault.open.kind)] += 1);
         for fault in &solution.faults {
-            let kind = usize::from(fault.open.kind);
-            shown[kind] += 1;
-            let more = match (rules.is_doubtful(fault), totals[kind] - shown[kind]) {
-                (true, _) if shown[kind] > DOUBTFUL_SHOWN => continue,
-                (true, more @ 1..) if shown[kind] == DOUBTFUL_SHOWN => {
-                    format!("; the function has {more} more of these")
-                }
-                _ => String::new(),
-            };
             let (first, cause) = (fault.open.first as usize, rules.cause(fault));
             let [earlier, later] = [first, fault.second].map(|step| self.flow.text(step));
             let (at, path) = (self.position(first, notes), self.route(solution.path(self.flow, fault), notes));
-            let fix = match fault.fix.as_slice() {
-                [one, two, ..] if one == two && fault.fix.last() == Some(one) => {
-                    format!("`{one}` {} times", fault.fix.len())
-                }
-                several => format!("`{}`", several.join("` and `")),
-            };
-            let message = format_args!("`{later}` {cause} `{earlier}` at {at}, {path}; insert {fix} before it{more}");
-            notes.warning(rule, self.flow.place(fault.second), message);
+            let fix = Fix::Insert(fault.fix.clone());
+            let message = format!("`{later}` {cause} `{earlier}` at {at}, {path}; {fix}");
+            let line = self.flow.place(first).and_then(|place| notes.line(place)).cloned();
+            let finding = notes.add(Severity::Warning, rule, self.flow.place(fault.second), message);
+            (finding.hazard, finding.source) = rules.hazard_of(fault).unzip();
+            finding.other = Some(Other::new(self.flow.steps[first].address, earlier, line));
+            (finding.instruction, finding.registers, finding.fix) = (Some(later), fault.registers, Some(fix));
         }
         self.note_blind_spots(rule, notes);
     }

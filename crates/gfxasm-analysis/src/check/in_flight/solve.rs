@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use gfxasm_code::flow::Flow;
 use gfxasm_isa::RegisterRange;
+use gfxasm_isa::hazards::Source;
 
 /// How many [`Open`] values the blocks of one function may hold together.
 const MOST_STORED: usize = 12_000_000;
@@ -92,9 +93,9 @@ pub(in crate::check) trait Rules {
     /// The words between the second instruction and the first in a message.
     fn cause(&self, fault: &Fault) -> String;
 
-    /// Whether the sources disagree on it, so that a few findings of its kind are enough for one function.
-    fn is_doubtful(&self, _: &Fault) -> bool {
-        false
+    /// The hazard's name, and who asks for it.
+    fn hazard_of(&self, _: &Fault) -> Option<(&'static str, Source)> {
+        None
     }
 }
 

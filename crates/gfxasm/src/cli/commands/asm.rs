@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use gfxasm_analysis::{check, loose};
 use gfxasm_asm::{Assembly, Diagnostic, Linker, Options, Severity, Source, parse_definition};
+use gfxasm_code::triage::Triage;
 use gfxasm_code::{Lines, Program};
 use gfxasm_isa::{Filler, Processor, Target};
 use gfxasm_object::CodeObject;
@@ -131,11 +132,12 @@ impl Arguments {
         };
         let mut options = check::Options::default();
         options.lines = Some(&lines);
-        let report = check::check(&Program::new(object, None, self.target.wave).map_err(unreadable)?, options);
+        let mut report = check::check(&Program::new(object, None, self.target.wave).map_err(unreadable)?, options);
+        let triage = Triage { deny: self.deny.iter().cloned().collect(), ..Triage::default() };
+        triage.apply(&mut report.findings);
         report.findings.iter().for_each(|finding| to_stderr(super::check::line(path, finding, None)));
         report.not_checked.iter().for_each(|gap| to_stderr(format_args!("{}: not checked: {gap}", files::shown(path))));
-        let fails =
-            report.count(gfxasm_code::Severity::Error) > 0 || self.deny.is_some() && !report.findings.is_empty();
+        let fails = report.findings.iter().any(|finding| triage.fails(finding));
         if fails { Err(Failure::reported(Exit::No)) } else { Ok(()) }
     }
 

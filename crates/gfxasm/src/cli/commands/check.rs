@@ -2,6 +2,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use gfxasm_analysis::check::{self, Options, Report};
+use gfxasm_code::triage::{Facts, Triaged};
 use gfxasm_code::{Finding, Severity};
 use gfxasm_support::text::counted;
 use serde::Serialize;
@@ -9,14 +10,14 @@ use serde::Serialize;
 use crate::cli::failure::{Exit, Failure, Outcome};
 use crate::cli::files::{shown, stdout};
 use crate::cli::input::{Input, Selection};
+use crate::cli::triage::TriageArguments;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A code object, a file that holds some, or assembly source
     file: PathBuf,
-    /// Exit with 1 for warnings too
-    #[arg(long, value_name = "warnings", value_parser = ["warnings"], hide_possible_values = true)]
-    deny: Option<String>,
+    #[command(flatten)]
+    triage: TriageArguments,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -33,13 +34,20 @@ struct Located {
     object: Option<usize>,
 }
 
+impl Triaged for Located {
+    fn facts(&self) -> Facts<'_> {
+        self.finding.facts()
+    }
+}
+
 #[derive(Serialize)]
 struct Json<'a> {
     findings: &'a [Located],
     not_checked: &'a [check::Unchecked],
 }
 
-pub fn run(Arguments { file, deny, json, selection }: Arguments) -> Outcome {
+pub fn run(Arguments { file, triage: flags, json, selection }: Arguments) -> Outcome {
+    let triage = flags.read(&check::names())?;
     let (reports, searched) = Input::read_with_lines(&file, &selection)?.map(&selection, |found| {
         // Damaged debug information costs a finding only its line.
         let (program, lines) = (found.program(&selection)?, found.lines().unwrap_or_default());
@@ -48,7 +56,7 @@ pub fn run(Arguments { file, deny, json, selection }: Arguments) -> Outcome {
         (options.bundle_entry, options.target) = (found.embedded.id, selection.target.target);
         Ok((check::check(&program, options), found.in_container.then_some(found.index)))
     });
-    if reports.is_empty() {
+    if reports.is_empty() || searched.is_err() && flags.records() {
         return searched;
     }
     let (mut findings, mut gaps) = (Vec::new(), Report::default());
@@ -56,6 +64,7 @@ pub fn run(Arguments { file, deny, json, selection }: Arguments) -> Outcome {
         findings.extend(report.findings.drain(..).map(|finding| Located { finding, object }));
         gaps.append(report);
     }
+    flags.apply(&triage, &mut findings)?;
     let errors = findings.iter().filter(|located| located.finding.severity == Severity::Error).count();
     let out = &mut io::BufWriter::new(stdout());
     if json {
@@ -67,7 +76,7 @@ pub fn run(Arguments { file, deny, json, selection }: Arguments) -> Outcome {
     }
     out.flush()?;
     searched?;
-    if errors > 0 || deny.is_some() && !findings.is_empty() { Err(Failure::reported(Exit::No)) } else { Ok(()) }
+    if findings.iter().any(|finding| triage.fails(finding)) { Err(Failure::reported(Exit::No)) } else { Ok(()) }
 }
 
 /// A finding after its line of source, or else after the file and the object's number in it.
