@@ -12,3 +12,4 @@ pub mod loose;
 mod occupancy;
 pub mod size;
 mod source;
+pub mod starter;

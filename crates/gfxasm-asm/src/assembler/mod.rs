@@ -21,7 +21,7 @@ use crate::assembler::sections::{Fixup, OpenSection, Part, Position, SectionKey}
 use crate::assembler::symbols::{Definition, SymbolId, Symbols};
 use crate::assembler::target::{RegisterCounts, Waves};
 use crate::diagnostic::{Fault, Outcome};
-use crate::directives::{Conditions, Kernels, Macros, Notes, RawRelocation};
+use crate::directives::{Blocks, Conditions, Kernels, Macros, Notes, RawRelocation};
 use crate::expressions::evaluate::Evaluator;
 use crate::expressions::expression::{Operation, Seen};
 use crate::expressions::obstacles::Obstacles;
@@ -101,6 +101,7 @@ pub(crate) struct Assembler<'a> {
     pub address_significant: Option<Vec<SymbolId>>,
     pub is_laid_out: bool,
     pub kernels: Kernels,
+    pub blocks: Blocks,
     pub notes: Notes,
     pub dwarf: crate::dwarf::Dwarf,
     pub lifted: crate::directives::Lifted,
@@ -163,6 +164,7 @@ impl<'a> Assembler<'a> {
             address_significant: None,
             is_laid_out: false,
             kernels: Kernels::default(),
+            blocks: Blocks::default(),
             notes: Notes::default(),
             dwarf: Default::default(),
             lifted: Default::default(),
@@ -342,7 +344,7 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    fn label(&mut self, name: &[u8], at: usize) -> Outcome {
+    pub fn label(&mut self, name: &[u8], at: usize) -> Outcome {
         if matches!(name, b"" | b".") || name.iter().fold(false, |any, &byte| any | (byte == 0)) {
             return Err(Fault::at(at, "invalid name for a label"));
         }

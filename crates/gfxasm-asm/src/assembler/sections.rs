@@ -190,6 +190,11 @@ impl Assembler<'_> {
         position.offset.wrapping_add(part.start + gaps)
     }
 
+    /// The section and the address.
+    pub fn place_of(&self, position: Position) -> (usize, u64) {
+        (self.section_of(position), self.address(position))
+    }
+
     /// Where the section ends. Final only after layout.
     pub fn section_size(&self, section: usize) -> u64 {
         let last = self.sections[section].parts.last().map(|&part| &self.parts[part]);

@@ -103,7 +103,7 @@ impl Symbols {
         &self.names[start..end]
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = SymbolId> + use<> {
+    pub fn ids(&self) -> impl Iterator<Item = SymbolId> + Clone + use<> {
         (0..self.all.len() as u32).map(SymbolId)
     }
 

@@ -129,6 +129,7 @@ impl Assembler<'_> {
     /// Raises the symbols that count registers to cover an instruction's.
     #[cold]
     pub fn count_registers(&mut self, used: [u16; 3], at: usize) -> Outcome {
+        self.blocks.note_registers(used);
         self.register_counts.0 = std::array::from_fn(|file| used[file].max(self.register_counts.0[file]));
         if !self.is_hsa() {
             self.define_kernel_counts();

@@ -34,16 +34,23 @@ impl Kernels {
     }
 }
 
-struct Kernel {
-    name: Vec<u8>,
-    location: Location,
-    target: Target,
-    given: Vec<(Directive, Operand, Location)>,
+pub(super) struct Kernel {
+    pub name: Vec<u8>,
+    pub location: Location,
+    pub target: Target,
+    pub given: Vec<(Directive, Operand, Location)>,
     plain_bits: Vec<(Bits, u32)>,
     /// A line of the block has been reported, so the checks of the whole would only repeat it.
-    is_faulty: bool,
+    pub is_faulty: bool,
     /// After a stray line, its end was found further on.
     has_end: bool,
+}
+
+impl Kernel {
+    pub fn new(name: &[u8], location: Location, target: Target) -> Kernel {
+        let (given, plain_bits) = (Vec::new(), Vec::new());
+        Kernel { name: name.to_vec(), location, target, given, plain_bits, is_faulty: false, has_end: false }
+    }
 }
 
 /// These decide how other values are counted or checked, so they cannot wait for later symbols.
@@ -113,15 +120,7 @@ impl Assembler<'_> {
             let (name, is_faulty) = (name.as_ref().cloned().unwrap_or_default(), name.is_err());
             let target =
                 self.waves.by_kernel.get(&name).and_then(|&wave| target.with_wave(wave).ok()).unwrap_or(target);
-            self.kernels.open = Some(Kernel {
-                name,
-                location,
-                target,
-                given: Vec::new(),
-                plain_bits: Vec::new(),
-                is_faulty,
-                has_end: false,
-            });
+            self.kernels.open = Some(Kernel { is_faulty, ..Kernel::new(&name, location, target) });
         }
         name.map(drop)
     }
@@ -158,7 +157,13 @@ impl Assembler<'_> {
         outcome.inspect_err(|_| self.abandon_kernel())
     }
 
-    fn kernel_directive(&mut self, kernel: &mut Kernel, name: &[u8], at: usize, cursor: &mut Cursor) -> Outcome {
+    pub(super) fn kernel_directive(
+        &mut self,
+        kernel: &mut Kernel,
+        name: &[u8],
+        at: usize,
+        cursor: &mut Cursor,
+    ) -> Outcome {
         let span = at..at + name.len();
         if name == b".amdhsa_bits" && self.strict {
             let first = self.absolute(cursor)?;
@@ -206,7 +211,7 @@ impl Assembler<'_> {
     }
 
     /// The values that are known, with the defaults that the options change.
-    fn settings(&mut self, kernel: &Kernel) -> Settings {
+    pub(super) fn settings(&mut self, kernel: &Kernel) -> Settings {
         let mut settings = Settings::new(kernel.target);
         let modes = [
             (self.options.compute_unit_mode, Directive::WorkgroupProcessorMode, 0),
@@ -222,7 +227,7 @@ impl Assembler<'_> {
     }
 
     /// Builds the descriptor, and reports its faults. `end` is given where LLVM checks the values, at the block's end.
-    fn descriptor(&mut self, kernel: &Kernel, end: Option<usize>) -> Descriptor {
+    pub(super) fn descriptor(&mut self, kernel: &Kernel, end: Option<usize>) -> Descriptor {
         let (mut descriptor, faults) = self.settings(kernel).build();
         for fault in faults {
             let own =
@@ -242,22 +247,28 @@ impl Assembler<'_> {
         descriptor
     }
 
-    fn close_kernel(&mut self, kernel: Kernel, at: usize) -> Outcome {
-        let given = |directive| kernel.given.iter().find(|given| given.0 == directive).map(|given| given.1);
-        let wave = match given(Directive::Wave32) {
+    /// Records the kernel's wave size, for a second pass if its code was read with another.
+    pub(super) fn note_wave(&mut self, kernel: &Kernel) {
+        let line = kernel.given.iter().find(|given| given.0 == Directive::Wave32);
+        let wave = match line.map(|line| line.1) {
             Some(Operand::Number(0)) => Wave::W64,
             Some(_) => Wave::W32,
             None => kernel.target.wave(),
         };
         self.waves.stated.push((kernel.name.clone(), wave));
         if let Some(asked) = self.options.wave.filter(|&asked| self.strict && !self.waves.is_chosen && asked != wave)
-            && let Some(line) = kernel.given.iter().find(|given| given.0 == Directive::Wave32)
+            && let Some(line) = line
         {
             let (stated, asked) = (wave.lanes(), asked.lanes());
             let fault =
                 Fault::at(0, format!("this kernel runs in wave{stated}, but its code was read for wave{asked}"));
             self.error_at(&line.2, fault.hint("leave out --wave, and each descriptor decides".to_owned()));
         }
+    }
+
+    fn close_kernel(&mut self, kernel: Kernel, at: usize) -> Outcome {
+        let given = |directive| kernel.given.iter().find(|given| given.0 == directive).map(|given| given.1);
+        self.note_wave(&kernel);
         if kernel.is_faulty {
             return Ok(());
         }
@@ -271,13 +282,19 @@ impl Assembler<'_> {
         if self.options.listing.is_some() {
             self.list_kernel(&kernel);
         }
+        let start = self.place_descriptor(&kernel, &bytes)?;
+        self.kernels.waiting.extend(start.filter(|_| !is_known).map(|start| (start, kernel)));
+        Ok(())
+    }
 
+    /// Emits a descriptor with its symbol. `None` after an error that has been reported.
+    pub(super) fn place_descriptor(&mut self, kernel: &Kernel, bytes: &[u8]) -> Outcome<Option<Position>> {
         let code = self.symbols.named(&kernel.name);
         let id = self.symbols.named(&[&kernel.name[..], b".kd"].concat());
         if self.symbols[id].is_defined() {
             let fault = Fault::at(0, format!("symbol '{}.kd' is already defined", Escaped(&kernel.name)));
             self.error_at(&kernel.location, fault.earlier(self.symbols[id].location.clone()));
-            return Ok(());
+            return Ok(None);
         }
         if self.options.record_instructions {
             let (file, line) = kernel.location.outermost_call().file_and_line();
@@ -296,7 +313,7 @@ impl Assembler<'_> {
         let symbol = &mut self.symbols[id];
         (symbol.binding, symbol.visibility, symbol.kind) = (Some(binding), visibility, STT_OBJECT);
         (symbol.size, symbol.location) = (Some(Size::Known(Descriptor::SIZE as u64)), Some(kernel.location.clone()));
-        self.emit(&bytes)?;
+        self.emit(bytes)?;
         let distance = [
             Operation::Symbol(code, Some(Specifier::REL64)),
             Operation::Symbol(id, None),
@@ -308,10 +325,7 @@ impl Assembler<'_> {
         if let Some(fixup) = self.fixups.last_mut() {
             fixup.location = kernel.location.clone();
         }
-        if !is_known {
-            self.kernels.waiting.push((start, kernel));
-        }
-        Ok(())
+        Ok(Some(start))
     }
 
     fn list_kernel(&mut self, kernel: &Kernel) {
@@ -342,19 +356,24 @@ impl Assembler<'_> {
         self.sections[section].header.data.get_mut(offset..offset + length)
     }
 
+    /// Whether each value that came later is a number now. The others are reported.
+    pub(super) fn settle_values(&mut self, kernel: &Kernel) -> bool {
+        let mut is_known = true;
+        for (_, value, location) in &kernel.given {
+            if let Operand::Later(expression) = *value
+                && let Err(fault) = self.final_number(expression)
+            {
+                self.error_at(location, fault);
+                is_known = false;
+            }
+        }
+        is_known
+    }
+
     /// Fills in the descriptors whose values came later.
     pub fn finish_kernels(&mut self) {
         for (position, kernel) in std::mem::take(&mut self.kernels.waiting) {
-            let mut is_known = true;
-            for (_, value, location) in &kernel.given {
-                if let Operand::Later(expression) = *value
-                    && let Err(fault) = self.final_number(expression)
-                {
-                    self.error_at(location, fault);
-                    is_known = false;
-                }
-            }
-            if let Some(descriptor) = is_known.then(|| self.descriptor(&kernel, None))
+            if let Some(descriptor) = self.settle_values(&kernel).then(|| self.descriptor(&kernel, None))
                 && let Some(bytes) = self.bytes_at(position, Descriptor::SIZE)
             {
                 bytes.copy_from_slice(&descriptor.0);

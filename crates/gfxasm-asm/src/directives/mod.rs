@@ -1,5 +1,6 @@
 //! Statements that start with a dot.
 
+mod block;
 mod conditional;
 mod data;
 mod kernel;
@@ -11,6 +12,7 @@ mod section;
 mod substitute;
 mod symbol;
 
+pub(crate) use block::{Blocks, Unsettled};
 pub(crate) use conditional::Conditions;
 pub(crate) use data::{RawRelocation, fits};
 pub(crate) use kernel::Kernels;
@@ -31,6 +33,7 @@ use crate::read::cursor::Cursor;
 const COMMON: &str = ".set .byte .short .long .quad .float .ascii .asciz .fill .p2align .text .rodata .section .globl \
     .protected .type .size .macro .endm .rept .endr .ifdef .ifndef .elseif .else .endif .include .error \
     .amdgcn_target .amdhsa_kernel .amdgpu_metadata .amdhsa_code_object_version";
+const OF_BLOCKS: &str = ".kernel .end_kernel .argument .group_size .lds .scratch";
 
 impl Assembler<'_> {
     /// `name` stands at `at`, and the cursor is after it.
@@ -129,6 +132,11 @@ impl Assembler<'_> {
             b".amd_amdgpu_isa" if !self.is_hsa() => self.isa_note(c),
             b".amd_kernel_code_t" if !self.is_hsa() => return self.kernel_code(at, c),
             b".amdgpu_hsa_kernel" if !self.is_hsa() => self.mark_kernel(c),
+            b".kernel" if self.strict => self.open_block(at, c),
+            b".argument" | b".group_size" | b".lds" | b".scratch" | b".end_kernel" if self.strict => {
+                self.block_statement(name, at, c)
+            }
+            _ if self.blocks.is_open() && name.starts_with(b".amdhsa_") => self.block_statement(name, at, c),
             b".gfxasm_layout" if self.strict => return self.layout_block(at, c),
             b".gfxasm_pc" if self.strict => self.label_getpc(at, c),
             b".gfxasm_keep" if self.strict => self.keep(at, c),
@@ -166,7 +174,8 @@ impl Assembler<'_> {
         if self.strict && matches!(name, b".amd_kernel_code_t" | b".amd_amdgpu_hsa_metadata") {
             let _ = self.raw_block(at, &format!(".end_{}", String::from_utf8_lossy(&name[1..])));
         }
-        let known = self.gives_hints().then(|| COMMON.split(' ').map(str::as_bytes).chain(self.macros.names()));
+        let names = COMMON.split(' ').chain(OF_BLOCKS.split(' ').filter(|_| self.strict));
+        let known = self.gives_hints().then(|| names.map(str::as_bytes).chain(self.macros.names()));
         let nearest = || suggestion(name, known?);
         Fault::over(at..at + name.len(), "unknown directive")
             .hint((!hint.is_empty()).then(|| hint.to_owned()).or_else(nearest))

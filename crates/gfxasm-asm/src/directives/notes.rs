@@ -174,10 +174,13 @@ impl Assembler<'_> {
         })
     }
 
+    pub(super) fn note_section(&mut self, is_loaded: bool) -> usize {
+        let flags = if is_loaded { SHF_ALLOC.into() } else { 0 };
+        self.find_section((b".note".into(), None, None, None), |name| Section::new(name, SHT_NOTE, flags))
+    }
+
     fn note(&mut self, owner: &str, kind: u32, contents: &[u8]) -> Outcome {
-        let flags = if self.is_hsa() && kind != NT_VERSION { SHF_ALLOC.into() } else { 0 };
-        let section =
-            self.find_section((b".note".into(), None, None, None), |name| Section::new(name, SHT_NOTE, flags));
+        let section = self.note_section(self.is_hsa() && kind != NT_VERSION);
         self.within(section, |this| {
             this.emit([owner.len() as u32 + 1, contents.len() as u32, kind].map(u32::to_le_bytes).as_flattened())?;
             this.emit(&[owner.as_bytes(), b"\0"].concat())?;
@@ -210,6 +213,15 @@ impl Assembler<'_> {
             });
         }
     }
+}
+
+/// A whole note with this metadata, for a section that has been laid out.
+pub(super) fn metadata_note(document: &Value) -> Vec<u8> {
+    let contents = document.to_message_pack();
+    let header = [b"AMDGPU\0".len() as u32, contents.len() as u32, NT_AMDGPU_METADATA].map(u32::to_le_bytes);
+    let mut note = [header.as_flattened(), b"AMDGPU\0\0", &contents].concat();
+    note.resize(note.len().next_multiple_of(4), 0);
+    note
 }
 
 /// Copies a line without assembly's comments. YAML's own stay.

@@ -83,10 +83,6 @@ impl Assembler<'_> {
         (section, self.section_size(section))
     }
 
-    fn place_of(&self, position: Position) -> (usize, u64) {
-        (self.section_of(position), self.address(position))
-    }
-
     fn append_table(&mut self, section: usize, table: Table) -> Outcome {
         // Only the last part can grow without moving anything.
         self.part = self.sections[section].parts.last().copied().unwrap_or_default();

@@ -12,6 +12,7 @@ use crate::assembler::Assembler;
 use crate::assembler::sections::{Field, Fixup};
 use crate::assembler::symbols::{Definition, Size, SymbolId};
 use crate::diagnostic::{Fault, Outcome, suggestion};
+use crate::directives::Unsettled;
 use crate::expressions::evaluate::{Term, Unknown, Value};
 use crate::expressions::expression::{Expression, Operation, Specifier};
 use crate::options::rule;
@@ -42,6 +43,7 @@ impl Assembler<'_> {
         if !self.is_cut_short {
             self.check_numbered_labels();
             self.check_frame_closed();
+            self.check_block_closed();
             self.finish_notes();
             if self.options.listing.is_none() && self.lay_out() {
                 self.check_kept();
@@ -92,6 +94,13 @@ impl Assembler<'_> {
                 Err(fault) => self.error_at(&raw.location, fault),
             }
         }
+        self.finish_blocks(|this| {
+            let branches = pending.iter().filter(|each| each.kind == relocation::REL16);
+            Unsettled {
+                branches: branches.map(|each| (each.section, each.offset)).collect(),
+                undefined: pending.iter().filter_map(|each| each.symbol).find(|&id| !this.symbols[id].is_defined()),
+            }
+        });
 
         let mut needed = vec![false; self.symbols.len()];
         let signatures = self.sections.iter().filter_map(|section| Some(section.group?.0));

@@ -47,11 +47,14 @@ fn keys(parameter: &Parameter, items: u64) -> String {
     }
 }
 
-/// OpenCL's name of a type.
+/// A type by OpenCL's name or by ours.
 fn type_of(name: &str) -> Option<&'static str> {
     let (c, ours) =
         ("char uchar short ushort int uint long ulong half float double", "i8 u8 i16 u16 i32 u32 i64 u64 f16 f32 f64");
-    c.split(' ').zip(ours.split(' ')).find_map(|(known, ty)| (known == name).then_some(ty))
+    c.split(' ')
+        .zip(ours.split(' '))
+        .chain([("bf16", "bf16")])
+        .find_map(|(known, ty)| (known == name || ty == name).then_some(ty))
 }
 
 /// A string of TOML, with everything that a terminal could act on escaped.

@@ -11,6 +11,7 @@ mod graph;
 mod info;
 mod lift;
 mod manual;
+mod new;
 mod oracle;
 mod replace;
 mod replay;
@@ -32,6 +33,8 @@ pub use asm::report;
 /// A variant's doc comment is its line in `--help`.
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Write a first kernel for a processor, and a launch that runs it
+    New(new::Arguments),
     /// Assemble sources and link them into a code object
     Asm(Box<asm::Arguments>),
     /// List the instructions of a code object, or of loose bytes
@@ -75,6 +78,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, jobs: Option<NonZeroUsize>) -> Outcome {
         match self {
+            Command::New(arguments) => new::run(arguments),
             Command::Asm(arguments) => asm::run(*arguments),
             Command::Disasm(arguments) => disasm::run(arguments),
             Command::Explain(arguments) => explain::run(arguments),
