@@ -32,8 +32,9 @@ pub use encoding::{DecodeError, FieldValue, Instruction, Literal};
 pub use legality::Rule;
 pub use model::{
     Access, Action, Atomic, Cache, Condition, Control, Counter, Cube, ExportTarget, Extension, Family, Half,
-    HardwareBits, ImageOptions, Logic, MatrixShape, Message, Modifier, Operation, Pick, Pipe, Place, RegisterFile,
-    RegisterRange, Role, Shuffle, Space, Special, Test, Type, TypedOperand, Unit, View, Wait, WaveSync,
+    HardwareBits, ImageOptions, LdsAccess, Logic, MatrixShape, Message, Modifier, Operation, Pick, Pipe, Place, Queue,
+    Queues, RegisterFile, RegisterRange, Role, Shuffle, Space, Special, Test, Type, TypedOperand, Unit, View, Wait,
+    WaveSync,
 };
 pub use operand::value::{Operand, OperandValue, UnusedBits};
 pub use syntax::{

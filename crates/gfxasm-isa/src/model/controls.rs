@@ -65,6 +65,17 @@ pub enum ExportTarget {
     Reserved(u8),
 }
 
+impl ExportTarget {
+    /// Exports stay in order among colours (0), among positions (1), and among the rest (2).
+    pub fn kind(self) -> u8 {
+        match self {
+            ExportTarget::Colour(_) | ExportTarget::Depth | ExportTarget::Null | ExportTarget::Reserved(..12) => 0,
+            ExportTarget::Position(_) | ExportTarget::Reserved(12..20) => 1,
+            _ => 2,
+        }
+    }
+}
+
 impl View<'_> {
     fn number_of(&self, kind: Kind) -> Option<u32> {
         let slot = self.form.layout().operands().iter().find(|slot| slot.kind == kind)?;

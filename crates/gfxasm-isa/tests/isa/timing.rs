@@ -44,3 +44,32 @@ fn waits_name_their_counters() {
         assert_eq!(found.join(" "), expected, "{text}");
     }
 }
+
+#[test]
+fn memory_instructions_enter_their_queues() {
+    for (target, text, expected) in [
+        ("gfx600", "buffer_store_dword v1, off, s[0:3], 0", "vmcnt expcnt"),
+        ("gfx900", "flat_load_dword v0, v[0:1]", "vmcnt lgkmcnt"),
+        ("gfx950", "buffer_load_dword v0, s[8:11], 0 offen lds", "vmcnt, vmcnt writes"),
+        ("gfx1030", "global_store_dword v0, v1, s[0:1]", "vscnt"),
+        ("gfx1030", "global_atomic_add v0, v0, v1, s[0:1] glc", "vmcnt"),
+        ("gfx1030", "buffer_gl0_inv", ""),
+        ("gfx1100", "ds_add_u32 v0, v1", "lgkmcnt, lgkmcnt reads writes"),
+        ("gfx1100", "ds_bpermute_b32 v0, v1, v2", "lgkmcnt"),
+        ("gfx1201", "global_wb", "storecnt"),
+        ("gfx1201", "s_barrier_signal_isfirst -1", "kmcnt"),
+        ("gfx1250", "global_load_async_to_lds_b32 v1, v0, s[0:1]", "asynccnt xcnt, asynccnt writes"),
+        ("gfx1250", "ds_load_b32 v1, v0", "dscnt, dscnt reads"),
+    ] {
+        let (codec, instruction) = (strict(target), parsed(target, text));
+        let name = |queue: gfxasm_isa::Queue| queue.counter(codec.target().processor()).0.name();
+        let mut found = codec.queues(&instruction).iter().map(name).collect::<Vec<_>>().join(" ");
+        if let Some(access) = codec.lds_access(&instruction) {
+            found += &format!(", {}", name(access.queue));
+            found.extend(
+                [(access.reads, " reads"), (access.writes, " writes")].map(|(is, it)| if is { it } else { "" }),
+            );
+        }
+        assert_eq!(found, expected, "{target} {text}");
+    }
+}

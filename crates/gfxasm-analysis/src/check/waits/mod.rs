@@ -1,12 +1,10 @@
 //! The rule `missing-wait`: a register is used while a memory operation still holds it.
 
-mod queues;
-
-use gfxasm_isa::{Control, Counter, ExportTarget, Feature, Instruction, Pipe, Processor, RegisterRange, Unit, Wait};
+use gfxasm_isa::{Control, Counter, Family, Feature, Instruction, Pipe, Processor, Queue, Queues};
+use gfxasm_isa::{RegisterFile, RegisterRange, Unit, Wait};
 
 use super::Notes;
 use super::in_flight::{Code, Fault, Open, Rules, State, Use, common, role};
-use queues::{Queue, Queues, is_flat};
 
 const RULE: &str = "missing-wait";
 /// The variant of an operation that writes its result in no fixed order with any other.
@@ -73,7 +71,7 @@ impl Waits<'_> {
     /// Operations of one queue with the same variant write their results in order.
     fn variant(&self, index: usize, instruction: &Instruction, queue: Queue) -> u16 {
         match queue {
-            Queue::Export => self.code.codec().view(instruction).export_target().map_or(0, export_kind),
+            Queue::Export => self.code.codec().view(instruction).export_target().map_or(0, |it| it.kind().into()),
             // Loads are 0, and stores 1.
             Queue::VectorAddress => u16::from(!self.code.uses(index).iter().any(|used| used.plays(role::WRITE))),
             _ if queue.holds_sources() => 0,
@@ -174,21 +172,24 @@ impl Waits<'_> {
             // gfx12's guide promises a stall where a counter would overflow. Elsewhere the count just stays at its most.
             open.elapsed < most || !self.processor.has(Feature::Gfx12)
         });
-        for queue in Queue::ALL.into_iter().filter(|&queue| entered.has(queue)) {
+        for queue in entered.iter() {
             let (kind, variant, first) = (queue as u8, self.variant(index, instruction, queue), index as u32);
-            for used in self.code.uses(index).iter().filter(|used| queue.holds(used)) {
+            for used in self.code.uses(index).iter().filter(|used| holds(queue, used)) {
                 state.begin(Open { kind, variant, registers: used.registers, halves: used.halves, elapsed: 0, first });
             }
         }
     }
 }
 
-/// Exports stay in order among colours, among positions, and among the rest.
-fn export_kind(target: ExportTarget) -> u16 {
-    match target {
-        ExportTarget::Colour(_) | ExportTarget::Depth | ExportTarget::Null | ExportTarget::Reserved(..12) => 0,
-        ExportTarget::Position(_) | ExportTarget::Reserved(12..20) => 1,
-        _ => 2,
+fn is_flat(instruction: &Instruction) -> bool {
+    instruction.family() == Family::Flat
+}
+
+fn holds(queue: Queue, used: &Use) -> bool {
+    match queue {
+        Queue::GdsData => used.plays(role::READ) && used.registers.file != RegisterFile::M0,
+        Queue::StoreData => used.plays(role::DATA),
+        _ => used.plays(if queue.holds_sources() { role::READ } else { role::WRITE }),
     }
 }
 
@@ -205,7 +206,7 @@ impl Rules for Waits<'_> {
 
     fn step(&self, index: usize, state: &mut State, faults: &mut Vec<Fault>) {
         let Some(instruction) = self.code.instruction(index) else { return state.open.clear() };
-        let entered = Queues::entered_by(instruction, self.code.uses(index), self.code.codec());
+        let entered = self.code.codec().queues(instruction);
         if !state.open.is_empty() {
             self.code.codec().waits(instruction, &mut |wait| match wait {
                 Wait::Until(counter, count) => self.wait(state, counter, count),
