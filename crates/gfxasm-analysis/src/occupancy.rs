@@ -1,61 +1,13 @@
 //! How many waves of a kernel a SIMD can hold, and what keeps it from holding more.
 
+use gfxasm_code::hardware::Hardware;
 use gfxasm_code::launch::Launch;
-use gfxasm_isa::{Feature, Wave};
+use gfxasm_isa::Feature;
 use gfxasm_object::descriptor::Directive;
 use serde::Serialize;
 
 /// What a work-group may hold where the metadata does not say.
 const LARGEST_GROUP: u64 = 1024;
-
-/// The unit that a work-group runs on: a compute unit, or a work-group processor.
-pub(crate) struct Hardware {
-    simds: u32,
-    /// Of each SIMD.
-    wave_slots: u32,
-    /// Of each SIMD's lane, at the kernel's wave size.
-    vgprs: u32,
-    vgpr_granule: u32,
-    lds: u32,
-    pub lds_of_group: u32,
-    /// A work-group of several waves takes one.
-    barriers: u32,
-}
-
-impl Hardware {
-    pub fn of(launch: &Launch) -> Hardware {
-        let has = |feature| launch.processor.has(feature);
-        let (wave_slots, vgprs, vgpr_granule) = match () {
-            _ if has(Feature::LargeFile) => (16, 1536, 24),
-            _ if has(Feature::Gfx1030) => (16, 1024, 16),
-            _ if has(Feature::Gfx10) => (20, 1024, 8),
-            _ if has(Feature::Gfx90a) => (8, 512, 8),
-            _ => (10, 256, 4),
-        };
-        let halved = u32::from(has(Feature::Gfx10) && launch.wave == Wave::W64);
-        let lds_of_group = gfxasm_object::descriptor::lds_limit(launch.processor);
-        let units = 1 + launch.value(Directive::WorkgroupProcessorMode);
-        Hardware {
-            simds: if has(Feature::Gfx10) && !has(Feature::Gfx1250) { 2 * units } else { 4 },
-            wave_slots,
-            vgprs: vgprs >> halved,
-            vgpr_granule: vgpr_granule >> halved,
-            lds: lds_of_group * units,
-            lds_of_group,
-            barriers: 16 * units,
-        }
-    }
-
-    /// The waves on the fullest SIMD, when as many work-groups run as there is room for.
-    fn waves_in_groups(&self, group_waves: u32, lds: u32) -> u32 {
-        let mut groups = self.simds * self.wave_slots / group_waves;
-        if group_waves > 1 {
-            groups = groups.min(self.barriers);
-        }
-        groups = groups.min(self.lds.checked_div(lds).unwrap_or(u32::MAX));
-        (groups * group_waves).div_ceil(self.simds)
-    }
-}
 
 /// A model's figure, not a measurement. It knows nothing of LDS that is added at launch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -72,7 +24,8 @@ pub struct Occupancy {
 impl Occupancy {
     /// `sgprs` includes `vcc` and its kin.
     pub(crate) fn of(launch: &Launch, sgprs: u32) -> Occupancy {
-        let (hardware, processor) = (Hardware::of(launch), launch.processor);
+        let processor = launch.processor;
+        let hardware = Hardware::new(processor, launch.wave, launch.value(Directive::WorkgroupProcessorMode) != 0);
         let vgprs = launch.descriptor.vgprs(processor, launch.wave).next_multiple_of(hardware.vgpr_granule);
         let lost_after: &[u32] = match () {
             _ if processor.has(Feature::Gfx10) => &[],
@@ -82,8 +35,9 @@ impl Occupancy {
         let lost = lost_after.iter().filter(|&&limit| sgprs > limit).count() as u32;
         let (smallest, largest) = group_sizes(launch);
         let waves_of = |items: u64| (items.clamp(1, LARGEST_GROUP) as u32).div_ceil(launch.wave.lanes());
-        let best =
-            |lds| [smallest, largest].map(|size| hardware.waves_in_groups(waves_of(size), lds)).into_iter().max();
+        // The waves on the fullest SIMD, when as many work-groups run as there is room for.
+        let fullest = |waves, lds| (hardware.groups(waves, lds) * waves).div_ceil(hardware.simds);
+        let best = |lds| [smallest, largest].map(|size| fullest(waves_of(size), lds)).into_iter().max();
         let (by_size, by_lds) = (best(0), best(launch.value(Directive::GroupSegmentSize)));
         let limits = [
             ("vgprs", Some(hardware.vgprs / vgprs)),

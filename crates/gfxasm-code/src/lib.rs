@@ -2,6 +2,7 @@
 
 pub mod finding;
 pub mod flow;
+pub mod hardware;
 pub mod launch;
 mod lines;
 pub mod live;

@@ -23,14 +23,17 @@ mod semantics;
 mod step;
 mod wave;
 
-pub use dispatch::{Ending, Grid, GridError, Kernel, LoadError, Module, Parameter, ParameterKind, Progress, Settings};
+pub use dispatch::{
+    Ending, Grid, GridError, Kernel, LoadError, Module, Parameter, ParameterKind, Printer, Progress, Resources,
+    Settings, Stream, Variable,
+};
 pub use evaluation::{Evaluated, Evaluation, RegisterValue, SettingError};
 pub use fault::{Fault, Position, Rule};
 pub use finding::{Finding, Whereabouts};
 pub use grade::{Grade, GradeTotals, Grading, lacking, model_version};
 pub use launch::{
-    Argument, ArgumentReport, Buffer, Comparison, Data, Difference, Expect, Fill, Launch, LaunchError, Report,
-    Tolerance, template,
+    Argument, ArgumentReport, Buffer, Capture, Comparison, Data, Difference, Expect, Fill, Launch, LaunchError,
+    Placement, Report, Tolerance, template,
 };
 pub use memory::{Allocation, Memory, NoMemory};
 pub use number::Number;

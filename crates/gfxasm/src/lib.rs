@@ -65,8 +65,8 @@ pub mod exec {
     pub use gfxasm_code::Lines;
     pub use gfxasm_exec::{
         Allocation, Argument, ArgumentReport, Buffer, Comparison, Data, Difference, Evaluated, Evaluation, Expect,
-        Fill, Finding, Grid, Launch, LaunchError, LoadError, NoMemory, Number, Progress, RegisterValue, Report, Rule,
-        SettingError, Settings, Tolerance, Whereabouts,
+        Fill, Finding, Grid, Launch, LaunchError, LoadError, NoMemory, Number, Placement, Printer, Progress,
+        RegisterValue, Report, Rule, SettingError, Settings, Stream, Tolerance, Whereabouts,
     };
 }
 

@@ -5,7 +5,6 @@ use gfxasm_code::{Place, Program};
 use gfxasm_object::descriptor::{Descriptor, Directive, has_architected_scratch, user_sgpr_limit};
 
 use super::Notes;
-use crate::occupancy::Hardware;
 
 const ENTRY_ALIGNMENT: u64 = 256;
 
@@ -29,7 +28,8 @@ pub(super) fn check(launch: &Launch, program: &Program, notes: &mut Notes) {
         let cause = format!("the descriptor asks for {count} user SGPRs, but {processor} loads at most {limit}");
         notes.error("user-sgprs", here, format_args!("{cause}; enable or preload fewer"));
     }
-    let (size, limit) = (launch.value(Directive::GroupSegmentSize), Hardware::of(launch).lds_of_group);
+    let (size, limit) =
+        (launch.value(Directive::GroupSegmentSize), gfxasm_object::descriptor::lds_limit(launch.processor));
     if size > limit {
         let cause = format!("a work-group asks for {size} bytes of LDS, but {processor} gives at most {limit}");
         notes.error("lds-size", here, format_args!("{cause}; lower .amdhsa_group_segment_fixed_size"));

@@ -67,6 +67,20 @@ pub struct Kernel {
     pub(crate) machine: Machine,
 }
 
+/// What a kernel takes of the hardware, by its descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resources {
+    /// Of each lane, in whole granules.
+    pub vgprs: u32,
+    /// The bytes of scratch of each lane, without a dynamic stack.
+    pub scratch: u32,
+    /// The bytes of stack that each lane gets unless the launch says otherwise. It is 0 with no dynamic stack.
+    pub stack: u32,
+    /// Whether a group runs on a pair of compute units.
+    pub is_paired: bool,
+}
+
 /// The shape of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -139,11 +153,10 @@ impl Module {
             self.bias.wrapping_add(object.sections()[section].address).wrapping_add(offset)
         };
         let entry = kernel.entry.ok_or_else(|| ReadError::new("the kernel's descriptor points at no code"))?;
-        let notes = object.metadata_notes().map(Value::from_message_pack).collect::<Result<Vec<_>, _>>()?;
+        let notes = self.notes(&object)?;
         let mut entries = notes.iter().filter_map(|note| note.get("amdhsa.kernels")).flat_map(Value::elements);
-        let metadata = entries.find(|entry| {
-            text(entry, ".symbol").is_some_and(|it| it.strip_suffix(".kd").map(str::as_bytes) == Some(kernel.name))
-        });
+        let metadata = entries
+            .find(|entry| entry.get(".symbol").and_then(|it| it.as_bytes()?.strip_suffix(b".kd")) == Some(kernel.name));
         let stated = |key: &str| metadata.and_then(|entry| entry.get(key));
         let parameters =
             stated(".args").map_or(&[][..], Value::elements).iter().map(parameter).collect::<Result<Vec<_>, _>>()?;
@@ -260,13 +273,29 @@ impl Kernel {
         self.value(Directive::GroupSegmentSize)
     }
 
+    /// What it takes besides LDS.
+    pub fn resources(&self) -> Resources {
+        Resources {
+            vgprs: self.descriptor.vgprs(self.processor(), self.target().wave()),
+            scratch: self.value(Directive::PrivateSegmentSize),
+            stack: STACK * self.value(Directive::DynamicStack),
+            is_paired: self.value(Directive::WorkgroupProcessorMode) != 0,
+        }
+    }
+
+    /// Its arguments that are not hidden.
+    pub fn explicit_parameters(&self) -> impl Iterator<Item = &Parameter> {
+        self.parameters.iter().filter(|parameter| !matches!(parameter.kind, ParameterKind::Hidden(_)))
+    }
+
     /// The bytes of scratch of each lane.
     pub(super) fn scratch(&self, grid: &Grid) -> u64 {
         let stack = grid.stack.unwrap_or(STACK * self.value(Directive::DynamicStack));
         (u64::from(self.value(Directive::PrivateSegmentSize)) + u64::from(stack)).next_multiple_of(4)
     }
 
-    pub(crate) fn check(&self, grid: &Grid) -> Result<(), GridError> {
+    /// Whether it can be launched so.
+    pub fn check(&self, grid: &Grid) -> Result<(), GridError> {
         let (processor, lds) = (self.processor(), u64::from(self.fixed_lds()) + u64::from(grid.lds));
         let (most_lds, wrong) =
             (gfxasm_object::descriptor::lds_limit(processor), |key, cause| Err(GridError::OutOfRange { key, cause }));

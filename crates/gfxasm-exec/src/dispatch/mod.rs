@@ -2,14 +2,17 @@
 
 pub(crate) mod barriers;
 pub(crate) mod group;
+mod hostcalls;
 mod kernel;
 mod module;
 mod packet;
+mod printf;
 pub(crate) mod schedule;
 mod start;
 mod stuck;
 pub(crate) mod worker;
 
-pub use kernel::{Grid, GridError, Kernel, Parameter, ParameterKind};
-pub use module::{LoadError, Module};
+pub use hostcalls::{Printer, Stream};
+pub use kernel::{Grid, GridError, Kernel, Parameter, ParameterKind, Resources};
+pub use module::{LoadError, Module, Variable};
 pub use schedule::{Ending, Progress, Settings};

@@ -1,15 +1,18 @@
 //! Loads a code object into the device's memory, and relocates it.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use gfxasm_code::Lines;
 use gfxasm_isa::Target;
 use gfxasm_object::elf::consts;
 use gfxasm_object::link::{LinkOptions, link};
+use gfxasm_object::metadata::Value;
 use gfxasm_object::{CodeObject, ReadError, relocation, write};
 use gfxasm_support::Escaped;
 
 use crate::memory::{Allocation, Memory, NoMemory};
+use crate::{Fault, Finding, Kernel};
 
 /// What the segments of one code object may claim.
 const LARGEST: u64 = 16 << 30;
@@ -36,16 +39,34 @@ pub enum LoadError {
 #[derive(Clone, Debug)]
 pub struct Module {
     /// The linked file.
-    bytes: Arc<[u8]>,
-    pub(super) image: Arc<Allocation>,
+    pub(crate) bytes: Arc<[u8]>,
+    /// Its metadata, which is read once for all its kernels.
+    notes: Arc<OnceLock<Result<Vec<Value>, ReadError>>>,
+    pub(crate) image: Arc<Allocation>,
     /// What the device's addresses exceed the file's by.
     pub(super) bias: u64,
     pub(super) target: Target,
 }
 
+/// A variable of a module.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Variable {
+    /// Its symbol.
+    pub name: String,
+    /// On the device.
+    pub address: u64,
+    /// In bytes.
+    pub size: u64,
+}
+
 impl Module {
     /// Loads a code object. A relocatable one is linked first.
     pub fn load(bytes: &[u8], memory: &mut Memory) -> Result<Module, LoadError> {
+        Module::load_at(bytes, None, memory)
+    }
+
+    pub(crate) fn load_at(bytes: &[u8], address: Option<u64>, memory: &mut Memory) -> Result<Module, LoadError> {
         let bytes: Arc<[u8]> =
             if CodeObject::parse(bytes)?.is_relocatable() { linked(bytes)?.into() } else { bytes.into() };
         let object = CodeObject::parse(&bytes)?;
@@ -60,13 +81,15 @@ impl Module {
         }
         let within =
             |range: Range<u64>| range.start.clamp(start, whole.end) - start..range.end.clamp(start, whole.end) - start;
-        let image = memory.allocate_with("the code object".into(), whole.end - start, |image| {
-            image.writable = within(hull(segments().filter(|segment| segment.flags & consts::PF_W != 0).map(extent)));
-            let code = object.sections().iter().filter(|section| section.is_code() && section.is_loaded());
-            image.code =
-                code.map(|section| within(section.address..section.address.saturating_add(section.size))).collect();
-            image.slack = 64;
-        })?;
+        let address = address.map_or_else(|| memory.next_address(whole.end - start), Ok)?;
+        let mut image = Allocation::zeroed("the code object".into(), address, whole.end - start)?;
+        image.writable = within(hull(segments().filter(|segment| segment.flags & consts::PF_W != 0).map(extent)));
+        let code = object.sections().iter().filter(|section| section.is_code() && section.is_loaded());
+        image.code =
+            code.map(|section| within(section.address..section.address.saturating_add(section.size))).collect();
+        image.slack = 64;
+        let image =
+            memory.insert(image).ok_or_else(|| ReadError::new(format_args!("it cannot be loaded at {address:#x}")))?;
         for segment in segments() {
             let end = segment
                 .offset
@@ -78,8 +101,13 @@ impl Module {
                 contents.ok_or_else(|| ReadError::new("a segment lies outside the file"))?,
             );
         }
-        let module =
-            Module { bias: image.address.wrapping_sub(start), image, target: object.target()?, bytes: bytes.clone() };
+        let module = Module {
+            bias: image.address.wrapping_sub(start),
+            image,
+            target: object.target()?,
+            bytes: bytes.clone(),
+            notes: Arc::default(),
+        };
         module.relocate(&object)?;
         Ok(module)
     }
@@ -128,6 +156,44 @@ impl Module {
     /// The linked file.
     pub fn object(&self) -> Result<CodeObject<'_>, ReadError> {
         CodeObject::parse(&self.bytes)
+    }
+
+    pub(super) fn notes(&self, object: &CodeObject) -> Result<&[Value], ReadError> {
+        let notes = self.notes.get_or_init(|| object.metadata_notes().map(Value::from_message_pack).collect());
+        notes.as_deref().map_err(Clone::clone)
+    }
+
+    /// Its first address on the device, by which [`Memory::free`] unloads it.
+    pub fn address(&self) -> u64 {
+        self.image.address
+    }
+
+    /// Its variables, the constant ones too.
+    pub fn variables(&self) -> Vec<Variable> {
+        let Ok(object) = self.object() else { return Vec::new() };
+        let data = object.symbols().iter().filter(|it| it.kind == consts::STT_OBJECT && it.section.is_some());
+        let variables = data.filter(|symbol| !symbol.name.ends_with(b".kd")).map(|symbol| Variable {
+            name: String::from_utf8_lossy(symbol.name).into_owned(),
+            address: self.bias.wrapping_add(symbol.value),
+            size: symbol.size,
+        });
+        let room = |address: u64| self.image.size.checked_sub(address.wrapping_sub(self.image.address));
+        variables.filter(|it| room(it.address).is_some_and(|room| it.size <= room)).collect()
+    }
+
+    /// A fault of one of its kernels, at an address of the file. Lines come from `lines`, or else from its DWARF.
+    pub fn finding(&self, fault: Fault, kernel: &Kernel, lines: Option<&Lines>) -> Finding {
+        // Damaged debug information costs a finding only its line.
+        let object = self.object().ok();
+        let dwarf = object.as_ref().filter(|_| lines.is_none()).and_then(|object| Lines::from_dwarf(object).ok());
+        Finding::new(fault, Some(&kernel.name), |address| {
+            let address = self.file_address(address);
+            let line = || {
+                let section = object.as_ref()?.section_at(address?)?;
+                lines.or(dwarf.as_ref())?.at((section.index, address? - section.address)).cloned()
+            };
+            (address, line())
+        })
     }
 
     /// The address in the file that an address on the device stands for, if it is in this module.

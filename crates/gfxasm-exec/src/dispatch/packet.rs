@@ -1,5 +1,6 @@
 //! What the runtime puts in memory for a launch: the arguments with the hidden ones, the dispatch packet and the queue.
 
+use super::hostcalls::Hostcalls;
 use super::{Grid, Kernel, ParameterKind};
 use crate::memory::{Allocation, Memory, NoMemory, PRIVATE_APERTURE, SHARED_APERTURE};
 
@@ -23,6 +24,7 @@ pub(super) struct Packet {
     pub arguments: std::sync::Arc<Allocation>,
     pub dispatch: u64,
     pub queue: u64,
+    pub hostcalls: Option<Hostcalls>,
 }
 
 impl Packet {
@@ -38,10 +40,10 @@ impl Packet {
             (constant("the arguments", size)?, constant("the dispatch packet", 64)?, constant("the queue", 256)?);
         arguments.write(0, given);
         queue.write(0x40, &(SHARED_APERTURE >> 32 | PRIVATE_APERTURE).to_le_bytes());
-        let packet = Packet { arguments, dispatch: dispatch.address, queue: queue.address };
+        let mut packet = Packet { arguments, dispatch: dispatch.address, queue: queue.address, hostcalls: None };
         dispatch.write(0, &packet.dispatch_packet(kernel, grid));
         for (name, offset, size) in hidden_places(kernel, given.len(), size) {
-            let value = packet.hidden(name, grid, memory)?;
+            let value = packet.hidden(name, kernel, grid, memory)?;
             packet.arguments.write(offset as u64, &value.to_le_bytes()[..size.min(8)]);
         }
         Ok(packet)
@@ -61,7 +63,7 @@ impl Packet {
         bytes
     }
 
-    fn hidden(&self, name: &str, grid: &Grid, memory: &mut Memory) -> Result<u64, NoMemory> {
+    fn hidden(&mut self, name: &str, kernel: &Kernel, grid: &Grid, memory: &mut Memory) -> Result<u64, NoMemory> {
         let axis = usize::from(name.ends_with("_y")) + 2 * usize::from(name.ends_with("_z"));
         let service = match name {
             "hidden_block_count_x" | "hidden_block_count_y" | "hidden_block_count_z" => {
@@ -75,8 +77,15 @@ impl Packet {
             "hidden_private_base" => return Ok(PRIVATE_APERTURE >> 32),
             "hidden_shared_base" => return Ok(SHARED_APERTURE >> 32),
             "hidden_queue_ptr" => return Ok(self.queue),
-            "hidden_printf_buffer" => "the runtime's buffer for printf",
-            "hidden_hostcall_buffer" => "calls to the host, which printf and assert make",
+            "hidden_hostcall_buffer" => {
+                let waves = grid.items().div_ceil(kernel.target().wave().lanes().into());
+                let hostcalls = match self.hostcalls.take() {
+                    Some(hostcalls) => hostcalls,
+                    None => Hostcalls::new(waves.saturating_mul(grid.group_count()), memory)?,
+                };
+                return Ok(self.hostcalls.insert(hostcalls).buffer.address);
+            }
+            "hidden_printf_buffer" => "the buffer of OpenCL's printf, and of -mprintf-kind=buffered",
             "hidden_heap_v1" => "the runtime's heap, which malloc uses",
             "hidden_multigrid_sync_arg" => "the runtime's barrier of a whole grid",
             "hidden_default_queue" | "hidden_completion_action" => "the launching of kernels by kernels",

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use gfxasm_isa::Instruction;
 
 use super::group::Group;
+use super::hostcalls::{Hostcalls, Printer};
 use super::packet::Packet;
 use super::start::Start;
 use super::stuck::{Census, only_spin};
@@ -26,6 +27,8 @@ const MOST_RESIDENT: u64 = 1024;
 const RESIDENT_BYTES: u64 = 48 << 20;
 /// A thread looks for waves that only spin once it has run so many instructions.
 const PATIENCE: u64 = 1 << 22;
+/// The other threads start once the first has run so many, since a short launch is over before a thread has started.
+const ALONE: u64 = 1 << 11;
 
 /// How a kernel is run.
 #[derive(Clone, Debug)]
@@ -43,6 +46,8 @@ pub struct Settings {
     pub lists_executed: bool,
     /// For another thread to follow the run, and to stop it.
     pub progress: Arc<Progress>,
+    /// Takes the text of `printf` and of a failed `assert`.
+    pub printer: Printer,
 }
 
 impl Default for Settings {
@@ -54,6 +59,7 @@ impl Default for Settings {
             max_memory: 16 << 30,
             lists_executed: false,
             progress: Arc::default(),
+            printer: Printer::default(),
         }
     }
 }
@@ -99,6 +105,7 @@ struct Schedule<'a> {
     start: Start<'a>,
     memory: &'a Memory,
     settings: &'a Settings,
+    hostcalls: Option<&'a Hostcalls>,
     threads: usize,
     next_group: AtomicU64,
     unclaimed: AtomicU64,
@@ -124,6 +131,7 @@ impl Kernel {
             start: Start::new(self, *grid, &packet),
             memory: &memory,
             settings,
+            hostcalls: packet.hostcalls.as_ref(),
             threads,
             next_group: AtomicU64::new(0),
             unclaimed: AtomicU64::new(settings.max_steps),
@@ -131,8 +139,15 @@ impl Kernel {
             census: Census::new(threads),
         };
         let endings = std::thread::scope(|scope| {
-            let others: Vec<_> = (1..threads).map(|_| scope.spawn(|| schedule.work())).collect();
-            let own = schedule.work();
+            let (mut others, mut unstarted) = (Vec::new(), 1..threads);
+            let own = schedule.work(&mut || {
+                for _ in &mut unstarted {
+                    match std::thread::Builder::new().spawn_scoped(scope, || schedule.work(&mut || {})) {
+                        Ok(other) => others.push(other),
+                        Err(_) => schedule.census.progress(true),
+                    }
+                }
+            });
             let others =
                 others.into_iter().map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             others.chain([own]).collect::<Vec<_>>()
@@ -149,15 +164,17 @@ impl Kernel {
 }
 
 impl Schedule<'_> {
-    fn work(&self) -> Ending {
+    fn work(&self, start_others: &mut dyn FnMut()) -> Ending {
         let machine = Machine { lists_executed: self.settings.lists_executed, ..self.kernel.machine };
         let (mut worker, mut groups) =
             (Worker::new(machine, self.memory, &self.unclaimed, self.settings.seed), VecDeque::new());
-        worker.is_shared = self.threads > 1;
+        worker.is_shared = self.threads > 1 || self.memory.is_shared;
         let fault =
-            with_standard_floats(|| self.run_groups(&mut worker, &mut groups)).err().map(|fault| match fault.rule {
-                Rule::StepLimit => worker.of_all(fault.rule, &step_limit(self.settings), &groups),
-                _ => fault,
+            with_standard_floats(|| self.run_groups(&mut worker, &mut groups, start_others)).err().map(|fault| {
+                match fault.rule {
+                    Rule::StepLimit => worker.of_all(fault.rule, &step_limit(self.settings), &groups),
+                    _ => fault,
+                }
             });
         self.has_failed.fetch_or(fault.is_some(), Relaxed);
         self.census.progress(true);
@@ -167,12 +184,25 @@ impl Schedule<'_> {
     /// Makes `group` the next that has not started, if there is one.
     fn start_next(&self, group: &mut Group) -> bool {
         let index = self.next_group.fetch_add(1, Relaxed);
-        (index < self.start.grid.group_count()).then(|| self.start.prepare(group, index)).is_some()
+        if index >= self.start.grid.group_count() {
+            return false;
+        }
+        let known_waves = group.waves.len();
+        self.start.prepare(group, index);
+        if let Some(hostcalls) = self.hostcalls.filter(|_| known_waves == 0) {
+            hostcalls.stock(group.waves.len());
+        }
+        true
     }
 
     /// One group runs at a time, and more start only while those that have started take long. So a wave can wait for
     /// any group, though most launches never have two at once.
-    fn run_groups(&self, worker: &mut Worker, groups: &mut VecDeque<Group>) -> Result<(), Fault> {
+    fn run_groups(
+        &self,
+        worker: &mut Worker,
+        groups: &mut VecDeque<Group>,
+        start_others: &mut dyn FnMut(),
+    ) -> Result<(), Fault> {
         let room =
             (RESIDENT_BYTES / self.start.footprint()).min(MOST_RESIDENT).div_ceil(self.threads as u64).max(1) as usize;
         let (mut spare, mut is_slow) = (Group::default(), false);
@@ -190,6 +220,12 @@ impl Schedule<'_> {
                     return Ok(());
                 }
                 long_turns += worker.round(&mut groups[0])?.max(1);
+                if let Some(Err(lack)) = self.hostcalls.map(|hostcalls| hostcalls.serve(&self.settings.printer)) {
+                    return Err(worker.of_all(Rule::Unsupported, &format!("the model lacks {lack}"), [&groups[0]]));
+                }
+                if worker.instructions > ALONE {
+                    start_others();
+                }
             }
             is_slow = !groups[0].has_ended();
             if is_slow {

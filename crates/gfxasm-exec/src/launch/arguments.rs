@@ -2,7 +2,7 @@
 
 use gfxasm_isa::Type;
 
-use super::{Argument, Launch, LaunchError};
+use super::{Argument, Entry, Launch, LaunchError};
 use crate::{Kernel, Number, Parameter, ParameterKind};
 
 /// LDS that an argument asks for starts at a multiple of this.
@@ -11,26 +11,26 @@ const LDS_ALIGNMENT: u32 = 128;
 pub(super) struct Layout<'k> {
     /// The addresses of buffers are still 0.
     pub bytes: Vec<u8>,
-    /// Each argument's offset, and its entry in the metadata.
+    /// Each argument's offset, and its entry in the metadata. A buffer that is no argument has neither.
     pub places: Vec<(usize, Option<&'k Parameter>)>,
     /// The LDS that the launch adds, with that of its arguments.
     pub lds: u32,
 }
 
 /// `argument 2 (x)`.
-pub(super) fn title(index: usize, parameter: Option<&Parameter>) -> String {
+pub(super) fn title(launch: &Launch, index: usize, parameter: Option<&Parameter>) -> String {
     let name =
         parameter.and_then(|parameter| parameter.name.as_ref()).map(|name| format!(" ({})", name.escape_debug()));
-    format!("argument {}{}", index + 1, name.unwrap_or_default())
+    launch.entry_name(index) + &name.unwrap_or_default()
 }
 
 pub(super) fn explicit(kernel: &Kernel) -> Vec<&Parameter> {
-    kernel.parameters.iter().filter(|parameter| !matches!(parameter.kind, ParameterKind::Hidden(_))).collect()
+    kernel.explicit_parameters().collect()
 }
 
 impl<'k> Layout<'k> {
     pub fn new(launch: &Launch, kernel: &'k Kernel) -> Result<Layout<'k>, LaunchError> {
-        let (parameters, given) = (explicit(kernel), launch.arguments.len());
+        let (parameters, given) = (explicit(kernel), launch.passed_count());
         if !kernel.parameters.is_empty() && given != parameters.len() {
             let index = given.min(parameters.len());
             let state = match parameters.get(index).map(|parameter| parameter.name.as_ref()) {
@@ -38,13 +38,12 @@ impl<'k> Layout<'k> {
                 Some(None) => "it is missing".into(),
                 None => "it is one too many".into(),
             };
-            return Err(launch.argument_error(
-                index,
-                format_args!("{state}: the kernel takes {}, and the launch has {given}", parameters.len()),
-            ));
+            let line = launch.lines.1.get(index).copied().filter(|_| index < given);
+            return Err(Entry { line, name: format!("argument {}", index + 1) }
+                .error(format_args!("{state}: the kernel takes {}, and the launch has {given}", parameters.len())));
         }
         let mut layout = Layout { bytes: Vec::new(), places: Vec::new(), lds: launch.grid.lds };
-        for (index, argument) in launch.arguments.iter().enumerate() {
+        for (index, argument) in launch.arguments[..given].iter().enumerate() {
             let parameter = parameters.get(index).copied();
             let bytes =
                 layout.bytes_of(argument, parameter, kernel).map_err(|cause| launch.argument_error(index, cause))?;
@@ -55,6 +54,7 @@ impl<'k> Layout<'k> {
             layout.bytes[offset..][..bytes.len()].copy_from_slice(&bytes);
             layout.places.push((offset, parameter));
         }
+        layout.places.resize(launch.arguments.len(), (0, None));
         Ok(layout)
     }
 

@@ -6,16 +6,17 @@ use gfxasm_support::file;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Argument, Buffer, Data, Entry, Expect, Fill, Launch, LaunchError, Tolerance};
+use super::{Argument, Buffer, Data, Entry, Expect, Fill, Launch, LaunchError, Placement, Tolerance};
 use crate::number::type_named;
 use crate::{Grid, Number};
 
-const KEYS: [&str; 6] = ["kernel", "groups", "group_size", "lds", "stack", "argument"];
+const KEYS: [&str; 9] =
+    ["kernel", "groups", "group_size", "lds", "stack", "code_address", "padding", "argument", "buffer"];
 /// An argument has exactly one of these.
 const KINDS: [&str; 6] = ["value", "hex", "file", "values", "count", "lds"];
-const ARGUMENT_KEYS: [&str; 14] = [
+const ARGUMENT_KEYS: [&str; 17] = [
     "type", "value", "hex", "file", "values", "count", "fill", "lds", "save", "expect", "absolute", "relative", "ulps",
-    "name",
+    "name", "address", "offset", "symbol",
 ];
 
 impl Launch {
@@ -36,8 +37,12 @@ impl Launch {
             let hint = if has_backslash { "; write a path with / or in single quotes" } else { "" };
             Entry { line, name: String::new() }.error(format_args!("{}{hint}", error.message().trim()))
         })?;
-        let root =
-            Table { document: &document, entries: root.get_ref(), entry: Entry { line: None, name: String::new() } };
+        let root = Table {
+            document: &document,
+            entries: root.get_ref(),
+            entry: Entry { line: None, name: String::new() },
+            is_passed: true,
+        };
         root.refuse_others(&KEYS)?;
         let sizes = |key| {
             root.read(key, sizes)?
@@ -45,28 +50,13 @@ impl Launch {
         };
         let mut grid = Grid::new(&sizes("groups")?, &sizes("group_size")?);
         (grid.lds, grid.stack) = (root.read("lds", whole)?.unwrap_or(0), root.read("stack", whole)?);
-        let tables = root.read("argument", |value| {
-            match value {
-                DeValue::Array(items) => items
-                    .iter()
-                    .map(|item| Some((item.get_ref().as_table()?, item.span().start)))
-                    .collect::<Option<Vec<_>>>(),
-                _ => None,
-            }
-            .ok_or_else(|| "write [[argument]], with two pairs of brackets, before each argument".into())
-        })?;
-        let tables: Vec<_> = (1..)
-            .zip(tables.unwrap_or_default())
-            .map(|(number, (entries, at))| Table {
-                document: &document,
-                entries,
-                entry: Entry { line: Some(document.line(at)), name: format!("argument {number}") },
-            })
-            .collect();
+        let tables: Vec<_> = root.tables("argument")?.into_iter().chain(root.tables("buffer")?).collect();
         Ok(Launch {
             kernel: root.read("kernel", string)?.map(str::to_owned),
             grid,
             arguments: tables.iter().map(Table::argument).collect::<Result<_, _>>()?,
+            code_address: root.read("code_address", address)?,
+            padding: root.read("padding", whole)?.unwrap_or(0),
             lines: (
                 root.entries.keys().map(|key| (key.get_ref().to_string(), document.line(key.span().start))).collect(),
                 tables.iter().filter_map(|table| table.entry.line).collect(),
@@ -106,6 +96,8 @@ struct Table<'a, 'i> {
     document: &'a Document<'a>,
     entries: &'a DeTable<'i>,
     entry: Entry,
+    /// Whether it is an `[[argument]]`, and not a `[[buffer]]`.
+    is_passed: bool,
 }
 
 impl<'a, 'i> Table<'a, 'i> {
@@ -125,6 +117,19 @@ impl<'a, 'i> Table<'a, 'i> {
             .transpose()
     }
 
+    fn tables(&self, key: &str) -> Result<Vec<Table<'a, 'i>>, LaunchError> {
+        let table = |(number, item): (usize, &'a Spanned<DeValue<'i>>)| {
+            let entry = Entry { line: Some(self.document.line(item.span().start)), name: format!("{key} {number}") };
+            let entries = item.get_ref().as_table()?;
+            Some(Table { document: self.document, entries, entry, is_passed: key == "argument" })
+        };
+        let tables = self.read(key, |value| {
+            let tables = value.as_array().and_then(|items| (1..).zip(items.iter()).map(table).collect());
+            tables.ok_or_else(|| format!("write [[{key}]], with two pairs of brackets, before each {key}"))
+        });
+        Ok(tables?.unwrap_or_default())
+    }
+
     fn refuse_others(&self, known: &[&str]) -> Result<(), LaunchError> {
         let Some(key) = self.entries.keys().find(|key| !known.contains(&key.get_ref().as_ref())) else { return Ok(()) };
         let cause = match key.get_ref().as_ref() {
@@ -139,19 +144,22 @@ impl<'a, 'i> Table<'a, 'i> {
     fn argument(&self) -> Result<Argument, LaunchError> {
         self.refuse_others(&ARGUMENT_KEYS)?;
         self.read("name", string)?;
-        let kinds: Vec<_> = KINDS.into_iter().filter(|&kind| self.entries.contains_key(kind)).collect();
+        let known = if self.is_passed { &KINDS[..] } else { &KINDS[2..5] };
+        let kinds: Vec<_> = known.iter().copied().filter(|&kind| self.entries.contains_key(kind)).collect();
         let [kind] = kinds[..] else {
             let found = if kinds.is_empty() { "none".into() } else { kinds.join(" and ") };
             return Err(self
                 .entry
-                .error(format_args!("it needs one of the keys {}, and has {found}", KINDS.join(", "))));
+                .error(format_args!("it needs one of the keys {}, and has {found}", known.join(", "))));
         };
-        let buffer_keys = ["name", "type", kind, "save", "expect", "absolute", "relative", "ulps", "fill"];
+        let place = if self.is_passed { "offset" } else { "symbol" };
+        let buffer_keys =
+            ["name", "type", kind, "save", "expect", "absolute", "relative", "ulps", "address", place, "fill"];
         let plain_keys = ["name", kind];
         self.refuse_others(match kind {
             "value" => &buffer_keys[..3],
             "hex" | "lds" => &plain_keys[..],
-            _ => &buffer_keys[..8 + usize::from(kind == "count")],
+            _ => &buffer_keys[..10 + usize::from(kind == "count")],
         })?;
         let ty = self.read("type", |value| type_named(string(value)?))?;
         let argument = self.read(kind, |value| {
@@ -199,7 +207,19 @@ impl<'a, 'i> Table<'a, 'i> {
         }
         let (save, expect) =
             (self.read("save", |value| self.document.path(value))?, wanted.map(|data| Expect { data, tolerance }));
-        Ok(Buffer { save, expect, ..buffer })
+        Ok(Buffer { save, expect, placement: self.placement()?, ..buffer })
+    }
+
+    fn placement(&self) -> Result<Placement, LaunchError> {
+        let (address, offset) = (self.read("address", address)?, self.read("offset", whole)?);
+        match (address, self.read("symbol", string)?) {
+            (Some(address), _) if self.is_passed => Ok(Placement::Passed { address, offset: offset.unwrap_or(0) }),
+            (None, _) if offset.is_some() => Err(self.entry.error("it has an `offset`, and no `address`")),
+            (None, _) if self.is_passed => Ok(Placement::Anywhere),
+            (Some(address), None) => Ok(Placement::At(address)),
+            (None, Some(symbol)) => Ok(Placement::Variable(symbol.into())),
+            _ => Err(self.entry.error("it needs either `address` or `symbol`")),
+        }
     }
 }
 
@@ -239,6 +259,12 @@ fn whole<T: TryFrom<i128>>(value: &DeValue) -> Result<T, String> {
         Number::Integer(integer) => T::try_from(integer).map_err(|_| format!("{integer} is out of range")),
         Number::Float(float) => Err(format!("expected a whole number, and found {float:?}")),
     }
+}
+
+fn address(value: &DeValue) -> Result<u64, String> {
+    Some(whole(value)?)
+        .filter(|address| (8..1 << 56).contains(address))
+        .ok_or("no memory can lie at this address".into())
 }
 
 fn sizes(value: &DeValue) -> Result<Vec<u32>, String> {

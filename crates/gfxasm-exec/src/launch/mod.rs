@@ -1,11 +1,13 @@
 //! A launch: a kernel's grid and arguments, and what its buffers should hold afterwards.
 
 mod arguments;
+mod capture;
 mod data;
 mod expect;
 mod file;
 mod files;
 mod npy;
+mod placement;
 mod run;
 mod short;
 mod template;
@@ -17,7 +19,9 @@ use std::sync::Arc;
 use gfxasm_isa::Type;
 
 use crate::{Grid, LoadError, Number};
+pub use capture::Capture;
 pub use expect::{Comparison, Difference};
+pub use placement::Placement;
 pub use run::{ArgumentReport, Report};
 pub use template::template;
 
@@ -29,8 +33,12 @@ pub struct Launch {
     pub kernel: Option<String>,
     /// Its groups, their size, and the LDS and stack that it adds.
     pub grid: Grid,
-    /// One for each argument that is not hidden, in order.
+    /// One for each argument that is not hidden, in order, and then the buffers that are no argument.
     pub arguments: Vec<Argument>,
+    /// Where the code object is loaded, if pointers into it need that.
+    pub code_address: Option<u64>,
+    /// How far a load may go past a buffer. It reads zeros there.
+    pub padding: u32,
     /// The lines of the file that the keys and then the arguments stand on, for errors.
     lines: (Vec<(String, usize)>, Vec<usize>),
 }
@@ -38,11 +46,24 @@ pub struct Launch {
 impl Launch {
     /// A launch of the code object's only kernel.
     pub fn new(grid: Grid, arguments: Vec<Argument>) -> Launch {
-        Launch { kernel: None, grid, arguments, lines: Default::default() }
+        Launch { kernel: None, grid, arguments, code_address: None, padding: 0, lines: Default::default() }
+    }
+
+    /// How many of `arguments` the kernel gets.
+    fn passed_count(&self) -> usize {
+        self.arguments.iter().take_while(|it| !matches!(it, Argument::Buffer(it) if !it.placement.is_passed())).count()
+    }
+
+    /// What messages call an entry of [`Launch::arguments`]: `argument 2`, or `buffer 1` if it is no argument.
+    pub fn entry_name(&self, index: usize) -> String {
+        match index.checked_sub(self.passed_count()).filter(|_| index < self.arguments.len()) {
+            Some(index) => format!("buffer {}", index + 1),
+            None => format!("argument {}", index + 1),
+        }
     }
 
     fn argument_error(&self, index: usize, cause: impl Display) -> LaunchError {
-        let entry = Entry { line: self.lines.1.get(index).copied(), name: format!("argument {}", index + 1) };
+        let entry = Entry { line: self.lines.1.get(index).copied(), name: self.entry_name(index) };
         entry.error(cause)
     }
 
@@ -78,12 +99,14 @@ pub struct Buffer {
     pub save: Option<PathBuf>,
     /// What it should hold then.
     pub expect: Option<Expect>,
+    /// Where it lies, and how the kernel reaches it.
+    pub placement: Placement,
 }
 
 impl Buffer {
     /// One that is neither saved nor compared.
     pub fn new(ty: Option<Type>, data: Data) -> Buffer {
-        Buffer { ty, data, save: None, expect: None }
+        Buffer { ty, data, save: None, expect: None, placement: Placement::Anywhere }
     }
 }
 

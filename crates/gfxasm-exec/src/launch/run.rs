@@ -13,9 +13,9 @@ use serde::Serialize;
 use super::arguments::{Layout, title};
 use super::data::{Opened, PIECE, named, pieces};
 use super::npy::{Header, is_npy};
-use super::{Argument, Buffer, Comparison, Data, Launch, LaunchError};
+use super::{Argument, Buffer, Comparison, Data, Launch, LaunchError, Placement};
 use crate::memory::little_endian;
-use crate::{Allocation, Finding, Grid, GridError, Kernel, LoadError, Memory, Module, Number, Rule, Settings};
+use crate::{Allocation, Finding, Grid, GridError, LoadError, Memory, Module, Number, Rule, Settings};
 
 /// The elements of a buffer that a report shows.
 const SHOWN: u64 = 8;
@@ -79,7 +79,8 @@ impl Launch {
     /// or else from the object's DWARF.
     pub fn run(&self, object: &[u8], lines: Option<&Lines>, settings: &Settings) -> Result<Report, LaunchError> {
         let mut memory = Memory::default();
-        let module = Module::load(object, &mut memory)?;
+        memory.padding = self.padding.into();
+        let module = Module::load_at(object, self.code_address, &mut memory)?;
         let kernel = module.kernel(self.kernel.as_deref()).map_err(|error| match error {
             LoadError::Kernel(cause) => self.key_error("kernel", cause),
             error => error.into(),
@@ -90,22 +91,28 @@ impl Launch {
         let mut buffers = self.prepare(settings)?;
         let mut arguments: Vec<_> =
             self.arguments.iter().zip(&layout.places).map(|(argument, place)| report_of(argument, place.1)).collect();
+        // Those that can lie anywhere keep clear of the others.
+        buffers.sort_by_key(|prepared| prepared.buffer.placement == Placement::Anywhere);
         for prepared in &mut buffers {
             let (offset, parameter) = layout.places[prepared.index];
-            let filled = prepared.fill(&mut memory, title(prepared.index, parameter));
+            let filled = prepared.fill(&module, &mut memory, title(self, prepared.index, parameter));
             let allocation = filled.map_err(|cause| self.argument_error(prepared.index, cause))?;
-            layout.bytes[offset..][..8].copy_from_slice(&allocation.address().to_le_bytes());
+            if let Some(pointer) = prepared.buffer.placement.pointer(&allocation) {
+                layout.bytes[offset..][..8].copy_from_slice(&pointer.to_le_bytes());
+            }
             arguments[prepared.index].buffer = Some(allocation);
         }
+        buffers.sort_by_key(|prepared| prepared.index);
         let ending =
             kernel.dispatch(&memory, &grid, &layout.bytes, settings).map_err(|error| self.grid_error(error))?;
         let has_ended = ending.fault.is_none();
-        let mut findings = Vec::from_iter(ending.fault.map(|fault| finding(fault, &module, &kernel, lines)));
+        let mut findings = Vec::from_iter(ending.fault.map(|fault| module.finding(fault, &kernel, lines)));
         for prepared in &mut buffers {
             let (index, report) = (prepared.index, &mut arguments[prepared.index]);
+            report.buffer.iter().for_each(|buffer| module.copy_out(buffer));
             prepared.finish(report, has_ended).map_err(|cause| self.argument_error(index, cause))?;
             if let Some(comparison) = report.expect.as_ref().filter(|comparison| comparison.wrong > 0) {
-                let message = format!("{}: {comparison}", title(index, layout.places[index].1));
+                let message = format!("{}: {comparison}", title(self, index, layout.places[index].1));
                 findings.push(Finding {
                     rule: Rule::Mismatch,
                     kernel: Some(kernel.name.clone()),
@@ -165,20 +172,6 @@ fn report_of(argument: &Argument, parameter: Option<&crate::Parameter>) -> Argum
     }
 }
 
-fn finding(fault: crate::Fault, module: &Module, kernel: &Kernel, lines: Option<&Lines>) -> Finding {
-    // Damaged debug information costs a finding only its line.
-    let object = module.object().ok();
-    let dwarf = object.as_ref().filter(|_| lines.is_none()).and_then(|object| Lines::from_dwarf(object).ok());
-    Finding::new(fault, Some(&kernel.name), |address| {
-        let address = module.file_address(address);
-        let line = || {
-            let section = object.as_ref()?.section_at(address?)?;
-            lines.or(dwarf.as_ref())?.at((section.index, address? - section.address)).cloned()
-        };
-        (address, line())
-    })
-}
-
 /// A buffer may replace its own input, and no other file of the launch.
 fn refusal_to_save(path: &Path, own: &Prepared, all: &[Prepared]) -> Option<&'static str> {
     let real = |path: &Path| {
@@ -228,13 +221,14 @@ impl<'a> Prepared<'a> {
         })
     }
 
-    fn fill(&mut self, memory: &mut Memory, name: String) -> Result<Arc<Allocation>, String> {
-        let allocation = memory.allocate(name, self.contents.size).map_err(|error| error.to_string())?;
+    fn fill(&mut self, module: &Module, memory: &mut Memory, name: String) -> Result<Arc<Allocation>, String> {
+        let allocation = self.buffer.placement.allocate(name, self.contents.size, module, memory)?;
         let mut piece = vec![0; PIECE.min(allocation.size()) as usize];
         for (offset, length) in pieces(if self.contents.is_zero() { 0 } else { allocation.size() }) {
             self.contents.read(offset, &mut piece[..length])?;
             allocation.write(offset, &piece[..length]);
         }
+        module.copy_in(&allocation);
         Ok(allocation)
     }
 

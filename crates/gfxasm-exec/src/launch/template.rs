@@ -58,7 +58,7 @@ fn type_of(name: &str) -> Option<&'static str> {
 }
 
 /// A string of TOML, with everything that a terminal could act on escaped.
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     let escaped = text.chars().map(|character| match character.escape_debug().len() {
         1 => character.to_string(),
         _ => format!("\\U{:08X}", u32::from(character)),

@@ -2,10 +2,13 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
+use super::words::Words;
 use crate::semantics::low_bits;
+
+/// A copy of more bytes than this goes by whole words.
+const LONG: usize = 16;
 
 /// The host has no room for an allocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -19,7 +22,7 @@ pub struct Allocation {
     pub(crate) name: String,
     pub(crate) address: u64,
     pub(crate) size: u64,
-    pub(crate) words: Box<[AtomicU64]>,
+    pub(crate) words: Words,
     /// The offsets that a kernel may write, and those that it may run.
     pub(crate) writable: Range<u64>,
     pub(crate) code: Vec<Range<u64>>,
@@ -31,9 +34,15 @@ pub struct Allocation {
 
 impl Allocation {
     pub(crate) fn zeroed(name: String, address: u64, size: u64) -> Result<Allocation, NoMemory> {
-        let count = usize::try_from(size.div_ceil(8)).map_err(|_| NoMemory(size))?;
-        let words = bytemuck::try_zeroed_slice_box(count).map_err(|()| NoMemory(size))?;
-        Ok(Allocation { name, address, size, words, writable: 0..size, code: Vec::new(), slack: 0, is_lacking: false })
+        Ok(Allocation::new(name, address, size, Words::zeroed(size).ok_or(NoMemory(size))?))
+    }
+
+    pub(super) fn new(name: String, address: u64, size: u64, words: Words) -> Allocation {
+        Allocation { name, address, size, words, writable: 0..size, code: Vec::new(), slack: 0, is_lacking: false }
+    }
+
+    pub(crate) fn end(&self) -> u64 {
+        self.address + self.size
     }
 
     /// Its first address on the device.
@@ -50,11 +59,24 @@ impl Allocation {
     pub fn read(&self, mut offset: u64, mut bytes: &mut [u8]) {
         while !bytes.is_empty() {
             let skipped = offset as usize % 8;
+            if skipped == 0 && bytes.len() > LONG && offset + bytes.len() as u64 <= self.size {
+                let (whole, rest) = bytes.as_chunks_mut();
+                let words = &self.words[(offset / 8) as usize..];
+                whole.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.load(Acquire).to_le_bytes());
+                (offset, bytes) = (offset + 8 * whole.len() as u64, rest);
+                continue;
+            }
             let (piece, rest) = bytes.split_at_mut(bytes.len().min(8 - skipped));
             let word = self.words.get((offset / 8) as usize).map_or(0, |word| word.load(Acquire));
             piece.copy_from_slice(&word.to_le_bytes()[skipped..][..piece.len()]);
             (offset, bytes) = (offset + piece.len() as u64, rest);
         }
+    }
+
+    pub(crate) fn contents(&self, offset: u64, size: u64) -> Vec<u8> {
+        let mut bytes = vec![0; size as usize];
+        self.read(offset, &mut bytes);
+        bytes
     }
 
     /// Copies bytes in, from `offset` on.
@@ -68,6 +90,13 @@ impl Allocation {
 
     pub(crate) fn write_as(&self, mut offset: u64, mut bytes: &[u8], is_shared: bool) {
         while !bytes.is_empty() {
+            if offset.is_multiple_of(8) && bytes.len() > LONG {
+                let (whole, rest) = bytes.as_chunks();
+                let words = &self.words[(offset / 8) as usize..][..whole.len()];
+                whole.iter().zip(words).for_each(|(&bytes, word)| word.store(u64::from_le_bytes(bytes), Release));
+                (offset, bytes) = (offset + 8 * whole.len() as u64, rest);
+                continue;
+            }
             let (piece, rest) = bytes.split_at(bytes.len().min(8 - offset as usize % 8));
             self.store(offset, piece.len() as u32, little_endian(piece), is_shared);
             (offset, bytes) = (offset + piece.len() as u64, rest);

@@ -2,19 +2,29 @@
 
 use std::sync::Arc;
 
-use super::{Allocation, NoMemory};
+use super::words::Words;
+use super::{Allocation, NoMemory, SCRATCH_WINDOW, SHARED_APERTURE};
 use crate::fault::{Outcome, Rule, lacks, stop};
 
 /// Allocations lie this far apart, so that no 32-bit offset leads from one into another.
 const SPACING: u64 = 1 << 33;
 /// Neither word of an address is 0, so code that drops one shows.
-const FIRST_ADDRESS: u64 = (1 << 40) + (1 << 28);
+const ADDRESSES: std::ops::Range<u64> = (1 << 40) + (1 << 28)..1 << 44;
+/// Once there are so many allocations, new ones have only a narrow gap on each side.
+const MOST_SPACED: usize = 1024;
+const NARROW_GAP: u64 = 1 << 20;
 
 /// The global memory of one device. A kernel can reach its allocations and nothing else.
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
     /// In the order of their addresses.
     allocations: Vec<Arc<Allocation>>,
+    /// Where the allocation that was placed last ends, or 0.
+    last_end: u64,
+    /// A load may go so far past an allocation, and reads zeros there.
+    pub(crate) padding: u64,
+    /// Whether threads other than a run's own use it.
+    pub(crate) is_shared: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,12 +46,72 @@ impl Memory {
         size: u64,
         prepare: impl FnOnce(&mut Allocation),
     ) -> Result<Arc<Allocation>, NoMemory> {
-        let after = |last: &Arc<Allocation>| last.address + (last.size + SPACING / 2).next_multiple_of(SPACING);
-        let mut allocation = Allocation::zeroed(name, self.allocations.last().map_or(FIRST_ADDRESS, after), size)?;
+        let mut allocation = Allocation::zeroed(name, self.next_address(size)?, size)?;
         prepare(&mut allocation);
-        let allocation = Arc::new(allocation);
-        self.allocations.push(allocation.clone());
-        Ok(allocation)
+        self.insert(allocation).ok_or(NoMemory(size))
+    }
+
+    /// For bytes of which few will be touched.
+    pub(crate) fn allocate_sparse(&mut self, name: String, size: u64) -> Result<Arc<Allocation>, NoMemory> {
+        let allocation =
+            Allocation::new(name, self.next_address(size)?, size, Words::mapped(size).ok_or(NoMemory(size))?);
+        self.insert(allocation).ok_or(NoMemory(size))
+    }
+
+    /// Addresses go up and then start again, so one that was freed stays wrong for long.
+    pub(crate) fn next_address(&mut self, size: u64) -> Result<u64, NoMemory> {
+        let gaps = [SPACING / 2, NARROW_GAP].into_iter().skip(usize::from(self.allocations.len() >= MOST_SPACED));
+        let mut tries = gaps.flat_map(|gap| [(self.last_end, gap), (0, gap)]);
+        let address = tries.find_map(|(from, gap)| self.room(from, size, gap)).ok_or(NoMemory(size))?;
+        self.last_end = address + size;
+        Ok(address)
+    }
+
+    /// The first place after `from` that has `gap` free bytes on both sides.
+    fn room(&self, from: u64, size: u64, gap: u64) -> Option<u64> {
+        let after = |end: u64| ADDRESSES.start + (end + gap).saturating_sub(ADDRESSES.start).next_multiple_of(2 * gap);
+        let (mut address, needed) = (if from == 0 { ADDRESSES.start } else { after(from) }, size.checked_add(gap)?);
+        let first = self.allocations.partition_point(|it| it.end() + gap <= address);
+        for neighbour in &self.allocations[first..] {
+            if neighbour.address.saturating_sub(address) >= needed {
+                break;
+            }
+            address = address.max(after(neighbour.end()));
+        }
+        (ADDRESSES.end.saturating_sub(address) >= needed).then_some(address)
+    }
+
+    /// Gives none if the place is taken, or is no place for memory.
+    pub(crate) fn insert(&mut self, allocation: Allocation) -> Option<Arc<Allocation>> {
+        let (start, end) = (allocation.address, allocation.address.checked_add(allocation.size.max(1))?);
+        let index = self.allocations.partition_point(|other| other.address < end);
+        let is_taken = self.allocations[..index].last().is_some_and(|it| it.end().max(it.address + 1) > start);
+        let is_reserved = start < SCRATCH_WINDOW.end && end > SCRATCH_WINDOW.start || end > SHARED_APERTURE;
+        (!is_taken && !is_reserved && start.is_multiple_of(8))
+            .then(|| self.allocations.insert_mut(index, Arc::new(allocation)).clone())
+    }
+
+    /// Takes away the allocation that starts here. A run that has begun keeps it.
+    pub fn free(&mut self, address: u64) -> Option<Arc<Allocation>> {
+        let index = self.allocations.binary_search_by_key(&address, |allocation| allocation.address).ok()?;
+        Some(self.allocations.remove(index))
+    }
+
+    /// The allocation that has the byte at this address.
+    pub fn holding(&self, address: u64) -> Option<&Arc<Allocation>> {
+        self.near(address, 0).filter(|allocation| address < allocation.end())
+    }
+
+    /// The first allocation that this address is in, is just after, or is at most `reach` bytes before.
+    pub(crate) fn near(&self, address: u64, reach: u64) -> Option<&Arc<Allocation>> {
+        let count = self.allocations.partition_point(|allocation| allocation.address <= address);
+        let own = self.allocations[..count].last().filter(|allocation| address <= allocation.end());
+        own.or_else(|| self.allocations.get(count).filter(|next| next.address - address <= reach))
+    }
+
+    /// Whether it is of the addresses that only the device has. A host's own memory never lies there.
+    pub fn is_device_address(address: u64) -> bool {
+        (SCRATCH_WINDOW.end..ADDRESSES.end).contains(&address)
     }
 
     /// The last allocation that starts at or before this address.
@@ -65,7 +135,16 @@ impl Memory {
                 return Ok((allocation, offset));
             }
         }
-        self.refusal(address, size, purpose)
+        self.padded(address, size, purpose)
+    }
+
+    #[cold]
+    fn padded(&self, address: u64, size: u32, purpose: Purpose) -> Outcome<(&Allocation, u64)> {
+        let reaches = |it: &&Allocation| address.saturating_add(size.into()) <= it.end().saturating_add(self.padding);
+        match self.before(address).filter(|it| purpose != Purpose::Store && !it.is_lacking).filter(reaches) {
+            Some(allocation) => Ok((allocation, address - allocation.address)),
+            None => self.refusal(address, size, purpose),
+        }
     }
 
     #[cold]

@@ -7,11 +7,13 @@ pub(crate) mod buffer;
 pub(crate) mod copy;
 mod device;
 pub(crate) mod formatted;
+mod host;
 mod local;
 pub(crate) mod scalar;
 pub(crate) mod spot;
 pub(crate) mod tensor;
 pub(crate) mod transposed;
+mod words;
 
 pub(crate) use allocation::little_endian;
 pub use allocation::{Allocation, NoMemory};

@@ -2,6 +2,7 @@
 
 mod cases;
 mod copies;
+mod device;
 mod launch;
 mod matrix;
 mod rules;

@@ -308,7 +308,7 @@ impl<'a> Elf<'a> {
     }
 
     /// Where the last thing that the headers describe ends: the file's size, if it is embedded in other data.
-    pub(crate) fn extent(&self) -> usize {
+    pub fn extent(&self) -> usize {
         let tables = [(self.header.shoff, 64 * self.sections.len()), (self.header.phoff, 56 * self.segments.len())];
         let sections = self.sections.iter().map(|section| (section.offset, section.data.len()));
         let segments = self.segments.iter().map(|segment| (segment.offset, segment.file_size as usize));

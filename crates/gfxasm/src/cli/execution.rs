@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use gfxasm_exec::{Finding, Rule, Settings};
+use gfxasm_exec::{Finding, Printer, Rule, Settings};
+use gfxasm_support::Escaped;
 
 use crate::cli::failure::{Exit, Failure, Outcome};
 use crate::cli::files::shown;
@@ -21,6 +22,11 @@ impl Limits {
     pub fn settings(&self) -> Settings {
         let mut settings = Settings::default();
         settings.max_steps = self.max_steps;
+        // Standard output is the report's.
+        settings.printer = Printer::new(|_, text| {
+            let lines = text.split(|&byte| byte == b'\n').map(|line| Escaped(line).to_string().replace("\\x09", "\t"));
+            _ = io::stderr().write_all(lines.collect::<Vec<_>>().join("\n").as_bytes());
+        });
         let (progress, mut is_first) = (settings.progress.clone(), true);
         // It fails only where the program that embeds this one has a handler of its own.
         _ = ctrlc::set_handler(move || match std::mem::take(&mut is_first) {

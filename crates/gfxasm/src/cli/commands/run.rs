@@ -155,19 +155,19 @@ impl Arguments {
         let run = || launch.run(found.object().bytes(), found.input.file.lines.as_ref(), &settings);
         let report = progress::counting("groups", launch.grid.group_count(), || settings.progress.groups(), run);
         let (report, out) = (report.map_err(|error| self.failure(error))?, &mut io::BufWriter::new(files::stdout()));
-        if self.json { super::print_json(out, &report) } else { print(out, &self.file, &report) }?;
+        if self.json { super::print_json(out, &report) } else { print(out, &self.file, launch, &report) }?;
         out.flush()?;
         verdict(&report.findings)
     }
 }
 
-fn print(out: &mut dyn Write, file: &Path, report: &Report) -> io::Result<()> {
-    for (number, argument) in (1..).zip(&report.arguments) {
+fn print(out: &mut dyn Write, file: &Path, launch: &Launch, report: &Report) -> io::Result<()> {
+    for (index, argument) in report.arguments.iter().enumerate() {
         let (Some(bytes), Some(ty)) = (argument.bytes, argument.type_name) else { continue };
         let name = argument.name.as_ref().map(|name| format!(" ({})", super::escaped(name))).unwrap_or_default();
         let values: Vec<_> = argument.values.iter().map(ToString::to_string).collect();
         let more = if argument.count.is_some_and(|count| count > values.len() as u64) { ", ..." } else { "" };
-        writeln!(out, "argument {number}{name}, {bytes} bytes of {ty}: {}{more}", values.join(", "))?;
+        writeln!(out, "{}{name}, {bytes} bytes of {ty}: {}{more}", launch.entry_name(index), values.join(", "))?;
         argument.expect.iter().filter(|it| it.wrong == 0).try_for_each(|comparison| writeln!(out, "  {comparison}"))?;
         argument.saved.iter().try_for_each(|path| writeln!(out, "  saved in {}", shown(path)))?;
     }
