@@ -45,13 +45,15 @@ pub(crate) struct Stop {
     pub rule: Rule,
     pub lane: Option<u32>,
     pub message: String,
+    /// How many steps were to follow the one that failed.
+    pub steps_left: usize,
 }
 
 pub(crate) type Outcome<T = ()> = Result<T, Box<Stop>>;
 
 #[cold]
 pub(crate) fn stop<T>(rule: Rule, message: impl Display) -> Outcome<T> {
-    Err(Box::new(Stop { rule, lane: None, message: message.to_string() }))
+    Err(Box::new(Stop { rule, lane: None, message: message.to_string(), steps_left: 0 }))
 }
 
 /// `what` completes "the model lacks".

@@ -18,16 +18,39 @@ pub(crate) struct Surroundings<'a> {
     pub has_changed: bool,
 }
 
-pub(crate) type Step = Box<dyn Fn(&mut Wave, &mut Surroundings) -> Outcome + Send>;
+/// It ends by running the steps that it is given, which compiles to a jump. Blocks are short, so the stack is safe where
+/// it does not.
+pub(crate) struct Step(pub Box<dyn Fn(&mut Wave, &mut Surroundings, &[Step]) -> Outcome + Send>);
+
+/// Runs the steps in order, up to the first that fails.
+#[inline(always)]
+pub(crate) fn run(wave: &mut Wave, around: &mut Surroundings, steps: &[Step]) -> Outcome {
+    match steps.split_first() {
+        Some((first, rest)) => first.0(wave, around, rest),
+        None => Ok(()),
+    }
+}
+
+/// How a step ends, given its own outcome.
+#[inline(always)]
+pub(crate) fn go_on(outcome: Outcome, wave: &mut Wave, around: &mut Surroundings, rest: &[Step]) -> Outcome {
+    match outcome {
+        Ok(()) => run(wave, around, rest),
+        Err(mut stop) => {
+            stop.steps_left = rest.len();
+            Err(stop)
+        }
+    }
+}
 
 pub(crate) fn step(action: impl Fn(&mut Wave, &mut Surroundings) -> Outcome + Send + 'static) -> Step {
-    Box::new(action)
+    Step(Box::new(move |wave, around, rest| go_on(action(wave, around), wave, around, rest)))
 }
 
 /// A step that touches only its wave, and cannot fail.
 pub(crate) fn wave_step(action: impl Fn(&mut Wave) + Send + 'static) -> Step {
-    Box::new(move |wave, _| {
+    Step(Box::new(move |wave, around, rest| {
         action(wave);
-        Ok(())
-    })
+        run(wave, around, rest)
+    }))
 }

@@ -8,7 +8,7 @@ use crate::fault::{Fault, Outcome, Rule, Stop, stop};
 use crate::lower::Machine;
 use crate::lower::block::{Blocks, code_at};
 use crate::memory::Memory;
-use crate::step::Surroundings;
+use crate::step::{self, Surroundings};
 use crate::wave::{State, Wave};
 
 /// The instructions after which the next wave has its turn.
@@ -87,12 +87,10 @@ impl<'a> Worker<'a> {
             }
             let block = &mut self.blocks.all[index];
             wave.pc = block.end;
-            for (number, step) in block.steps.iter().enumerate() {
-                if let Err(stop) = step(wave, around) {
-                    let done = block.owners[number].into();
-                    self.stop_before(index, done, wave);
-                    return Err(stop);
-                }
+            if let Err(stop) = step::run(wave, around, &block.steps) {
+                let done = block.owners[block.steps.len() - 1 - stop.steps_left].into();
+                self.stop_before(index, done, wave);
+                return Err(stop);
             }
             (block.reached, wave.last) = (count, block.last);
             self.instructions += count as u64;
@@ -115,10 +113,11 @@ impl<'a> Worker<'a> {
     #[cold]
     fn run_last_steps(&mut self, index: usize, wave: &mut Wave, around: &mut Surroundings) -> Outcome {
         let (block, room) = (&self.blocks.all[index], (self.allowed - self.instructions) as usize);
-        let mut steps = block.steps.iter().zip(&block.owners).take_while(|(_, owner)| usize::from(**owner) < room);
-        let failed = steps.find_map(|(step, &owner)| step(wave, around).err().map(|stop| (owner.into(), Err(stop))));
-        let (done, outcome) =
-            failed.unwrap_or_else(|| (room, stop(Rule::StepLimit, "the run has taken all its steps")));
+        let count = block.owners.partition_point(|&owner| usize::from(owner) < room);
+        let (done, outcome) = match step::run(wave, around, &block.steps[..count]) {
+            Ok(()) => (room, stop(Rule::StepLimit, "the run has taken all its steps")),
+            Err(stop) => (block.owners[count - 1 - stop.steps_left].into(), Err(stop)),
+        };
         self.stop_before(index, done, wave);
         outcome
     }
@@ -131,7 +130,7 @@ impl<'a> Worker<'a> {
         self.instructions += done as u64;
     }
 
-    fn located(&self, Stop { rule, lane, message }: Stop, group: &Group, index: usize) -> Fault {
+    fn located(&self, Stop { rule, lane, message, .. }: Stop, group: &Group, index: usize) -> Fault {
         // What led out of the code is the instruction before.
         let wave = &group.waves[index];
         let address = if code_at(self.memory, wave.pc).is_none() && wave.last != 0 { wave.last } else { wave.pc };

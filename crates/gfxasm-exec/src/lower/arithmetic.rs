@@ -38,7 +38,7 @@ impl Lowering<'_> {
         }
         let mut first = self.plan()?;
         let Some(view) = self.view.second() else {
-            steps.push(self.ready(first));
+            steps.extend(self.ready(first));
             return Ok(());
         };
         if self.machine.codec.target().wave() == Width::W64 {
@@ -53,7 +53,7 @@ impl Lowering<'_> {
             read.any(|read| words(result.origin, result.is_wide).any(|written| written == read))
         });
         let Some(result) = result else {
-            steps.extend([self.ready(first), other.ready(second)]);
+            steps.extend(self.ready(first).into_iter().chain(other.ready(second)));
             return Ok(());
         };
         let held = Origin::Vector(spare::RESULT);
@@ -61,7 +61,7 @@ impl Lowering<'_> {
         let delivered = crate::step::wave_step(move |wave| {
             lanes_of(wave.exec()).for_each(|lane| result.write(wave, lane, held.read(wave, lane, true)));
         });
-        steps.extend([self.ready(first), other.ready(second), delivered]);
+        steps.extend(self.ready(first).into_iter().chain(other.ready(second)).chain([delivered]));
         Ok(())
     }
 
@@ -71,15 +71,15 @@ impl Lowering<'_> {
         Unit::of(self.instruction) == Unit::Scalar || matches!(result, Some(Ok(Origin::Scalar(_))))
     }
 
-    fn ready(&self, general: Arithmetic) -> Step {
+    fn ready(&self, general: Arithmetic) -> Vec<Step> {
         let (operation, is_quick) = (self.view.operation(), self.machine.takes_short_ways);
         if self.is_scalar() {
             let quick = is_quick.then(|| quick::scalar::lower(operation, &general.wiring)).flatten();
-            return quick.unwrap_or_else(|| step(move |wave, _| general.run_scalar(wave)));
+            return vec![quick.unwrap_or_else(|| step(move |wave, _| general.run_scalar(wave)))];
         }
         let is_plain = is_quick && !self.view.is_set(Modifier::Clamp);
         let quick = if is_plain { quick::vector::lower(operation, &self.conditions(), general) } else { Err(general) };
-        quick.unwrap_or_else(|general| step(move |wave, _| general.run(wave, wave.exec())))
+        quick.unwrap_or_else(|general| vec![step(move |wave, _| general.run(wave, wave.exec()))])
     }
 
     pub(super) fn conditions(&self) -> Conditions {
@@ -118,6 +118,7 @@ impl Lowering<'_> {
             flag_results,
             finish: result.and_then(|result| self.finish(&result)),
             permutation: self.dpp()?.map(Box::new),
+            rows: (self.machine.codec.target().wave().lanes() / 32) as u8,
         };
         if let Some(conversion) = Conversion::of(operation) {
             self.choose_parts(conversion, &mut wiring)?;

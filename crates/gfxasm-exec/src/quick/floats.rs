@@ -23,7 +23,7 @@ fn is_tiny(word: u32) -> bool {
 fn single<const N: usize>(
     general: Arithmetic,
     flushes: bool,
-    function: impl Fn([f32; N]) -> f32 + Send + 'static,
+    function: impl Fn([f32; N]) -> f32 + Copy + Send + 'static,
 ) -> Lowered {
     let mut plan = Plan::new(general, N)?;
     let signs: [Signs; N] = plan.signs();
@@ -49,7 +49,7 @@ fn single<const N: usize>(
 /// The same function of each element of `N` pairs of `f32`, which have `I` words.
 fn packed<const N: usize, const I: usize>(
     general: Arithmetic,
-    function: impl Fn([f32; N]) -> f32 + Send + 'static,
+    function: impl Fn([f32; N]) -> f32 + Copy + Send + 'static,
 ) -> Lowered {
     let mut plan = Plan::new(general, N)?;
     let signs: [Signs; I] = plan.signs();
@@ -65,7 +65,7 @@ fn packed<const N: usize, const I: usize>(
 /// A function of `N` values of `f64`, which have `I` words.
 fn double<const N: usize, const I: usize>(
     general: Arithmetic,
-    function: impl Fn([f64; N]) -> f64 + Send + 'static,
+    function: impl Fn([f64; N]) -> f64 + Copy + Send + 'static,
 ) -> Lowered {
     let mut plan = Plan::new(general, N)?;
     let signs: [Signs; I] = plan.signs();
@@ -122,7 +122,7 @@ pub(super) fn lower(operation: Operation, conditions: &Conditions, general: Arit
 }
 
 /// Rust's own conversion saturates one lane at a time, so this shifts the significand of what `fits`.
-fn truncated(general: Arithmetic, fits: impl Fn(f32) -> bool + Send + 'static) -> Lowered {
+fn truncated(general: Arithmetic, fits: impl Fn(f32) -> bool + Copy + Send + 'static) -> Lowered {
     let mut plan = Plan::new(general, 1)?;
     let [signs] = plan.signs();
     plan.step::<DOUBT, 1, 1>(move |[word], _| {

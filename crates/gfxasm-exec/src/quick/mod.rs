@@ -6,7 +6,9 @@
 #![allow(clippy::result_large_err, reason = "the general way is handed back whole, once for each instruction")]
 
 mod floats;
+mod global;
 pub(crate) mod host;
+mod lds;
 pub(crate) mod memory;
 mod plan;
 mod rows;

@@ -1,15 +1,16 @@
 //! Whether an instruction's operands are plain enough for a short way, and their words if so.
 
 use std::array::from_fn;
+use std::sync::Arc;
 
-use super::rows::{Rows, Word};
-use crate::step::Step;
+use super::rows::{Lanes, Word};
+use crate::step::{Step, wave_step};
 use crate::wave::arithmetic::Arithmetic;
 use crate::wave::operand::{Origin, Source};
 use crate::wave::slot;
 
-/// The step, or the general way back.
-pub(super) type Lowered = Result<Step, Arithmetic>;
+/// The steps, or the general way back.
+pub(super) type Lowered = Result<Vec<Step>, Arithmetic>;
 
 /// `neg` and `abs` on one word.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,28 +79,50 @@ impl Plan {
 
     pub fn step<const FLAG: u8, const I: usize, const O: usize>(
         self,
-        function: impl Fn([u32; I], bool) -> ([u32; O], bool) + Send + 'static,
+        function: impl Fn([u32; I], bool) -> ([u32; O], bool) + Copy + Send + 'static,
     ) -> Lowered {
-        match self.rows().filter(|_| self.applies_signs || !self.has_signs()) {
-            Some(rows) => Ok(rows.step::<FLAG>(self.general, function)),
-            None => Err(self.general),
-        }
+        let held = self.held_mask();
+        let rows: Option<Vec<_>> = (0..self.general.wiring.rows).map(|row| self.lanes(row, held)).collect();
+        let Some(rows) = rows.filter(|_| self.applies_signs || !self.has_signs()) else { return Err(self.general) };
+        let general = Arc::new(self.general);
+        let steps = rows.into_iter().map(|lanes| lanes.step::<FLAG>(&general, function));
+        Ok(steps.chain(held.map(delivery)).collect())
     }
 
-    fn rows<const I: usize, const O: usize>(&self) -> Option<Rows<I, O>> {
-        let words: Option<Vec<_>> =
-            self.words.iter().enumerate().map(|(index, word)| Word::new(word.0, index)).collect();
+    /// Whether anything reads the mask that is written.
+    pub fn keeps_mask(&self) -> bool {
+        self.general.wiring.flag_results.into_iter().flatten().any(|slot| slot != slot::SINK)
+    }
+
+    /// The masks that must wait in spare registers, since the second row reads what the first would replace.
+    fn held_mask(&self) -> Option<[u8; 2]> {
         let wiring = &self.general.wiring;
-        // The first row's mask must not land on what the second row reads.
-        let is_read_later = |written: u8| [wiring.flag_source, Some(slot::EXEC)].contains(&Some(written - 1));
-        if wiring.flag_results.into_iter().flatten().any(|written| written > 0 && is_read_later(written)) {
-            return None;
-        }
-        Some(Rows {
+        let is_read_later = |written: u8| {
+            [wiring.flag_source, Some(slot::EXEC)].contains(&Some(written.wrapping_sub(1)))
+                || self.words.iter().any(|word| word.0 == Origin::Scalar(written))
+        };
+        (wiring.rows == 2 && wiring.flag_results.into_iter().flatten().any(is_read_later))
+            .then(|| wiring.flag_results.map(|slot| slot.unwrap_or(slot::SINK)))
+    }
+
+    fn lanes<const I: usize, const O: usize>(&self, row: u8, held: Option<[u8; 2]>) -> Option<Lanes<I, O>> {
+        let words: Option<Vec<_>> =
+            self.words.iter().enumerate().map(|(index, word)| Word::new(word.0, index, row)).collect();
+        let wiring = &self.general.wiring;
+        let results: [u16; O] = self.results.as_slice().try_into().ok()?;
+        Some(Lanes {
             words: words?.try_into().ok()?,
-            results: self.results.as_slice().try_into().ok()?,
-            mask_source: wiring.flag_source.unwrap_or(slot::ZERO),
-            mask_results: wiring.flag_results.map(|slot| slot.unwrap_or(slot::SINK)),
+            results: results.map(|register| 2 * register + u16::from(row)),
+            exec: slot::EXEC + row,
+            mask_source: wiring.flag_source.unwrap_or(slot::ZERO).wrapping_add(row),
+            mask_results: match held {
+                Some(_) => [slot::HELD + row; 2],
+                None => wiring.flag_results.map(|slot| slot.unwrap_or(slot::SINK).wrapping_add(row)),
+            },
         })
     }
+}
+
+fn delivery(masks: [u8; 2]) -> Step {
+    wave_step(move |wave| masks.into_iter().for_each(|slot| wave.set_pair(slot, wave.pair(slot::HELD))))
 }

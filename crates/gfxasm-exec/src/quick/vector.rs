@@ -24,7 +24,7 @@ pub(crate) fn lower(operation: Operation, conditions: &Conditions, general: Arit
 /// A function of `I` words that gives one.
 pub(super) fn word<const I: usize>(
     general: Arithmetic,
-    function: impl Fn([u32; I]) -> u32 + Send + 'static,
+    function: impl Fn([u32; I]) -> u32 + Copy + Send + 'static,
 ) -> Lowered {
     Plan::new(general, I)?.step::<UNUSED, I, 1>(move |words, _| ([function(words)], false))
 }
@@ -110,7 +110,7 @@ pub(super) fn split(pair: u64) -> [u32; 2] {
 fn pair<const I: usize>(
     general: Arithmetic,
     count: usize,
-    function: impl Fn([u32; I]) -> [u32; 2] + Send + 'static,
+    function: impl Fn([u32; I]) -> [u32; 2] + Copy + Send + 'static,
 ) -> Lowered {
     Plan::new(general, count)?.step::<UNUSED, I, 2>(move |words, _| (function(words), false))
 }
@@ -145,14 +145,22 @@ fn pairs(operation: Operation, general: Arithmetic) -> Lowered {
         ShiftRightReversed(I64) => {
             pair(g, 2, |[a, b, b_high]| split((joined(b, b_high) as i64).wrapping_shr(a) as u64))
         }
-        MultiplyAddWide(U64, U32) => Plan::new(g, 3)?.step::<MASK, 4, 2>(|[a, b, c, c_high], _| {
-            let [low, high] = split(u64::from(a) * u64::from(b));
+        MultiplyAddWide(U64, U32) => carrying(Plan::new(g, 3)?, |[a, b, c, c_high], _| {
+            let high = ((u64::from(a) * u64::from(b)) >> 32) as u32;
             // A product's high word is never all ones, so a carry into it cannot overflow.
-            let result = sum([low, high], [c, c_high]);
+            let result = sum([a.wrapping_mul(b), high], [c, c_high]);
             (result, result[1] < c_high)
         }),
         _ => Err(g),
     }
+}
+
+/// Compilers often send the carry to `null`, and it costs more than the sum.
+fn carrying<const I: usize, const O: usize>(
+    plan: Plan,
+    function: impl Fn([u32; I], bool) -> ([u32; O], bool) + Copy + Send + 'static,
+) -> Lowered {
+    if plan.keeps_mask() { plan.step::<MASK, I, O>(function) } else { plan.step::<UNUSED, I, O>(function) }
 }
 
 fn with_masks(operation: Operation, general: Arithmetic) -> Lowered {
@@ -163,7 +171,7 @@ fn with_masks(operation: Operation, general: Arithmetic) -> Lowered {
     let plan = |general| Plan::new(general, 2);
     match operation {
         AddCarry => plan(general)?.step::<MASK, 2, 1>(|[a, b], _| ([a.wrapping_add(b)], a.wrapping_add(b) < a)),
-        AddCarryIn => plan(general)?.step::<MASK, 2, 1>(|[a, b], carry| {
+        AddCarryIn => carrying(plan(general)?, |[a, b], carry| {
             let sum = a.wrapping_add(b).wrapping_add(carry.into());
             ([sum], (sum < a) | carry & (sum == a))
         }),

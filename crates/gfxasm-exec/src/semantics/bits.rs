@@ -22,7 +22,7 @@ pub(crate) fn logic(function: Logic, a: u64, b: u64) -> u64 {
 }
 
 /// A formula whose result is cut to the type. It is told the type's width.
-fn cut(ty: Type, function: impl Fn(Inputs, u32) -> u64 + Send + 'static) -> Formula {
+fn cut(ty: Type, function: impl Fn(Inputs, u32) -> u64 + Send + Sync + 'static) -> Formula {
     let width = ty.element().bits();
     value(move |x| function(x, width) & low_bits(width))
 }

@@ -6,7 +6,7 @@ use gfxasm_isa::{Feature, Type};
 use super::exact::Exact;
 use super::{Conditions, Float, Formula, Rounding, fit, integer, limits, sign_extended, value};
 
-type Conversion = Box<dyn Fn(u64) -> u64 + Send>;
+type Conversion = Box<dyn Fn(u64) -> u64 + Send + Sync>;
 
 pub(super) fn formula(operation: Operation, conditions: &Conditions) -> Option<Formula> {
     let single = conditions.mode.float(Type::F32)?;
@@ -67,7 +67,7 @@ fn conversion(to: Type, from: Type, conditions: &Conditions) -> Option<Conversio
 }
 
 /// It saturates, and a NaN gives 0.
-fn to_integer(to: Type, from: Float, round: impl Fn(f64) -> f64 + Send + 'static) -> Conversion {
+fn to_integer(to: Type, from: Float, round: impl Fn(f64) -> f64 + Send + Sync + 'static) -> Conversion {
     Box::new(move |bits| fit(to, (round(from.read(bits)) as i64).into(), true))
 }
 

@@ -9,7 +9,7 @@ use super::integer::differences;
 use super::{Conditions, Float, Formula, Mode, Rounding, Small, fit, low_bits, value};
 
 /// Sets the words of a result, which start at 0, from the words of three sources.
-pub(crate) type WideFormula = Box<dyn Fn([&[u32]; 3], &mut [u32]) + Send>;
+pub(crate) type WideFormula = Box<dyn Fn([&[u32]; 3], &mut [u32]) + Send + Sync>;
 
 /// An element of up to 32 bits. Past the end, it is 0.
 pub(crate) fn element(words: &[u32], size: u32, index: u32) -> u64 {

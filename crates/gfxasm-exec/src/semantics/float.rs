@@ -13,7 +13,7 @@ pub(super) fn formula(operation: Operation, conditions: &Conditions) -> Option<F
     arithmetic(operation, conditions).or_else(|| function(operation, conditions))
 }
 
-fn of(float: Float, function: impl Fn(Float, f64, f64, f64) -> u64 + Send + 'static) -> Formula {
+fn of(float: Float, function: impl Fn(Float, f64, f64, f64) -> u64 + Send + Sync + 'static) -> Formula {
     value(move |x| function(float, float.read(x.a), float.read(x.b), float.read(x.c)))
 }
 
@@ -79,7 +79,7 @@ fn arithmetic(operation: Operation, conditions: &Conditions) -> Option<Formula> 
 }
 
 /// A NaN passes through.
-fn unary(float: Float, function: impl Fn(f64) -> f64 + Send + 'static) -> Formula {
+fn unary(float: Float, function: impl Fn(f64) -> f64 + Send + Sync + 'static) -> Formula {
     value(move |x| {
         let a = float.read(x.a);
         float.write(if a.is_nan() { a } else { or_invalid(function(a)) })

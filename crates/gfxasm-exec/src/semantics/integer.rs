@@ -72,7 +72,7 @@ fn widened(ty: Type) -> Type {
     }
 }
 
-fn accumulated(saturates: bool, term: impl Fn(Inputs) -> i128 + Send + 'static) -> Formula {
+fn accumulated(saturates: bool, term: impl Fn(Inputs) -> i128 + Send + Sync + 'static) -> Formula {
     value(move |x| fit(U32, term(x) + integer(U32, x.c), saturates))
 }
 

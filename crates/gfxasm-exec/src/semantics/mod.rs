@@ -37,7 +37,7 @@ pub(crate) struct Inputs {
 }
 
 /// Gives the result, with zeros above its type, and the bit for a mask or SCC.
-pub(crate) type Formula = Box<dyn Fn(Inputs) -> (u64, bool) + Send>;
+pub(crate) type Formula = Box<dyn Fn(Inputs) -> (u64, bool) + Send + Sync>;
 
 /// What a formula depends on besides its operation. It is all known before the instruction runs.
 #[derive(Clone, Copy)]
@@ -72,7 +72,7 @@ pub(crate) fn formula(operation: Operation, conditions: &Conditions) -> Option<F
 }
 
 /// A formula whose flag says that its result is not 0.
-fn value(function: impl Fn(Inputs) -> u64 + Send + 'static) -> Formula {
+fn value(function: impl Fn(Inputs) -> u64 + Send + Sync + 'static) -> Formula {
     Box::new(move |inputs| {
         let result = function(inputs);
         (result, result != 0)

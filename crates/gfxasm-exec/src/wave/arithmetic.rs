@@ -54,6 +54,8 @@ pub(crate) struct Wiring {
     pub finish: Option<Finish>,
     /// Which lane the first source comes from.
     pub permutation: Option<Box<Permutation>>,
+    /// As a wave's.
+    pub rows: u8,
 }
 
 pub(crate) struct Arithmetic {

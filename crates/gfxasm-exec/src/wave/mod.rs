@@ -20,6 +20,8 @@ pub(crate) mod slot {
     /// gfx125x's flat address of the wave's scratch.
     pub const SCRATCH_BASE: u8 = 132;
     pub const SCC: u8 = 134;
+    /// Two, for a mask that must wait until all lanes have been computed.
+    pub const HELD: u8 = 136;
     /// Sixteen that stay 0, for `null` as a source.
     pub const ZERO: u8 = 160;
     /// Sixteen that nothing reads, for `null` as a result.
@@ -39,7 +41,7 @@ pub(crate) mod spare {
 pub(crate) type Row = [u32; 32];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(align(64))]
+#[repr(C, align(64))]
 pub(crate) struct Register(pub [Row; 2]);
 
 impl Register {
