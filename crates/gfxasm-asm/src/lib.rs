@@ -36,6 +36,9 @@ pub struct Assembly {
     /// Each `.amdhsa_kernel` block, under the same condition.
     #[doc(hidden)]
     pub descriptors: Vec<SourceDescriptor>,
+    /// Each label that stays out of the object, with its section and offset, under the same condition.
+    #[doc(hidden)]
+    pub labels: Vec<(Vec<u8>, usize, u64)>,
     /// The text that [`Options::listing`] asks for, and what `.print` printed.
     pub output: Vec<u8>,
     /// The object without its refused instructions, if those were the only errors.

@@ -50,6 +50,8 @@ impl fmt::Display for Line {
 pub struct Lines {
     /// In order. Each holds up to the next.
     rows: Vec<(Place, Option<Line>)>,
+    /// The labels of assembly source that its object lacks.
+    labels: Vec<(Vec<u8>, Place)>,
 }
 
 impl Lines {
@@ -141,6 +143,9 @@ impl Lines {
             lines.rows.push(((section, offset), Some(line)));
             lines.rows.push(((section, offset.wrapping_add(instruction.size as u64)), None));
         }
+        lines.labels.extend(assembly.labels.iter().filter_map(|(name, section, offset)| {
+            starts[*section].map(|(section, start)| (name.clone(), (section, start.wrapping_add(*offset))))
+        }));
         for block in &assembly.descriptors {
             let Some((home, offset)) = symbols.get(&block.symbol[..]).and_then(|it| object.place(it)) else { continue };
             let line = Line { file: block.file.clone(), number: block.line as u64, allowed: block.allowed.clone() };
@@ -163,6 +168,21 @@ impl Lines {
     /// The files that the lines name.
     pub fn files(&self) -> BTreeSet<&str> {
         self.rows.iter().filter_map(|row| Some(&*row.1.as_ref()?.file)).collect()
+    }
+
+    /// Where a label of the source is that starts with `.L`.
+    pub fn label(&self, name: &str) -> Option<Place> {
+        self.labels.iter().find(|label| label.0 == name.as_bytes()).map(|label| label.1)
+    }
+
+    /// The place and the size of the first run of instructions from a line of a file whose path ends so.
+    pub fn first_run(&self, file: &str, number: u64) -> Option<(Place, u64)> {
+        let fits = |line: &Line| line.number == number && std::path::Path::new(&*line.file).ends_with(file);
+        let is_from_it = |place: Place| self.at(place).is_some_and(fits);
+        let mut places = self.rows.iter().map(|row| row.0).skip_while(|&place| !is_from_it(place));
+        let first = places.next()?;
+        let end = places.find(|&place| !is_from_it(place)).filter(|end| end.0 == first.0);
+        Some((first, end.map_or(1, |end| end.1 - first.1)))
     }
 
     /// The line of the instruction at this place.

@@ -2,8 +2,10 @@
 
 use std::fmt::{self, Display};
 
-/// The rules that every run keeps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use gfxasm_code::finding::Fix;
+
+/// What a run can find.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Rule {
     /// A buffer is not what `expect` says.
@@ -22,9 +24,22 @@ pub enum Rule {
     Interrupted,
     /// The model lacks something, so the run says nothing of the kernel.
     Unsupported,
+    /// The run has come to the place at which it was asked to stop. No report has this among its findings.
+    Stopped,
+    /// A register or a byte of LDS is used while an access to it may be in flight.
+    MissingWait,
+    /// Two waves use a byte of LDS with nothing to order them, and one writes it.
+    LdsRace,
+    /// A store goes past the group's LDS.
+    LdsOutOfBounds,
+    /// A value that nothing set decides a branch or an address, or reaches global memory.
+    Uninitialised,
 }
 
 impl Rule {
+    /// The rules that [`Settings::sanitizes`](crate::Settings::sanitizes) adds. A run goes on after their faults.
+    pub const SANITIZERS: [Rule; 4] = [Rule::MissingWait, Rule::LdsRace, Rule::LdsOutOfBounds, Rule::Uninitialised];
+
     /// The name in reports, such as `out-of-bounds`.
     pub fn name(self) -> &'static str {
         match self {
@@ -36,6 +51,11 @@ impl Rule {
             Rule::StepLimit => "step-limit",
             Rule::Interrupted => "interrupted",
             Rule::Unsupported => "unsupported",
+            Rule::Stopped => "stopped",
+            Rule::MissingWait => "missing-wait",
+            Rule::LdsRace => "lds-race",
+            Rule::LdsOutOfBounds => "lds-out-of-bounds",
+            Rule::Uninitialised => "uninitialised",
         }
     }
 }
@@ -88,7 +108,7 @@ pub struct Position {
     pub is_waiting: bool,
 }
 
-/// What ended a run early.
+/// What ended a run early, or what a sanitizer has noticed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fault {
@@ -100,6 +120,24 @@ pub struct Fault {
     pub waves: Vec<Position>,
     /// The first lane at fault, where the fault is one lane's.
     pub lane: Option<u32>,
+    /// How often a wave made it. The other fields are those of the first time.
+    pub count: u64,
+    pub(crate) sequel: Option<Box<Sequel>>,
+}
+
+/// The other instruction of a sanitizer's fault.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Sequel {
+    /// The words before its place.
+    pub lead: &'static str,
+    pub other: Position,
+    pub fix: Option<Fix>,
+}
+
+impl Fault {
+    pub(crate) fn new(rule: Rule, message: String, waves: Vec<Position>) -> Fault {
+        Fault { rule, message, waves, lane: None, count: 1, sequel: None }
+    }
 }
 
 impl Display for Fault {

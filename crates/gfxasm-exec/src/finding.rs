@@ -3,6 +3,8 @@
 use std::fmt::{self, Display, Write};
 
 use gfxasm_code::Line;
+use gfxasm_code::finding::Fix;
+use gfxasm_code::triage::{Facts, Site, Triaged};
 use gfxasm_support::Escaped;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
@@ -44,6 +46,49 @@ pub struct Finding {
     pub places: Vec<Whereabouts>,
     /// The first lane at fault, where the fault is one lane's.
     pub lane: Option<u32>,
+    /// How often a wave made it. The other fields are those of the first time.
+    pub count: u64,
+    /// The instruction that it conflicts with, or that first read a value that nothing set.
+    pub other: Option<Whereabouts>,
+    /// The change to the code that mends it.
+    pub fix: Option<Fix>,
+    pub(crate) site: Option<Site>,
+}
+
+impl Whereabouts {
+    pub(crate) fn new(
+        first: &Position,
+        count: usize,
+        locate: impl Fn(u64) -> (Option<u64>, Option<Line>),
+    ) -> Whereabouts {
+        let (Position { group, wave, instruction, .. }, (address, line)) = (first.clone(), locate(first.address));
+        Whereabouts { address, instruction, line, group, wave, count }
+    }
+}
+
+/// ``at 0x1610, `s_barrier` (k.s:7), group (0, 0, 0), wave 1``.
+impl Display for Whereabouts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Whereabouts { group: [x, y, z], wave, line, .. } = self;
+        At(self).fmt(f)?;
+        line.iter().try_for_each(|line| write!(f, " ({line})"))?;
+        write!(f, ", group ({x}, {y}, {z}), wave {wave}")
+    }
+}
+
+impl Triaged for Finding {
+    fn facts(&self) -> Facts<'_> {
+        Facts {
+            rule: self.rule.name(),
+            kernel: self.kernel.as_deref(),
+            instruction: self.places.first().and_then(|place| place.instruction.as_deref()),
+            other: self.other.as_ref().and_then(|other| other.instruction.as_deref()),
+            message: &self.message,
+            line: self.line(),
+            site: self.site,
+            ..Facts::default()
+        }
+    }
 }
 
 impl Finding {
@@ -53,14 +98,20 @@ impl Finding {
         kernel: Option<&str>,
         locate: impl Fn(u64) -> (Option<u64>, Option<Line>),
     ) -> Finding {
-        let Fault { rule, mut message, mut waves, lane } = fault;
-        let place = |same: &[Position]| {
-            let (Position { group, wave, instruction, .. }, (address, line)) =
-                (same[0].clone(), locate(same[0].address));
-            Whereabouts { address, instruction, line, group, wave, count: same.len() }
-        };
+        let Fault { rule, mut message, mut waves, lane, count, sequel } = fault;
+        let place = |same: &[Position]| Whereabouts::new(&same[0], same.len(), &locate);
         waves.sort_by_key(|wave| wave.address);
         let places: Vec<_> = waves.chunk_by(|a, b| a.address == b.address).map(place).collect();
+        let (mut other, mut fix) = (None, None);
+        if let Some(sequel) = sequel {
+            let place = other.insert(Whereabouts::new(&sequel.other, 1, &locate));
+            _ = write!(message, ". {} {}", sequel.lead, At(place));
+            place.line.iter().for_each(|line| _ = write!(message, " ({line})"));
+            fix = sequel.fix;
+        }
+        if count > 1 {
+            _ = write!(message, ". It happens {count} times");
+        }
         if waves.len() > 1 {
             for (index, place) in places.iter().take(LISTED).enumerate() {
                 let waves = if place.count == 1 { "1 wave is".into() } else { format!("{} waves are", place.count) };
@@ -69,7 +120,7 @@ impl Finding {
             }
             message += if places.len() > LISTED { "; and more" } else { "" };
         }
-        Finding { rule, kernel: kernel.map(str::to_owned), message, places, lane }
+        Finding { rule, kernel: kernel.map(str::to_owned), message, places, lane, count, other, fix, site: None }
     }
 
     /// The line of source of the wave at fault.
@@ -124,6 +175,9 @@ impl Serialize for Finding {
             map.serialize_entry("file", &*line.file)?;
             map.serialize_entry("line", &line.number)?;
         }
+        map.serialize_entry("count", &self.count)?;
+        self.other.iter().try_for_each(|other| map.serialize_entry("other", other))?;
+        self.fix.iter().try_for_each(|fix| map.serialize_entry("fix", fix))?;
         map.serialize_entry("places", &self.places)?;
         map.end()
     }

@@ -14,10 +14,12 @@ mod finding;
 mod grade;
 mod lanes;
 mod launch;
+mod locator;
 mod lower;
 mod matrix;
 mod memory;
 mod number;
+mod observe;
 mod quick;
 mod semantics;
 mod step;
@@ -32,8 +34,12 @@ pub use fault::{Fault, Position, Rule};
 pub use finding::{Finding, Whereabouts};
 pub use grade::{Grade, GradeTotals, Grading, lacking, model_version};
 pub use launch::{
-    Argument, ArgumentReport, Buffer, Capture, Comparison, Data, Difference, Expect, Fill, Launch, LaunchError,
-    Placement, Report, Tolerance, template,
+    Argument, ArgumentReport, Buffer, BufferDifference, Capture, Comparison, Data, Difference, Expect, Fill,
+    InstructionCounts, Launch, LaunchError, LineCounts, LoopCounts, Placement, Profile, Report, Rival, RunDifferences,
+    Store, Tolerance, Trace, check_target, kernel_matching, template,
 };
 pub use memory::{Allocation, Memory, NoMemory};
 pub use number::Number;
+pub use observe::counts::Counts;
+pub use observe::snapshot::Snapshot;
+pub use observe::trace::Choice;

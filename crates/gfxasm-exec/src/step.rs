@@ -3,6 +3,7 @@
 use crate::dispatch::barriers::Barriers;
 use crate::fault::Outcome;
 use crate::memory::{Lds, Memory};
+use crate::observe::Observing;
 use crate::wave::Wave;
 
 /// What a wave shares with others.
@@ -16,6 +17,13 @@ pub(crate) struct Surroundings<'a> {
     pub clock: u64,
     /// Set by an atomic operation that changes a value.
     pub has_changed: bool,
+    pub observing: Option<Observing<'a>>,
+}
+
+impl<'a> Surroundings<'a> {
+    pub fn new(memory: &'a Memory, lds: &'a mut Lds, barriers: &'a mut Barriers) -> Surroundings<'a> {
+        Surroundings { memory, lds, barriers, is_shared: false, clock: 1, has_changed: false, observing: None }
+    }
 }
 
 /// It ends by running the steps that it is given, which compiles to a jump. Blocks are short, so the stack is safe where

@@ -64,9 +64,10 @@ pub mod asm {
 pub mod exec {
     pub use gfxasm_code::Lines;
     pub use gfxasm_exec::{
-        Allocation, Argument, ArgumentReport, Buffer, Comparison, Data, Difference, Evaluated, Evaluation, Expect,
-        Fill, Finding, Grid, Launch, LaunchError, LoadError, NoMemory, Number, Placement, Printer, Progress,
-        RegisterValue, Report, Rule, SettingError, Settings, Stream, Tolerance, Whereabouts,
+        Allocation, Argument, ArgumentReport, Buffer, BufferDifference, Choice, Comparison, Counts, Data, Difference,
+        Evaluated, Evaluation, Expect, Fill, Finding, Grid, InstructionCounts, Launch, LaunchError, LineCounts,
+        LoadError, LoopCounts, NoMemory, Number, Placement, Printer, Profile, Progress, RegisterValue, Report, Rival,
+        Rule, RunDifferences, SettingError, Settings, Snapshot, Store, Stream, Tolerance, Trace, Whereabouts,
     };
 }
 

@@ -57,6 +57,11 @@ impl Assembler<'_> {
             |(position, instruction)| crate::SourceInstruction { offset: self.address(position), ..instruction };
         Assembly {
             instructions: instructions.map(placed).collect(),
+            labels: if self.options.record_instructions && object.is_some() {
+                self.temporary_labels()
+            } else {
+                Vec::new()
+            },
             descriptors: self.kernels.recorded,
             object,
             partial,
@@ -66,6 +71,15 @@ impl Assembler<'_> {
             origins,
             layout: self.lifted.layout,
         }
+    }
+
+    fn temporary_labels(&self) -> Vec<(Vec<u8>, usize, u64)> {
+        let named = self.symbols.ids().filter(|&id| self.symbols[id].is_temporary && !self.symbols.name(id).is_empty());
+        let label = |id| match self.symbols[id].definition {
+            Definition::Label(at) => Some((self.symbols.name(id).to_vec(), self.section_of(at), self.address(at))),
+            _ => None,
+        };
+        named.filter_map(label).collect()
     }
 
     fn check_numbered_labels(&mut self) {

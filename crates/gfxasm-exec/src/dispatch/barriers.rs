@@ -29,6 +29,7 @@ struct Counts {
     /// The waves that hear of its completion, and those that have not yet waited for the last one.
     listeners: u32,
     complete: u32,
+    completions: u32,
 }
 
 #[derive(Default)]
@@ -37,6 +38,8 @@ pub(crate) struct Barriers {
     all: Vec<Counts>,
     /// A group of one wave ignores its own barrier.
     is_alone: bool,
+    /// The barriers that were last signalled and waited for, until a sanitizer takes note.
+    last_used: [Option<usize>; 2],
 }
 
 impl Barriers {
@@ -58,12 +61,14 @@ impl Barriers {
     fn complete_if_full(counts: &mut Counts) {
         if counts.signals > 0 && counts.signals >= counts.members {
             (counts.signals, counts.complete) = (0, counts.complete | counts.listeners);
+            counts.completions = counts.completions.wrapping_add(1);
         }
     }
 
     /// Gives whether it is the first signal. A count of members that is not 0 replaces a named barrier's.
     pub fn signal(&mut self, barrier: Barrier, members: u32) -> bool {
-        let Some(counts) = self.index(barrier).map(|index| &mut self.all[index]) else { return false };
+        self.last_used[0] = self.index(barrier);
+        let Some(counts) = self.last_used[0].map(|index| &mut self.all[index]) else { return false };
         counts.members = if members > 0 { members } else { counts.members };
         counts.signals += 1;
         let is_first = counts.signals == 1;
@@ -75,7 +80,7 @@ impl Barriers {
     pub fn wait(&mut self, wave: &mut Wave, barrier: Barrier) {
         let index = if matches!(barrier, Barrier::Named(_)) { self.joined(wave) } else { self.index(barrier) };
         if let Some(index) = index.filter(|&index| index > 0 || !self.is_alone) {
-            wave.state = State::Waiting(index as u8);
+            (wave.state, self.last_used[1]) = (State::Waiting(index as u8), Some(index));
             self.release(wave);
         }
     }
@@ -123,6 +128,18 @@ impl Barriers {
     /// The others no longer wait for a wave that has ended.
     pub fn end(&mut self, wave: &Wave) {
         self.remove(0, wave);
+    }
+
+    pub fn count(&self) -> usize {
+        self.all.len()
+    }
+
+    pub fn completions(&self, index: usize) -> u32 {
+        self.all[index].completions
+    }
+
+    pub fn take_last_used(&mut self) -> [Option<usize>; 2] {
+        std::mem::take(&mut self.last_used)
     }
 
     /// As `s_get_barrier_state` gives it.

@@ -5,6 +5,7 @@ use crate::fault::Position;
 use crate::lower::Machine;
 use crate::lower::block::fetch;
 use crate::memory::{Lds, Memory};
+use crate::observe::Sanitizers;
 use crate::wave::{State, Wave};
 
 #[derive(Default)]
@@ -13,6 +14,11 @@ pub(crate) struct Group {
     pub waves: Vec<Wave>,
     pub lds: Lds,
     pub barriers: Barriers,
+    /// The bytes of LDS before the hardware rounds them up.
+    pub asked_lds: u32,
+    /// The first SGPRs, which hold the launch's own values.
+    pub given_scalars: usize,
+    pub sanitizers: Sanitizers,
 }
 
 impl Group {

@@ -110,7 +110,7 @@ impl Grid {
         self.groups.iter().fold(1, |count, &groups| count.saturating_mul(groups.into()))
     }
 
-    pub(super) fn items(&self) -> u64 {
+    pub(crate) fn items(&self) -> u64 {
         self.group_size.iter().fold(1, |count, &size| count.saturating_mul(size.into()))
     }
 }

@@ -1,9 +1,11 @@
 //! Loads a code object into the device's memory, and relocates it.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use gfxasm_code::Lines;
+use gfxasm_code::triage::Site;
+use gfxasm_code::{Lines, Program};
 use gfxasm_isa::Target;
 use gfxasm_object::elf::consts;
 use gfxasm_object::link::{LinkOptions, link};
@@ -11,8 +13,9 @@ use gfxasm_object::metadata::Value;
 use gfxasm_object::{CodeObject, ReadError, relocation, write};
 use gfxasm_support::Escaped;
 
+use crate::locator::Locator;
 use crate::memory::{Allocation, Memory, NoMemory};
-use crate::{Fault, Finding, Kernel};
+use crate::{Fault, Finding, Kernel, Rule};
 
 /// What the segments of one code object may claim.
 const LARGEST: u64 = 16 << 30;
@@ -183,17 +186,30 @@ impl Module {
 
     /// A fault of one of its kernels, at an address of the file. Lines come from `lines`, or else from its DWARF.
     pub fn finding(&self, fault: Fault, kernel: &Kernel, lines: Option<&Lines>) -> Finding {
-        // Damaged debug information costs a finding only its line.
-        let object = self.object().ok();
-        let dwarf = object.as_ref().filter(|_| lines.is_none()).and_then(|object| Lines::from_dwarf(object).ok());
-        Finding::new(fault, Some(&kernel.name), |address| {
-            let address = self.file_address(address);
-            let line = || {
-                let section = object.as_ref()?.section_at(address?)?;
-                lines.or(dwarf.as_ref())?.at((section.index, address? - section.address)).cloned()
-            };
-            (address, line())
-        })
+        self.findings([fault], kernel, lines).swap_remove(0)
+    }
+
+    /// As [`Module::finding`], for several faults at once.
+    pub fn findings(
+        &self,
+        faults: impl IntoIterator<Item = Fault>,
+        kernel: &Kernel,
+        lines: Option<&Lines>,
+    ) -> Vec<Finding> {
+        let locator = LazyCell::new(|| Locator::new(self, lines));
+        let program = LazyCell::new(|| Program::new(self.object().ok()?, None, None).ok());
+        let finding = |fault| {
+            let mut finding = Finding::new(fault, Some(&kernel.name), |address| locator.locate(address));
+            if Rule::SANITIZERS.contains(&finding.rule) {
+                finding.site = program.as_ref().zip(finding.places[0].address).and_then(|(it, at)| Site::at(it, at));
+            }
+            finding
+        };
+        faults.into_iter().map(finding).collect()
+    }
+
+    pub(crate) fn device_address(&self, in_file: u64) -> u64 {
+        self.bias.wrapping_add(in_file)
     }
 
     /// The address in the file that an address on the device stands for, if it is in this module.

@@ -15,9 +15,11 @@ use super::start::Start;
 use super::stuck::{Census, only_spin};
 use super::worker::Worker;
 use super::{Grid, GridError, Kernel};
+use crate::Trace;
 use crate::fault::{Fault, Rule};
-use crate::lower::Machine;
+use crate::lower::{Machine, Observed};
 use crate::memory::Memory;
+use crate::observe::{Observers, Requests, Seen};
 use crate::quick::host::with_standard_floats;
 
 /// After so many long turns, a group makes way for the others, and one more group may start.
@@ -44,6 +46,12 @@ pub struct Settings {
     pub max_memory: u64,
     /// Whether to list the instructions that were executed, which slows a run.
     pub lists_executed: bool,
+    /// Whether to look for the faults of [`Rule::SANITIZERS`].
+    pub sanitizes: bool,
+    /// Whether a [`Launch`](crate::Launch) counts what each instruction does.
+    pub profiles: bool,
+    /// What a [`Launch`](crate::Launch) traces, and where it stops.
+    pub trace: Trace,
     /// For another thread to follow the run, and to stop it.
     pub progress: Arc<Progress>,
     /// Takes the text of `printf` and of a failed `assert`.
@@ -58,6 +66,9 @@ impl Default for Settings {
             jobs: NonZeroUsize::MIN,
             max_memory: 16 << 30,
             lists_executed: false,
+            sanitizes: false,
+            profiles: false,
+            trace: Trace::default(),
             progress: Arc::default(),
             printer: Printer::default(),
         }
@@ -98,6 +109,17 @@ pub struct Ending {
     /// With [`Settings::lists_executed`], each instruction that was executed, by its address on the device. One that
     /// works on lanes counts only if a lane was active.
     pub executed: BTreeMap<u64, Instruction>,
+    /// What the sanitizers have found, in the order of the addresses.
+    pub noticed: Vec<Fault>,
+    pub(crate) seen: Seen,
+}
+
+/// One thread's part of an [`Ending`].
+struct Share {
+    instructions: u64,
+    fault: Option<Fault>,
+    executed: BTreeMap<u64, Instruction>,
+    observers: Option<Box<Observers>>,
 }
 
 struct Schedule<'a> {
@@ -105,6 +127,7 @@ struct Schedule<'a> {
     start: Start<'a>,
     memory: &'a Memory,
     settings: &'a Settings,
+    requests: &'a Requests,
     hostcalls: Option<&'a Hostcalls>,
     threads: usize,
     next_group: AtomicU64,
@@ -122,6 +145,17 @@ impl Kernel {
         arguments: &[u8],
         settings: &Settings,
     ) -> Result<Ending, GridError> {
+        self.dispatch_with(memory, grid, arguments, settings, &Requests::default())
+    }
+
+    pub(crate) fn dispatch_with(
+        &self,
+        memory: &Memory,
+        grid: &Grid,
+        arguments: &[u8],
+        settings: &Settings,
+        requests: &Requests,
+    ) -> Result<Ending, GridError> {
         self.check(grid)?;
         let mut memory = memory.clone();
         let packet = Packet::new(self, grid, arguments, &mut memory)?;
@@ -131,6 +165,7 @@ impl Kernel {
             start: Start::new(self, *grid, &packet),
             memory: &memory,
             settings,
+            requests,
             hostcalls: packet.hostcalls.as_ref(),
             threads,
             next_group: AtomicU64::new(0),
@@ -138,7 +173,7 @@ impl Kernel {
             has_failed: AtomicBool::new(false),
             census: Census::new(threads),
         };
-        let endings = std::thread::scope(|scope| {
+        let mut endings = std::thread::scope(|scope| {
             let (mut others, mut unstarted) = (Vec::new(), 1..threads);
             let own = schedule.work(&mut || {
                 for _ in &mut unstarted {
@@ -154,20 +189,27 @@ impl Kernel {
         });
         let instructions = endings.iter().map(|ending| ending.instructions).sum();
         let executed = endings.iter().flat_map(|ending| ending.executed.clone()).collect();
+        let (noticed, seen) =
+            Observers::results(endings.iter_mut().filter_map(|it| Some(*it.observers.take()?)).collect());
         let faults = endings.into_iter().filter_map(|ending| ending.fault);
         Ok(Ending {
             instructions,
             executed,
+            noticed,
+            seen,
             fault: faults.min_by_key(|fault| fault.waves.first().map(|wave| [2, 1, 0].map(|axis| wave.group[axis]))),
         })
     }
 }
 
 impl Schedule<'_> {
-    fn work(&self, start_others: &mut dyn FnMut()) -> Ending {
-        let machine = Machine { lists_executed: self.settings.lists_executed, ..self.kernel.machine };
+    fn work(&self, start_others: &mut dyn FnMut()) -> Share {
+        let observers = Observers::new(self.kernel.machine, self.settings, self.requests).map(Box::new);
+        let observed = observers.as_ref().map_or(Observed::Not, |observers| observers.scope());
+        let machine = Machine { lists_executed: self.settings.lists_executed, observed, ..self.kernel.machine };
         let (mut worker, mut groups) =
             (Worker::new(machine, self.memory, &self.unclaimed, self.settings.seed), VecDeque::new());
+        worker.observers = observers;
         worker.is_shared = self.threads > 1 || self.memory.is_shared;
         let fault =
             with_standard_floats(|| self.run_groups(&mut worker, &mut groups, start_others)).err().map(|fault| {
@@ -178,7 +220,12 @@ impl Schedule<'_> {
             });
         self.has_failed.fetch_or(fault.is_some(), Relaxed);
         self.census.progress(true);
-        Ending { instructions: worker.instructions, fault, executed: worker.blocks.executed() }
+        Share {
+            instructions: worker.instructions,
+            fault,
+            executed: worker.blocks.executed(),
+            observers: worker.observers.take(),
+        }
     }
 
     /// Makes `group` the next that has not started, if there is one.
@@ -203,11 +250,15 @@ impl Schedule<'_> {
         groups: &mut VecDeque<Group>,
         start_others: &mut dyn FnMut(),
     ) -> Result<(), Fault> {
-        let room =
-            (RESIDENT_BYTES / self.start.footprint()).min(MOST_RESIDENT).div_ceil(self.threads as u64).max(1) as usize;
+        let room = match self.settings.sanitizes {
+            true => 3 * RESIDENT_BYTES / self.start.sanitized_footprint(),
+            false => RESIDENT_BYTES / self.start.footprint(),
+        };
+        let room = room.min(MOST_RESIDENT).div_ceil(self.threads as u64).max(1) as usize;
         let (mut spare, mut is_slow) = (Group::default(), false);
         loop {
             if (groups.is_empty() || is_slow && groups.len() < room) && self.start_next(&mut spare) {
+                worker.observers.iter_mut().for_each(|observers| observers.start(&mut spare));
                 groups.push_back(std::mem::take(&mut spare));
             } else if groups.is_empty() {
                 return Ok(());

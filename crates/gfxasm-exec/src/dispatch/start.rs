@@ -24,6 +24,7 @@ pub(super) struct Start<'a> {
     /// The registers that get the group's x, y and z.
     group_slots: [u8; 3],
     lds: u32,
+    given_scalars: usize,
 }
 
 impl<'a> Start<'a> {
@@ -60,7 +61,8 @@ impl<'a> Start<'a> {
             (wave, Self::item_numbers(kernel, &grid, number * lanes))
         });
         let lds = (kernel.fixed_lds() + grid.lds).next_multiple_of(lds_granule(processor));
-        Start { kernel, grid, waves: waves.collect(), group_slots, lds }
+        let given_scalars = Self::user_words(kernel, &grid, packet).len().min(kernel.value(UserSgprCount) as usize);
+        Start { kernel, grid, waves: waves.collect(), group_slots, lds, given_scalars }
     }
 
     /// What all waves share.
@@ -134,11 +136,19 @@ impl<'a> Start<'a> {
         u64::from(self.lds) + self.waves.iter().map(|(wave, _)| registers + wave.scratch.size).sum::<u64>()
     }
 
+    /// The most that the sanitizers add to that, unless many values are set only in part.
+    pub fn sanitized_footprint(&self) -> u64 {
+        const FOR_A_BYTE_OF_LDS: u64 = 60;
+        const FOR_A_WAVE: u64 = 40 << 10;
+        self.footprint() + FOR_A_BYTE_OF_LDS * u64::from(self.lds) + FOR_A_WAVE * self.waves.len() as u64
+    }
+
     /// Makes `group` the one with this index. Its storage is used again.
     pub fn prepare(&self, group: &mut Group, index: u64) {
         let ([across, down, _], processor) = (self.grid.groups.map(u64::from), self.kernel.processor());
         let number @ [x, y, z] = [index % across, index / across % down, index / across / down].map(|it| it as u32);
-        group.number = number;
+        (group.number, group.given_scalars) = (number, self.given_scalars);
+        group.asked_lds = self.kernel.fixed_lds() + self.grid.lds;
         group.lds.reset(self.lds, UNSET);
         group.barriers.reset(self.waves.len() as u32, 4 * self.kernel.value(NamedBarrierCount));
         group.waves.resize_with(self.waves.len(), || Wave::new(32, self.kernel.machine.registers.total()));

@@ -8,6 +8,7 @@ use crate::fault::{Fault, Outcome, Rule, Stop, stop};
 use crate::lower::Machine;
 use crate::lower::block::{Blocks, code_at};
 use crate::memory::Memory;
+use crate::observe::{Observers, Observing};
 use crate::step::{self, Surroundings};
 use crate::wave::{State, Wave};
 
@@ -21,6 +22,7 @@ pub(crate) struct Worker<'a> {
     pub blocks: Blocks,
     pub is_shared: bool,
     pub instructions: u64,
+    pub observers: Option<Box<Observers>>,
     /// The steps that no thread has taken yet, and the count at which this one must take more.
     unclaimed: &'a AtomicU64,
     allowed: u64,
@@ -32,7 +34,17 @@ pub(crate) struct Worker<'a> {
 impl<'a> Worker<'a> {
     pub fn new(machine: Machine, memory: &'a Memory, unclaimed: &'a AtomicU64, seed: u64) -> Worker<'a> {
         let (blocks, random) = (Blocks::new(machine), (seed != 0).then(|| fastrand::Rng::with_seed(seed)));
-        Worker { memory, blocks, is_shared: false, instructions: 0, unclaimed, allowed: 0, clock: 1, random }
+        Worker {
+            memory,
+            blocks,
+            is_shared: false,
+            instructions: 0,
+            observers: None,
+            unclaimed,
+            allowed: 0,
+            clock: 1,
+            random,
+        }
     }
 
     /// Gives each wave that can go on one turn, and says how many turns were cut short or slept away.
@@ -62,13 +74,19 @@ impl<'a> Worker<'a> {
 
     /// Runs one wave for about `length` instructions. Gives whether an atomic operation changed anything.
     pub fn turn(&mut self, group: &mut Group, index: usize, length: u64) -> Result<bool, Fault> {
-        let (Group { waves, lds, barriers, .. }, start) = (&mut *group, self.instructions);
+        let (Group { waves, lds, barriers, sanitizers, number, .. }, start) = (&mut *group, self.instructions);
         let (wave, memory) = (&mut waves[index], self.memory);
-        let mut around =
-            Surroundings { memory, lds, barriers, is_shared: self.is_shared, clock: self.clock, has_changed: false };
+        let mut observers = self.observers.take();
+        let mut around = Surroundings {
+            is_shared: self.is_shared,
+            clock: self.clock,
+            observing: observers.as_deref_mut().map(|observers| Observing { observers, sanitizers, group: *number }),
+            ..Surroundings::new(memory, lds, barriers)
+        };
         let outcome = self.run_blocks(wave, &mut around, start + length);
         let has_changed = around.has_changed;
         self.clock = around.clock + (self.instructions - start);
+        self.observers = observers;
         match wave.state {
             State::Sleeping => wave.state = State::Running,
             State::Ended => barriers.end(wave),
@@ -134,13 +152,16 @@ impl<'a> Worker<'a> {
         // What led out of the code is the instruction before.
         let wave = &group.waves[index];
         let address = if code_at(self.memory, wave.pc).is_none() && wave.last != 0 { wave.last } else { wave.pc };
-        Fault { rule, message, lane, waves: vec![group.position(wave, address, &self.blocks.machine, self.memory)] }
+        Fault {
+            lane,
+            ..Fault::new(rule, message, vec![group.position(wave, address, &self.blocks.machine, self.memory)])
+        }
     }
 
     /// A fault of every wave that has not ended.
     pub fn of_all<'g>(&self, rule: Rule, message: &str, groups: impl IntoIterator<Item = &'g Group>) -> Fault {
         let waves = groups.into_iter().flat_map(|group| group.positions(&self.blocks.machine, self.memory)).collect();
-        Fault { rule, message: message.into(), waves, lane: None }
+        Fault::new(rule, message.into(), waves)
     }
 }
 

@@ -2,15 +2,19 @@
 
 mod arguments;
 mod capture;
+mod choice;
 mod data;
 mod expect;
 mod file;
 mod files;
 mod npy;
 mod placement;
+mod profile;
+mod rivals;
 mod run;
 mod short;
 mod template;
+mod trace;
 
 use std::fmt::{self, Display};
 use std::path::PathBuf;
@@ -20,10 +24,14 @@ use gfxasm_isa::Type;
 
 use crate::{Grid, LoadError, Number};
 pub use capture::Capture;
+pub use choice::{check_target, kernel_matching};
 pub use expect::{Comparison, Difference};
 pub use placement::Placement;
+pub use profile::{InstructionCounts, LineCounts, LoopCounts, Profile};
+pub use rivals::{BufferDifference, Rival, RunDifferences, Store};
 pub use run::{ArgumentReport, Report};
 pub use template::template;
+pub use trace::Trace;
 
 /// One run of one kernel. docs/run.md describes its file.
 #[derive(Clone, Debug, PartialEq)]
@@ -163,6 +171,9 @@ pub enum LaunchError {
     /// The code object is at fault.
     #[error(transparent)]
     Load(#[from] LoadError),
+    /// The trace or the stop that was asked for is at fault. It holds what to say.
+    #[error("{0}")]
+    Request(String),
     /// The launch is at fault.
     #[error("{}", Named(.entry, .cause))]
     Entry {

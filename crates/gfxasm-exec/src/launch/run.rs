@@ -1,5 +1,6 @@
 //! Runs a launch from its files to its report.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -13,9 +14,11 @@ use serde::Serialize;
 use super::arguments::{Layout, title};
 use super::data::{Opened, PIECE, named, pieces};
 use super::npy::{Header, is_npy};
-use super::{Argument, Buffer, Comparison, Data, Launch, LaunchError, Placement};
+use super::{Argument, Buffer, Comparison, Data, Launch, LaunchError, Placement, Profile, Store, Trace};
+use crate::locator::Locator;
 use crate::memory::little_endian;
-use crate::{Allocation, Finding, Grid, GridError, LoadError, Memory, Module, Number, Rule, Settings};
+use crate::observe::{Requests, Seen};
+use crate::{Allocation, Fault, Finding, Grid, GridError, LoadError, Memory, Module, Number, Rule, Settings, Snapshot};
 
 /// The elements of a buffer that a report shows.
 const SHOWN: u64 = 8;
@@ -53,7 +56,7 @@ fn path_as_text<S: serde::Serializer>(path: &Option<PathBuf>, serializer: S) -> 
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Report {
-    /// The fault that ended the run, or each buffer that is not as expected.
+    /// What the sanitizers found, and then the fault that ended the run or each buffer that is not as expected.
     pub findings: Vec<Finding>,
     /// The wave instructions that ran.
     pub instructions: u64,
@@ -64,6 +67,19 @@ pub struct Report {
     /// As [`Ending::executed`](crate::Ending::executed), by the addresses of the linked file.
     #[serde(skip)]
     pub executed: BTreeMap<u64, Instruction>,
+    /// With [`Settings::profiles`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Profile>,
+    /// If the run came to [`Trace::stop`](crate::Trace::stop).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<Snapshot>,
+    /// Whether the trace has reached its limit.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub trace_is_cut: bool,
+    #[serde(skip)]
+    pub(super) has_ended: bool,
+    #[serde(skip)]
+    pub(super) last_store: Option<Store>,
 }
 
 /// A buffer whose files are open and agree.
@@ -78,6 +94,17 @@ impl Launch {
     /// Loads a code object, runs the kernel, and compares and saves its buffers. Findings take their lines from `lines`,
     /// or else from the object's DWARF.
     pub fn run(&self, object: &[u8], lines: Option<&Lines>, settings: &Settings) -> Result<Report, LaunchError> {
+        self.run_watching(object, lines, settings, None)
+    }
+
+    /// `watched` is an argument, and the byte of its buffer whose last store is wanted.
+    pub(super) fn run_watching(
+        &self,
+        object: &[u8],
+        lines: Option<&Lines>,
+        settings: &Settings,
+        watched: Option<(usize, u64)>,
+    ) -> Result<Report, LaunchError> {
         let mut memory = Memory::default();
         memory.padding = self.padding.into();
         let module = Module::load_at(object, self.code_address, &mut memory)?;
@@ -88,6 +115,7 @@ impl Launch {
         let mut layout = Layout::new(self, &kernel)?;
         let grid = Grid { lds: layout.lds, ..self.grid };
         kernel.check(&grid).map_err(|error| self.grid_error(error))?;
+        settings.trace.check(&kernel, &grid)?;
         let mut buffers = self.prepare(settings)?;
         let mut arguments: Vec<_> =
             self.arguments.iter().zip(&layout.places).map(|(argument, place)| report_of(argument, place.1)).collect();
@@ -103,27 +131,41 @@ impl Launch {
             arguments[prepared.index].buffer = Some(allocation);
         }
         buffers.sort_by_key(|prepared| prepared.index);
-        let ending =
-            kernel.dispatch(&memory, &grid, &layout.bytes, settings).map_err(|error| self.grid_error(error))?;
+        let locator = LazyCell::new(|| Arc::new(Locator::new(&module, lines)));
+        let watched = watched.and_then(|(index, byte)| Some(arguments[index].buffer.as_ref()?.address() + byte));
+        let dispatch = |requests| kernel.dispatch_with(&memory, &grid, &layout.bytes, settings, &requests);
+        let (ending, trace_is_cut) = match settings.trace == Trace::default() {
+            true => (dispatch(Requests { watched, ..Requests::default() }), false),
+            false => settings.trace.around((&locator, &memory, &settings.progress), watched, dispatch)?,
+        };
+        let ending = ending.map_err(|error| self.grid_error(error))?;
         let has_ended = ending.fault.is_none();
-        let mut findings = Vec::from_iter(ending.fault.map(|fault| module.finding(fault, &kernel, lines)));
+        let faults = ending.noticed.into_iter().chain(ending.fault.filter(|fault| fault.rule != Rule::Stopped));
+        let mut findings = module.findings(faults, &kernel, lines);
         for prepared in &mut buffers {
             let (index, report) = (prepared.index, &mut arguments[prepared.index]);
             report.buffer.iter().for_each(|buffer| module.copy_out(buffer));
             prepared.finish(report, has_ended).map_err(|cause| self.argument_error(index, cause))?;
             if let Some(comparison) = report.expect.as_ref().filter(|comparison| comparison.wrong > 0) {
                 let message = format!("{}: {comparison}", title(self, index, layout.places[index].1));
-                findings.push(Finding {
-                    rule: Rule::Mismatch,
-                    kernel: Some(kernel.name.clone()),
-                    message,
-                    places: Vec::new(),
-                    lane: None,
-                });
+                let fault = Fault::new(Rule::Mismatch, message, Vec::new());
+                findings.push(Finding::new(fault, Some(&kernel.name), |_| (None, None)));
             }
         }
         let executed = ending.executed.iter().filter_map(|(&at, &it)| Some((module.file_address(at)?, it))).collect();
-        Ok(Report { findings, executed, instructions: ending.instructions, arguments, kernel: kernel.name })
+        let Seen { counts, last_store, snapshot } = ending.seen;
+        Ok(Report {
+            findings,
+            executed,
+            instructions: ending.instructions,
+            arguments,
+            profile: settings.profiles.then(|| Profile::new(counts, &locator, kernel.target().processor())),
+            stopped: snapshot,
+            trace_is_cut,
+            has_ended,
+            last_store: last_store.map(|(place, lane)| Store { place: locator.whereabouts(&place), lane }),
+            kernel: kernel.name,
+        })
     }
 
     fn grid_error(&self, error: GridError) -> LaunchError {
@@ -155,10 +197,14 @@ impl Launch {
                 .buffer
                 .save
                 .as_ref()
-                .and_then(|path| Some(named(path, refusal_to_save(path, prepared, &all)?)));
+                .and_then(|path| Some(named(path, refusal_to_save(path, Some(prepared.index), &all)?)));
             refusal.map_or(Ok(()), |cause| Err(self.argument_error(prepared.index, format_args!("save: {cause}"))))?;
         }
-        Ok(all)
+        let trace = settings.trace.file.as_ref().filter(|path| !file::is_standard_stream(path));
+        match trace.and_then(|path| Some(named(path, refusal_to_save(path, None, &all)?))) {
+            Some(cause) => Err(LaunchError::Request(cause)),
+            None => Ok(all),
+        }
     }
 }
 
@@ -173,14 +219,14 @@ fn report_of(argument: &Argument, parameter: Option<&crate::Parameter>) -> Argum
 }
 
 /// A buffer may replace its own input, and no other file of the launch.
-fn refusal_to_save(path: &Path, own: &Prepared, all: &[Prepared]) -> Option<&'static str> {
+fn refusal_to_save(path: &Path, own: Option<usize>, all: &[Prepared]) -> Option<&'static str> {
     let real = |path: &Path| {
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         path.canonicalize().ok().or_else(|| Some(folder.canonicalize().ok()?.join(path.file_name()?)))
     };
     let Some(target) = real(path) else { return Some("its folder does not exist") };
     let is_target = |data: &Data| matches!(data, Data::File(other) if real(other).as_ref() == Some(&target));
-    let mut others = all.iter().filter(|other| other.index != own.index).map(|other| other.buffer);
+    let mut others = all.iter().filter(|other| Some(other.index) != own).map(|other| other.buffer);
     if target.is_dir() {
         Some("it is a folder")
     } else if file::is_input(path) || others.clone().any(|other| is_target(&other.data)) {
@@ -188,9 +234,11 @@ fn refusal_to_save(path: &Path, own: &Prepared, all: &[Prepared]) -> Option<&'st
     } else if all.iter().filter_map(|any| any.buffer.expect.as_ref()).any(|expect| is_target(&expect.data)) {
         Some("it holds what the run is expected to give")
     } else {
-        others
-            .any(|other| other.save.as_deref().and_then(real).as_ref() == Some(&target))
-            .then_some("another buffer is saved there too")
+        others.any(|other| other.save.as_deref().and_then(real).as_ref() == Some(&target)).then_some(if own.is_some() {
+            "another buffer is saved there too"
+        } else {
+            "a buffer is saved there"
+        })
     }
 }
 

@@ -66,7 +66,7 @@ impl Lowering<'_> {
     }
 
     /// Whether it has one result for the whole wave.
-    fn is_scalar(&self) -> bool {
+    pub(super) fn is_scalar(&self) -> bool {
         let result = self.view.operand(Role::Result).map(|result| self.origin(&result));
         Unit::of(self.instruction) == Unit::Scalar || matches!(result, Some(Ok(Origin::Scalar(_))))
     }

@@ -32,7 +32,7 @@ impl Lowering<'_> {
         }))
     }
 
-    fn lane_copy_of(&self, ty: Type) -> Outcome<LaneCopy> {
+    pub(super) fn lane_copy_of(&self, ty: Type) -> Outcome<LaneCopy> {
         let place = match self.view.operand(Role::LdsAddress) {
             Some(_) => LdsPlace::Register(self.vector(Role::LdsAddress)?),
             None => {
@@ -70,15 +70,17 @@ impl Lowering<'_> {
         Ok(step(move |wave, around| load.run(wave, around)))
     }
 
-    fn tensor(&self, loads: bool) -> Outcome<Step> {
+    pub(super) fn tensor_groups(&self) -> Outcome<[Origin; 4]> {
         let mut groups = [Origin::Constant(0); 4];
         for (group, operand) in groups.iter_mut().zip(self.view.operands()) {
             *group = self.origin(&operand)?;
         }
-        Ok(step(move |wave, around| {
-            let words = groups.map(|group| std::array::from_fn(|at| group.word(at as u16).read(wave, 0, false) as u32));
-            Descriptor(words).copy(wave, around, loads)
-        }))
+        Ok(groups)
+    }
+
+    fn tensor(&self, loads: bool) -> Outcome<Step> {
+        let groups = self.tensor_groups()?;
+        Ok(step(move |wave, around| Descriptor::read(wave, groups).copy(wave, around, loads)))
     }
 
     fn formatted(&self, ty: Type) -> Outcome<Formatted> {

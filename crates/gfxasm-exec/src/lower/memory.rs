@@ -33,51 +33,54 @@ impl Lowering<'_> {
         if let Some(step) = self.copy()? {
             return Ok(step);
         }
-        let operation = self.view.operation();
-        let (result, data) = (|| self.vector(Role::Result), || self.vector(Role::Data));
-        let block = |register: u16| {
-            (0..32).map(move |word| Piece { switch: Some(word), ..Piece::whole(4 * word, 4, register + word as u16) })
-        };
-        match operation {
-            Load(ty) | LoadMonitored(ty) | LoadMulticast(ty) => self
-                .loading(size_of(ty), [Piece { is_signed: ty.is_signed(), ..Piece::whole(0, size_of(ty), result()?) }]),
-            LoadHalf(ty, half) => {
-                let half = Some((half_field(half), self.rest_of_loaded_half()));
-                self.loading(
-                    size_of(ty),
-                    [Piece { is_signed: ty.is_signed(), half, ..Piece::whole(0, size_of(ty), result()?) }],
-                )
-            }
-            LoadPair(ty, stride) => {
-                let ([first, second], size, register) = (self.pair_offsets(ty, stride), size_of(ty), result()?);
-                self.loading(
-                    size,
-                    [Piece::whole(first, size, register), Piece::whole(second, size, register + size as u16 / 4)],
-                )
-            }
-            LoadByLane => self.loading(4, [Piece::whole(0, 4, result()?)]),
-            LoadBlock => self.loading(128, block(result()?)),
-            Store(ty) => self.storing(size_of(ty), [Piece::whole(0, size_of(ty), data()?)]),
-            StoreHigh(ty) => {
-                let half = Some((half_field(Half::High), Rest::Kept));
-                self.storing(size_of(ty), [Piece { half, ..Piece::whole(0, size_of(ty), data()?) }])
-            }
-            StorePair(ty, stride) => {
-                let ([first, second], size) = (self.pair_offsets(ty, stride), size_of(ty));
-                self.storing(
-                    size,
-                    [Piece::whole(first, size, data()?), Piece::whole(second, size, self.vector(Role::SecondData)?)],
-                )
-            }
-            StoreByLane => self.storing(4, [Piece::whole(0, 4, data()?)]),
-            StoreBlock => self.storing(128, block(data()?)),
-            Atomic(kind, ty) => self.atomic(kind, ty, None),
-            SwapPair(ty, stride) => self.atomic(gfxasm_isa::Atomic::Swap, ty, Some(self.pair_offsets(ty, stride))),
-            AtomicFromLds(kind, ty) => self.atomic_from_lds(kind, ty),
-            BarrierArrive | BarrierArriveAsync => self.barrier_arrival(),
-            Append | Consume => self.counter(operation == Append),
+        match (self.transfer()?, self.view.operation()) {
+            (Some((transfer, true)), _) => Ok(self.storing(transfer)),
+            (Some((transfer, false)), _) => Ok(self.loading(transfer)),
+            (_, Atomic(kind, ty)) => self.atomic(kind, ty, None),
+            (_, SwapPair(ty, stride)) => self.atomic(gfxasm_isa::Atomic::Swap, ty, Some(self.pair_offsets(ty, stride))),
+            (_, AtomicFromLds(kind, ty)) => self.atomic_from_lds(kind, ty),
+            (_, BarrierArrive | BarrierArriveAsync) => self.barrier_arrival(),
+            (_, operation @ (Append | Consume)) => self.counter(operation == Append),
             _ => self.lacks_operation(),
         }
+    }
+
+    /// What a plain load or store moves, and whether it is a store.
+    pub(super) fn transfer(&self) -> Outcome<Option<(Transfer, bool)>> {
+        let (result, data) = (|| self.vector(Role::Result), || self.vector(Role::Data));
+        let block = |register: u16| {
+            let piece = |word| Piece { switch: Some(word), ..Piece::whole(4 * word, 4, register + word as u16) };
+            (0..32).map(piece).collect()
+        };
+        let loaded =
+            |ty: Type| Outcome::Ok(Piece { is_signed: ty.is_signed(), ..Piece::whole(0, size_of(ty), result()?) });
+        let stored = |ty: Type| Outcome::Ok(Piece::whole(0, size_of(ty), data()?));
+        let pair = |ty, stride, registers: [u16; 2]| {
+            let pieces = self.pair_offsets(ty, stride).into_iter().zip(registers);
+            pieces.map(|(further, register)| Piece::whole(further, size_of(ty), register)).collect()
+        };
+        let (size, pieces, stores) = match self.view.operation() {
+            Load(ty) | LoadMonitored(ty) | LoadMulticast(ty) => (size_of(ty), vec![loaded(ty)?], false),
+            LoadHalf(ty, half) => {
+                let half = Some((half_field(half), self.rest_of_loaded_half()));
+                (size_of(ty), vec![Piece { half, ..loaded(ty)? }], false)
+            }
+            LoadPair(ty, stride) => {
+                (size_of(ty), pair(ty, stride, [result()?, result()? + size_of(ty) as u16 / 4]), false)
+            }
+            LoadByLane => (4, vec![loaded(Type::B32)?], false),
+            LoadBlock => (128, block(result()?), false),
+            Store(ty) => (size_of(ty), vec![stored(ty)?], true),
+            StoreHigh(ty) => {
+                let half = Some((half_field(Half::High), Rest::Kept));
+                (size_of(ty), vec![Piece { half, ..stored(ty)? }], true)
+            }
+            StorePair(ty, stride) => (size_of(ty), pair(ty, stride, [data()?, self.vector(Role::SecondData)?]), true),
+            StoreByLane => (4, vec![stored(Type::B32)?], true),
+            StoreBlock => (128, block(data()?), true),
+            _ => return Ok(None),
+        };
+        Ok(Some((Transfer { address: self.address(size)?, pieces }, stores)))
     }
 
     /// With ECC on its registers, CDNA cannot write half of one.
@@ -86,7 +89,7 @@ impl Lowering<'_> {
         if has_ecc && !self.has(Feature::Gfx10) { Rest::Zeroed } else { Rest::Kept }
     }
 
-    fn pair_offsets(&self, ty: Type, stride: u8) -> [u32; 2] {
+    pub(super) fn pair_offsets(&self, ty: Type, stride: u8) -> [u32; 2] {
         [Modifier::Offset0, Modifier::Offset1]
             .map(|offset| self.modifier(offset) as u32 * u32::from(stride) * size_of(ty))
     }
@@ -98,20 +101,18 @@ impl Lowering<'_> {
             .any(|it| self.view.is_set(it))
     }
 
-    fn loading(&self, size: u32, pieces: impl IntoIterator<Item = Piece>) -> Outcome<Step> {
-        let transfer = Transfer { address: self.address(size)?, pieces: pieces.into_iter().collect() };
+    fn loading(&self, transfer: Transfer) -> Step {
         let quick = if self.machine.takes_short_ways {
             quick::memory::load(transfer, self.is_coherent())
         } else {
             Err(transfer)
         };
-        Ok(quick.unwrap_or_else(|transfer| step(move |wave, around| transfer.load(wave, around, wave.exec()))))
+        quick.unwrap_or_else(|transfer| step(move |wave, around| transfer.load(wave, around, wave.exec())))
     }
 
-    fn storing(&self, size: u32, pieces: impl IntoIterator<Item = Piece>) -> Outcome<Step> {
-        let transfer = Transfer { address: self.address(size)?, pieces: pieces.into_iter().collect() };
+    fn storing(&self, transfer: Transfer) -> Step {
         let quick = if self.machine.takes_short_ways { quick::memory::store(transfer) } else { Err(transfer) };
-        Ok(quick.unwrap_or_else(|transfer| step(move |wave, around| transfer.store(wave, around, wave.exec()))))
+        quick.unwrap_or_else(|transfer| step(move |wave, around| transfer.store(wave, around, wave.exec())))
     }
 
     /// `size` is what `scale_offset` multiplies by.
@@ -246,11 +247,10 @@ impl Lowering<'_> {
         }))
     }
 
-    fn scalar_memory(&self) -> Outcome<Step> {
+    pub(super) fn scalar_access(&self) -> Outcome<ScalarAccess> {
         let operation = self.view.operation();
         let (Load(ty) | Store(ty) | Atomic(_, ty)) = operation else { return self.lacks_operation() };
         let role = if matches!(operation, Load(_)) { Role::Result } else { Role::Data };
-        let data = self.operand(role)?;
         // Before gfx8, an offset in the instruction counts words.
         let stated = self.view.value(Role::Offset).map_or(self.modifier(Modifier::Offset), |offset| offset as i64);
         let (base, scale) = match self.view.space() {
@@ -259,21 +259,25 @@ impl Lowering<'_> {
             _ if self.view.is_set(Modifier::ScaleOffset) => (Base::Address(self.uniform(Role::Base)?), size_of(ty)),
             _ => (Base::Address(self.uniform(Role::Base)?), 1),
         };
-        let access = ScalarAccess {
+        Ok(ScalarAccess {
             base,
             register: self.uniform(Role::ScalarOffset)?,
             scale: scale.into(),
             offset: if self.has(Feature::Gfx8) { stated } else { 4 * stated },
             size: size_of(ty),
             slot: self.slot(role)?,
-        };
-        Ok(match operation {
-            Atomic(kind, _) => {
-                let update = self.update(kind, ty, false)?;
-                step(move |wave, around| access.update(wave, around, &update, data.write.is_some()))
+        })
+    }
+
+    fn scalar_memory(&self) -> Outcome<Step> {
+        let access = self.scalar_access()?;
+        Ok(match self.view.operation() {
+            Atomic(kind, ty) => {
+                let (update, returns) = (self.update(kind, ty, false)?, self.operand(Role::Data)?.write.is_some());
+                step(move |wave, around| access.update(wave, around, &update, returns))
             }
-            Store(_) => step(move |wave, around| access.store(wave, around)),
-            _ => step(move |wave, around| access.load(wave, around, ty.is_signed())),
+            Load(ty) => step(move |wave, around| access.load(wave, around, ty.is_signed())),
+            _ => step(move |wave, around| access.store(wave, around)),
         })
     }
 }

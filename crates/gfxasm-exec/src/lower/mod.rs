@@ -12,6 +12,7 @@ mod executed;
 mod lanes;
 mod matrix;
 mod memory;
+mod observed;
 pub(crate) mod registers;
 mod splits;
 
@@ -34,11 +35,21 @@ pub(crate) struct Machine {
     /// The address after loose instructions, at which their wave ends.
     pub end: Option<u64>,
     pub lists_executed: bool,
+    pub observed: Observed,
+}
+
+/// When the observers are shown an instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Observed {
+    Not,
+    /// The sanitizers alone let most instructions pass after one look at their registers.
+    InDoubt,
+    Always,
 }
 
 impl Machine {
     pub fn new(codec: Codec, registers: Allotment) -> Machine {
-        Machine { codec, registers, takes_short_ways: true, end: None, lists_executed: false }
+        Machine { codec, registers, takes_short_ways: true, end: None, lists_executed: false, observed: Observed::Not }
     }
 
     /// The codec that gives registers their full numbers in this mode.
@@ -54,28 +65,14 @@ impl Machine {
         let view = codec.view(instruction);
         let lowering =
             Lowering { machine: self, processor, mode: Mode { bits: mode, processor }, instruction, view, next };
-        let is_vector = matches!(
-            Unit::of(instruction),
-            Unit::Vector | Unit::Matrix | Unit::VectorMemory | Unit::DataShare | Unit::Export
-        );
-        let is_skipped = is_vector && mode & Mode::SKIPS_VECTORS != 0 && !processor.has(Feature::Gfx10);
-        if is_skipped || control::changes_nothing(view.operation()) {
-            return Ok(Flow::GoesOn);
+        let first = steps.len();
+        let flow = lowering.steps(steps)?;
+        if self.observed != Observed::Not {
+            let count = steps.len() - first;
+            let site = lowering.site(flow, count > 0).inspect_err(|_| steps.truncate(first))?;
+            steps.insert(first, crate::observe::watcher(site, count, self.observed));
         }
-        if let Some((step, flow)) = lowering.control()? {
-            steps.push(step);
-            return Ok(flow);
-        }
-        if let Some(step) = lowering.matrix()? {
-            steps.push(step);
-            return Ok(Flow::GoesOn);
-        }
-        match lowering.across_lanes()? {
-            Some(step) => steps.push(step),
-            None if matches!(Unit::of(instruction), Unit::Scalar | Unit::Vector) => lowering.arithmetic(steps)?,
-            None => steps.push(lowering.memory()?),
-        }
-        Ok(Flow::GoesOn)
+        Ok(flow)
     }
 }
 
@@ -99,6 +96,31 @@ struct Lowering<'a> {
 }
 
 impl Lowering<'_> {
+    fn steps(&self, steps: &mut Vec<Step>) -> Outcome<Flow> {
+        let is_vector = matches!(
+            Unit::of(self.instruction),
+            Unit::Vector | Unit::Matrix | Unit::VectorMemory | Unit::DataShare | Unit::Export
+        );
+        let is_skipped = is_vector && self.mode.bits & Mode::SKIPS_VECTORS != 0 && !self.has(Feature::Gfx10);
+        if is_skipped || control::changes_nothing(self.view.operation()) {
+            return Ok(Flow::GoesOn);
+        }
+        if let Some((step, flow)) = self.control()? {
+            steps.push(step);
+            return Ok(flow);
+        }
+        if let Some(step) = self.matrix()? {
+            steps.push(step);
+            return Ok(Flow::GoesOn);
+        }
+        match self.across_lanes()? {
+            Some(step) => steps.push(step),
+            None if matches!(Unit::of(self.instruction), Unit::Scalar | Unit::Vector) => self.arithmetic(steps)?,
+            None => steps.push(self.memory()?),
+        }
+        Ok(Flow::GoesOn)
+    }
+
     fn has(&self, feature: Feature) -> bool {
         self.processor.has(feature)
     }

@@ -32,7 +32,7 @@ impl Piece {
         Piece { further, size, register, is_signed: false, half: None, switch: None }
     }
 
-    fn is_on(&self, wave: &Wave) -> bool {
+    pub fn is_on(&self, wave: &Wave) -> bool {
         self.switch.is_none_or(|bit| wave.scalar(slot::M0) >> bit & 1 != 0)
     }
 

@@ -36,21 +36,22 @@ impl LaneCopy {
         start.wrapping_add(self.address.offset as u32)
     }
 
+    pub fn size_in_lds(&self) -> usize {
+        if matches!(self.place, LdsPlace::Consecutive { .. }) { self.size.max(4) } else { self.size }
+    }
+
     /// A lane whose place is outside LDS reads nothing. Compilers use that to turn lanes off.
     pub fn to_lds(&self, wave: &Wave, around: &mut Surroundings) -> Outcome {
         for lane in lanes_of(wave.exec()) {
-            let (place, mut data, mut size) = (self.lds_address(wave, lane), [0; 16], self.size);
+            let (place, mut data, size) = (self.lds_address(wave, lane), [0; 16], self.size);
             if u64::from(place) >= around.lds.size() {
                 continue;
             }
             in_lane(lane, self.address.load(wave, around, lane, 0, &mut data[..size]))?;
-            if let LdsPlace::Consecutive { is_signed, .. } = self.place {
-                if is_signed {
-                    data = i128::from(sign_extended(little_endian(&data[..size]), 8 * size as u32)).to_le_bytes();
-                }
-                size = size.max(4);
+            if let LdsPlace::Consecutive { is_signed: true, .. } = self.place {
+                data = i128::from(sign_extended(little_endian(&data[..size]), 8 * size as u32)).to_le_bytes();
             }
-            around.lds.write(place, &data[..size]);
+            around.lds.write(place, &data[..self.size_in_lds()]);
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use crate::wave::UNSET;
 
 /// A group's local data share. Past its end, loads give 0 and stores are dropped, as on hardware.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Lds {
     pub words: Vec<u32>,
 }

@@ -36,7 +36,7 @@ pub(crate) struct ScalarAccess {
 
 impl ScalarAccess {
     /// Where it starts, and how many of its bytes are in range. Low bits that would misalign it are ignored.
-    fn locate(&self, wave: &Wave) -> (Spot, usize) {
+    pub fn locate(&self, wave: &Wave) -> (Spot, usize) {
         let aligned = |address: u64| address & !u64::from(self.size.min(4) - 1);
         let offset = (self.register.read(wave, 0, false) * self.scale).wrapping_add_signed(self.offset);
         let (base, room) = match self.base {

@@ -1,5 +1,7 @@
 //! gfx125x's copies of a tile between a tensor in memory and LDS. They are over at once.
 
+use std::ops::Range;
+
 use super::device::{Purpose, bytes};
 use super::spot::Spot;
 use crate::fault::{Outcome, lacks};
@@ -7,12 +9,13 @@ use crate::semantics::atomic::arrival;
 use crate::semantics::low_bits;
 use crate::step::Surroundings;
 use crate::wave::Wave;
+use crate::wave::operand::Origin;
 
 /// More than any LDS holds. It bounds the time of one instruction.
 const MOST_BYTES: u64 = 1 << 20;
 
 /// The four groups of scalar registers that describe a copy.
-pub(crate) struct Descriptor(pub [[u32; 8]; 4]);
+pub(crate) struct Descriptor([[u32; 8]; 4]);
 
 #[derive(Clone, Copy)]
 struct Dimension {
@@ -31,6 +34,10 @@ struct Padding {
 }
 
 impl Descriptor {
+    pub fn read(wave: &Wave, groups: [Origin; 4]) -> Descriptor {
+        Descriptor(groups.map(|group| std::array::from_fn(|at| group.word(at as u16).read(wave, 0, false) as u32)))
+    }
+
     fn field(&self, group: usize, first: usize, count: u32) -> u64 {
         let word = |at: usize| u128::from(self.0[group].get(first / 32 + at).copied().unwrap_or(0)) << (32 * at);
         ((word(0) | word(1) | word(2)) >> (first % 32)) as u64 & low_bits(count)
@@ -76,9 +83,9 @@ impl Descriptor {
         })
     }
 
-    pub fn copy(&self, wave: &mut Wave, around: &mut Surroundings, loads: bool) -> Outcome {
+    pub fn rows(&self, loads: bool) -> Outcome<Vec<Row>> {
         match self.field(0, 0, 3) {
-            0 => return Ok(()),
+            0 => return Ok(Vec::new()),
             1 if loads && self.field(1, 0, 16) != 0 => {
                 return lacks("clusters, to which this tensor copy is addressed");
             }
@@ -103,37 +110,72 @@ impl Descriptor {
             true => Padding { interval: 8 << self.field(1, 22, 3), amount: 4 * (self.field(1, 25, 7) + 1) },
             false => Padding { interval: MOST_BYTES, amount: 0 },
         };
-        let mut data = vec![0; row_size as usize];
-        for (tile, row) in (0..total.checked_div(row_size).unwrap_or(0)).map(|it| (it / rows, it % rows)) {
-            let lds = self.field(0, 32, 32) + tile * size * self.field(2, 32, 32);
+        let row = |(tile, row): (u64, u64)| {
             let offset = self.row_offset(row).map(|offset| offset.wrapping_add(tile * self.field(2, 64, 48)));
             let present = offset.map_or(0, |_| row_size.min(row_room)) as usize;
             let address = self.field(0, 64, 57).wrapping_add(offset.unwrap_or(0).wrapping_mul(size));
-            let spot = if present > 0 { Spot::Global(address) } else { Spot::Nowhere };
+            Row {
+                spot: if present > 0 { Spot::Global(address) } else { Spot::Nowhere },
+                present,
+                tile: self.field(0, 32, 32) + tile * size * self.field(2, 32, 32),
+                bytes: row * row_size..row * row_size + if loads { row_size } else { present as u64 },
+                padding,
+            }
+        };
+        Ok((0..total.checked_div(row_size).unwrap_or(0)).map(|it| row((it / rows, it % rows))).collect())
+    }
+
+    /// The address of the barrier in LDS that the copy arrives at when it is over.
+    pub fn barrier(&self) -> Option<u32> {
+        (self.field(0, 0, 3) != 0 && self.is_set(1, 18)).then(|| 8 * self.field(1, 32, 16) as u32)
+    }
+
+    pub fn copy(&self, wave: &mut Wave, around: &mut Surroundings, loads: bool) -> Outcome {
+        let mut data = Vec::new();
+        for row in self.rows(loads)? {
+            data.clear();
+            data.resize((row.bytes.end - row.bytes.start) as usize, 0);
             if loads {
-                data[present..].fill(0);
-                spot.load(wave, around, Purpose::Load, &mut data[..present])?;
-                padding.write(around, lds, row * row_size, &data);
-            } else {
-                around.lds.read(lds_address(lds + row * row_size), &mut data[..present]);
-                spot.store(wave, around, &data[..present])?;
+                row.spot.load(wave, around, Purpose::Load, &mut data[..row.present])?;
+            }
+            let mut rest = &mut data[..];
+            for run in row.runs() {
+                let (part, address) =
+                    (rest.split_off_mut(..(run.end - run.start) as usize).unwrap_or_default(), lds_address(run.start));
+                if loads { around.lds.write(address, part) } else { around.lds.read(address, part) }
+            }
+            if !loads {
+                row.spot.store(wave, around, &data)?;
             }
         }
-        if self.is_set(1, 18) {
-            Spot::Lds(8 * self.field(1, 32, 16) as u32).update(wave, around, 8, |old| arrival(old, 1))?;
+        if let Some(address) = self.barrier() {
+            Spot::Lds(address).update(wave, around, 8, |old| arrival(old, 1))?;
         }
         Ok(())
     }
 }
 
-impl Padding {
-    /// Writes the part of a tile that comes after `done` bytes.
-    fn write(self, around: &mut Surroundings, start: u64, mut done: u64, mut data: &[u8]) {
-        while !data.is_empty() {
-            let (run, rest) = data.split_at(data.len().min((self.interval - done % self.interval) as usize));
-            around.lds.write(lds_address(start + done + done / self.interval * self.amount), run);
-            (done, data) = (done + run.len() as u64, rest);
-        }
+/// One row of a tile.
+pub(crate) struct Row {
+    /// Where it is in the tensor, and how many of its bytes that has. A load fills the rest with zeros.
+    pub spot: Spot,
+    pub present: usize,
+    /// The tile's address in LDS, and the row's bytes in the tile without the padding.
+    tile: u64,
+    bytes: Range<u64>,
+    padding: Padding,
+}
+
+impl Row {
+    /// Its bytes of LDS.
+    pub fn runs(&self) -> impl Iterator<Item = Range<u64>> + use<> {
+        let (Padding { interval, amount }, tile, Range { start: mut done, end }) =
+            (self.padding, self.tile, self.bytes.clone());
+        std::iter::from_fn(move || {
+            let (start, size) = (tile + done + done / interval * amount, (end - done).min(interval - done % interval));
+            done += size;
+            (size > 0).then_some(start..start + size)
+        })
     }
 }
 

@@ -7,8 +7,10 @@ mod failure;
 mod files;
 mod hex;
 mod input;
+mod launching;
 mod progress;
 mod search;
+mod tracing;
 mod triage;
 
 use std::ffi::OsString;

@@ -7,6 +7,7 @@ use gfxasm_support::text::counted;
 use crate::cli::failure::{Exit, Failure, Outcome};
 use crate::cli::files::stdout;
 use crate::cli::input::{Found, Input, Selection};
+use crate::cli::launching::LaunchLimits;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,6 +18,11 @@ pub struct Arguments {
     /// Leave out the instructions
     #[arg(long)]
     brief: bool,
+    /// Run this launch on both, and compare every buffer instead of the code
+    #[arg(long, value_name = "LAUNCH", conflicts_with_all = ["brief"])]
+    run: Option<PathBuf>,
+    #[command(flatten)]
+    limits: LaunchLimits,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -24,7 +30,10 @@ pub struct Arguments {
     selection: Selection,
 }
 
-pub fn run(Arguments { a, b, brief, json, selection }: Arguments) -> Outcome {
+pub fn run(Arguments { a, b, brief, run, limits, json, selection }: Arguments) -> Outcome {
+    if let Some(launch) = run {
+        return super::diff_run::run([&a, &b], &launch, &limits, &selection, json);
+    }
     // A kernel that only one side has is a difference, so its name must not be what chooses the objects.
     let any_kernel = Selection { kernel: None, ..selection.clone() };
     let read = |path: &Path| {

@@ -3,6 +3,7 @@
 mod asm;
 mod check;
 mod diff;
+mod diff_run;
 mod disasm;
 mod eval;
 mod explain;
