@@ -38,7 +38,7 @@ pub use launch::{
     InstructionCounts, Launch, LaunchError, LineCounts, LoopCounts, Placement, Profile, Report, Rival, RunDifferences,
     Store, Tolerance, Trace, check_target, kernel_matching, template,
 };
-pub use memory::{Allocation, Memory, NoMemory};
+pub use memory::{Allocation, Component, Memory, NoMemory, buffer_descriptor};
 pub use number::Number;
 pub use observe::counts::Counts;
 pub use observe::snapshot::Snapshot;

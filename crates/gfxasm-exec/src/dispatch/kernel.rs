@@ -284,7 +284,7 @@ impl Kernel {
     }
 
     /// Its arguments that are not hidden.
-    pub fn explicit_parameters(&self) -> impl Iterator<Item = &Parameter> {
+    pub fn explicit_parameters(&self) -> impl Iterator<Item = &Parameter> + Clone {
         self.parameters.iter().filter(|parameter| !matches!(parameter.kind, ParameterKind::Hidden(_)))
     }
 

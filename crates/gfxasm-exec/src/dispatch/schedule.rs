@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::{Duration, Instant};
 
 use gfxasm_isa::Instruction;
 
@@ -56,6 +57,8 @@ pub struct Settings {
     pub progress: Arc<Progress>,
     /// Takes the text of `printf` and of a failed `assert`.
     pub printer: Printer,
+    /// Whether waves that have only spun for so long should wait on, since something outside the launch may release them.
+    pub is_patient: fn(Duration) -> bool,
 }
 
 impl Default for Settings {
@@ -71,6 +74,7 @@ impl Default for Settings {
             trace: Trace::default(),
             progress: Arc::default(),
             printer: Printer::default(),
+            is_patient: |_| false,
         }
     }
 }
@@ -301,7 +305,7 @@ impl Schedule<'_> {
             return Ok(());
         }
         self.census.progress(false);
-        let mut reported = None;
+        let (mut reported, since) = (None, Instant::now());
         loop {
             let epoch = self.census.epoch();
             if self.should_end(worker, groups)? || !only_spin(worker, groups.iter_mut())? {
@@ -309,6 +313,11 @@ impl Schedule<'_> {
                 return Ok(());
             }
             if reported.replace(epoch) != Some(epoch) && self.census.spun(epoch) {
+                if (self.settings.is_patient)(since.elapsed()) {
+                    std::thread::sleep(Duration::from_millis(1));
+                    self.census.progress(false);
+                    continue;
+                }
                 let unstarted = self.start.grid.group_count().saturating_sub(self.next_group.load(Relaxed));
                 let note = if unstarted > 0 {
                     format!(", and {unstarted} groups have no room to start")

@@ -12,6 +12,7 @@ mod local;
 pub(crate) mod scalar;
 pub(crate) mod spot;
 pub(crate) mod tensor;
+mod texture;
 pub(crate) mod transposed;
 mod words;
 
@@ -19,6 +20,7 @@ pub(crate) use allocation::little_endian;
 pub use allocation::{Allocation, NoMemory};
 pub use device::Memory;
 pub(crate) use local::{Lds, Scratch};
+pub use texture::{Component, buffer_descriptor};
 
 /// The flat addresses of LDS and of scratch start here.
 pub(crate) const SHARED_APERTURE: u64 = 0x1000 << 48;

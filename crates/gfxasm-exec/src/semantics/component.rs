@@ -66,6 +66,11 @@ impl ElementFormat {
         Some(ElementFormat { sizes, kind, is_signed: number % 2 == 1 })
     }
 
+    /// Its number format, as gfx9 numbers them.
+    pub fn number(self) -> u32 {
+        2 * self.kind as u32 + u32::from(self.is_signed)
+    }
+
     pub fn bytes(self) -> u32 {
         self.sizes.iter().sum::<u32>() / 8
     }

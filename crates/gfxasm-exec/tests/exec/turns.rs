@@ -67,3 +67,17 @@ fn an_interrupted_run_says_where_its_waves_are() {
     let report = run(&kernel("gfx942", "top: s_branch top", ""), &launch(1, 64, 1), &settings).unwrap();
     assert_eq!(report.findings[0].rule, Rule::Interrupted);
 }
+
+#[test]
+fn a_patient_run_lets_the_host_release_a_wave() {
+    static FLAG: std::sync::OnceLock<std::sync::Arc<gfxasm_exec::Allocation>> = std::sync::OnceLock::new();
+    let (mut memory, mut settings) = (gfxasm_exec::Memory::of_a_program(), Settings::default());
+    let flag = FLAG.get_or_init(|| memory.allocate("flag", 4).unwrap());
+    settings.is_patient = |_| FLAG.get().inspect(|flag| flag.write(0, &[5])).is_some();
+    let kernel = gfxasm_exec::Module::load(&relay("s_mov_b32 s6, 5"), &mut memory).unwrap().kernel(None).unwrap();
+    let ending =
+        kernel.dispatch(&memory, &gfxasm_exec::Grid::new(&[1], &[1]), &flag.address().to_le_bytes(), &settings);
+    let mut last = [0];
+    flag.read(0, &mut last);
+    assert_eq!((ending.unwrap().fault, last), (None, [6]));
+}
