@@ -24,7 +24,7 @@ pub enum Exit {
 /// An exit code, with the message that is still to be printed.
 #[derive(Debug)]
 pub struct Failure {
-    exit: Exit,
+    exit: u8,
     message: Option<String>,
 }
 
@@ -33,11 +33,17 @@ pub type Outcome<T = ()> = Result<T, Failure>;
 impl Failure {
     /// Prints `gfxasm: error: cause`.
     pub fn new(exit: Exit, cause: impl Display) -> Failure {
-        Failure { exit, message: Some(format!("gfxasm: error: {cause}")) }
+        Failure { exit: exit as u8, message: Some(format!("gfxasm: error: {cause}")) }
     }
 
     /// The command has already said why.
     pub fn reported(exit: Exit) -> Failure {
+        Failure { exit: exit as u8, message: None }
+    }
+
+    /// The exit code of another program, which has had its say.
+    #[cfg(target_os = "linux")]
+    pub fn passed_on(exit: u8) -> Failure {
         Failure { exit, message: None }
     }
 
@@ -47,7 +53,7 @@ impl Failure {
 
     /// Prints `file: error: cause`, for a file that cannot be read as what it should be.
     pub fn in_file(path: &Path, cause: impl Display) -> Failure {
-        Failure { exit: Exit::BadInput, message: Some(format!("{}: error: {cause}", shown(path))) }
+        Failure { exit: Exit::BadInput as u8, message: Some(format!("{}: error: {cause}", shown(path))) }
     }
 
     pub fn unread(path: &Path, error: io::Error) -> Failure {
@@ -56,14 +62,14 @@ impl Failure {
 
     pub fn unwritten(path: &Path, error: io::Error) -> Failure {
         let message = format!("{}: error: {}", file::shown_output(path), file::describe(&error));
-        Failure { exit: Exit::BadInput, message: Some(message) }
+        Failure { exit: Exit::BadInput as u8, message: Some(message) }
     }
 
     pub fn report(self) -> u8 {
         if let Some(message) = self.message {
             to_stderr(message);
         }
-        self.exit as u8
+        self.exit
     }
 }
 

@@ -6,6 +6,8 @@ mod execution;
 mod failure;
 mod files;
 mod hex;
+#[cfg(target_os = "linux")]
+mod hosting;
 mod input;
 mod launching;
 mod progress;
@@ -30,7 +32,7 @@ use gfxasm_support::file;
 struct CommandLine {
     #[command(subcommand)]
     command: commands::Command,
-    /// How many threads may work on large input. Defaults to one for each core, up to 8; `run` uses one
+    /// How many threads may work on large input. Defaults to one for each core, up to 8; `run` uses one, and `hip` all
     #[arg(long, global = true, value_name = "N", display_order = 900)]
     jobs: Option<NonZeroUsize>,
 }

@@ -9,6 +9,8 @@ mod eval;
 mod explain;
 mod extract;
 mod graph;
+#[cfg(target_os = "linux")]
+mod hip;
 mod info;
 mod lift;
 mod manual;
@@ -62,6 +64,9 @@ pub enum Command {
     Run(Box<run::Arguments>),
     /// Show what a few instructions do to the values of one wave
     Eval(eval::Arguments),
+    /// Run an unmodified HIP program, with its kernels on the CPU
+    #[cfg(target_os = "linux")]
+    Hip(Box<hip::Arguments>),
     /// Prove that LLVM emits the bytes that are in an artifact
     Verify(Box<verify::Arguments>),
     /// Say which LLVM installations can judge a target, and why the others cannot
@@ -95,6 +100,8 @@ impl Command {
             Command::Check(arguments) => check::run(arguments),
             Command::Run(arguments) => run::run(*arguments, jobs),
             Command::Eval(arguments) => eval::run(arguments),
+            #[cfg(target_os = "linux")]
+            Command::Hip(arguments) => hip::run(*arguments, jobs),
             Command::Verify(arguments) => verify::run(*arguments),
             Command::Oracle(arguments) => oracle::run(arguments),
             Command::Targets(arguments) => targets::run(arguments),
