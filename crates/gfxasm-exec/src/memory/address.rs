@@ -107,7 +107,17 @@ impl Address {
                     _ if self.processor.has(Feature::Gfx1250) => {
                         buffer.locate(index, own.wrapping_add(offset), scalar, size)
                     }
-                    _ => buffer.locate(index, (own.wrapping_add(offset) as u32).into(), scalar, size),
+                    _ => {
+                        let offset = own.wrapping_add(offset) as u32;
+                        // The manuals ask for whole words here, but from gfx9 on compilers reach scratch at any byte.
+                        let is_scratch = buffer.swizzle == Some((4, wave.lanes() as u64));
+                        match (buffer.locate(index, offset.into(), scalar, size), offset % 4) {
+                            (Spot::Global(address), byte @ 1..) if is_scratch && self.processor.has(Feature::Gfx9) => {
+                                Spot::Private { base: address.wrapping_sub(byte.into()), offset: byte }
+                            }
+                            (spot, _) => spot,
+                        }
+                    }
                 }
             }
         })

@@ -133,3 +133,19 @@ fn the_host_answers_printf_and_names_any_other_service() {
     let findings = run(&caller(3), launch, &settings).unwrap().findings;
     assert!(findings[0].rule == Rule::Unsupported && findings[0].message.contains("service 3"), "{findings:?}");
 }
+
+/// clang copies the text of a failed `assert` to the stack so.
+#[test]
+fn a_word_of_scratch_at_any_byte_stays_in_its_lane() {
+    let body = "s_load_dwordx2 s[8:9], s[4:5], 0\nv_mov_b32 v1, 0\nv_or_b32 v2, 0x44332210, v0\n\
+                buffer_store_dword v1, off, s[0:3], 0\nbuffer_store_dword v1, off, s[0:3], 0 offset:4\n\
+                buffer_store_dword v2, off, s[0:3], 0 offset:3\nbuffer_load_dwordx2 v[4:5], off, s[0:3], 0\n\
+                buffer_load_dword v6, off, s[0:3], 0 offset:2\nv_mul_u32_u24 v0, 12, v0\n\
+                global_store_dwordx3 v0, v[4:6], s[8:9]\ns_endpgm";
+    let scratch = ".amdhsa_private_segment_fixed_size 8\n.amdhsa_user_sgpr_private_segment_buffer 1";
+    let launch = "groups = [1]\ngroup_size = [2]\n[[argument]]\ntype = 'u32'\ncount = 6";
+    for processor in ["gfx900", "gfx1030"] {
+        let report = run(&kernel(processor, body, scratch), launch, &Settings::default()).unwrap();
+        assert_eq!(words(&report), [0x1000_0000, 0x44_3322, 0x3322_1000, 0x1100_0000, 0x44_3322, 0x3322_1100]);
+    }
+}
