@@ -203,3 +203,13 @@ pub fn own_function(name: &CStr) -> Option<Pointer> {
     };
     (!found.is_null() && name.to_bytes().starts_with(b"hip")).then(|| Pointer(found.expose_provenance() as u64))
 }
+
+/// Whether the program has asked for the library by ROCm 5's name. That release numbers the types of memory otherwise.
+pub fn is_for_rocm_5() -> bool {
+    // SAFETY: zeros are a valid `Dl_info`, and the loader keeps the name for as long as the library.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        libc::dladdr(is_for_rocm_5 as *const c_void, &mut info) != 0
+            && CStr::from_ptr(info.dli_fname).to_bytes().ends_with(b".so.5")
+    }
+}

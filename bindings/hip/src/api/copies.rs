@@ -3,7 +3,7 @@
 use super::target_of;
 use crate::device::{Device, device};
 use crate::error::{Error, Outcome, require};
-use crate::foreign::{In, Out, Pointer};
+use crate::foreign::{In, Out, Pointer, is_for_rocm_5};
 use crate::handles::Handle;
 use crate::report;
 use crate::streams::{perform, submit};
@@ -41,10 +41,10 @@ struct Side3D([u64; 3], u64, DriverMemory, u64);
 
 impl DriverMemory {
     fn side(self, height: u64, position: [u64; 3]) -> Outcome<Side> {
-        match self.memory_type {
-            0 | 1 => Ok(Side::new(self.on_host, self.pitch, height, position)),
-            2 | 3 | 11 => Ok(Side::new(self.on_device, self.pitch, height, position)),
-            10 => Err(report::lacks("arrays")),
+        match (is_for_rocm_5(), self.memory_type) {
+            (_, 0) | (false, 1) => Ok(Side::new(self.on_host, self.pitch, height, position)),
+            (true, 1 | 3) | (false, 2 | 3 | 11) => Ok(Side::new(self.on_device, self.pitch, height, position)),
+            (true, 2) | (false, 10) => Err(report::lacks("arrays")),
             _ => Err(Error::InvalidValue),
         }
     }
@@ -57,6 +57,9 @@ fn driver_2d(given: In<Driver2D>) -> Outcome<Work> {
 }
 
 fn driver_3d(given: In<Driver3D>) -> Outcome<Work> {
+    if is_for_rocm_5() {
+        return Err(report::lacks("ROCm 5's layout of HIP_MEMCPY3D"));
+    }
     let Driver3D(sides, extent) = given.get()?;
     let [from, to] = sides.map(|Side3D(position, _, memory, height)| memory.side(height, position));
     Ok(Work::Copy(Copy::new(to?, from?, extent, Copy::DEFAULT)))

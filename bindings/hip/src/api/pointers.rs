@@ -2,7 +2,7 @@
 
 use crate::device::device;
 use crate::error::{Error, Outcome, require};
-use crate::foreign::{In, Out, Pointer};
+use crate::foreign::{In, Out, Pointer, is_for_rocm_5};
 use crate::heap::Kind;
 use crate::report;
 
@@ -45,13 +45,16 @@ fn attributes(pointer: Pointer) -> Outcome<Attributes> {
         Kind::Device => (2, Pointer(0)),
         Kind::Managed | Kind::Variable => (3, pointer),
     };
-    Ok(Attributes { memory_type, device: 0, on_device: pointer, on_host, is_managed: (memory_type == 3).into(), flags })
+    let is_managed = (memory_type == 3).into();
+    let memory_type = if is_for_rocm_5() { (memory_type == 2).into() } else { memory_type };
+    Ok(Attributes { memory_type, device: 0, on_device: pointer, on_host, is_managed, flags })
 }
 
 exports!(
     fn hipPointerGetAttributes(out: Out<Attributes>, pointer: Pointer) {
         const NO_DEVICE: i32 = -2;
-        out.put(attributes(pointer).unwrap_or(Attributes { device: NO_DEVICE, ..Attributes::default() }))
+        let unregistered = Attributes { device: NO_DEVICE, ..Attributes::default() };
+        out.put(attributes(pointer).or_else(|error| if is_for_rocm_5() { Err(error) } else { Ok(unregistered) })?)
     }
 
     fn hipPointerGetAttribute(out: Out<u64>, attribute: u32, pointer: Pointer) {
