@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::ffi::CString;
+use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
@@ -10,8 +11,8 @@ use gfxasm_code::hardware::Hardware;
 use gfxasm_exec::{Fault, Grid, GridError, Kernel, Module, Printer, Rule, Stream};
 use gfxasm_isa::{Codec, Control};
 use gfxasm_object::descriptor::lds_limit;
-use gfxasm_support::Escaped;
 use gfxasm_support::text::demangle;
+use gfxasm_support::{Escaped, file};
 
 use crate::device::{device, locked};
 use crate::error::{Error, Outcome, require};
@@ -30,7 +31,7 @@ pub struct Function {
     pub may_wait: bool,
     pub captures: capture::Count,
     /// Each place is reported for the first launch that breaks a rule there.
-    reported: Mutex<HashSet<(&'static str, Option<u64>)>>,
+    reported: Mutex<HashSet<(Rule, Option<u64>, bool)>>,
 }
 
 pub struct Launch {
@@ -154,27 +155,32 @@ impl Launch {
         let capture = capture::begin(self, number, &memory, options);
         let ending = kernel.dispatch(&memory, &self.grid, &self.arguments, &settings).or(Err(Error::OutOfMemory))?;
         let folder = capture.map(|capture| capture.end(ending.fault.is_none()));
-        let Some(fault) = ending.fault else { return Ok(()) };
-        let error = match fault.rule {
+        let error = ending.fault.as_ref().map(|fault| match fault.rule {
             Rule::OutOfBounds => Error::IllegalAddress,
             Rule::Trap if has_asserted.load(Relaxed) => Error::Assert,
             Rule::Deadlock | Rule::StepLimit => Error::LaunchTimeOut,
             Rule::Unsupported => Error::NotSupported,
             _ => Error::LaunchFailure,
-        };
-        self.report(fault, number, folder.as_deref());
-        Err(error)
+        });
+        let noticed = ending.noticed.into_iter().filter(|fault| !options.allowed.contains(&fault.rule));
+        let faults = noticed.map(|fault| (fault, false)).chain(ending.fault.map(|fault| (fault, true)));
+        self.report(faults.collect(), number, folder.as_deref());
+        error.map_or(Ok(()), Err)
     }
 
-    fn report(&self, fault: Fault, number: u64, folder: Option<&std::path::Path>) {
-        let function = &self.function;
-        if locked(&function.reported).insert((fault.rule.name(), fault.waves.first().map(|wave| wave.address))) {
-            let Grid { groups, group_size, .. } = self.grid;
-            let saved =
-                folder.map(|it| format!(", captured in {}", gfxasm_support::file::shown(it))).unwrap_or_default();
-            let launch =
-                format!("launch {number}, of {}, with {groups:?} groups of {group_size:?}{saved}", function.title());
-            report::finding(&function.module.finding(fault, &function.kernel, None), number, launch);
+    /// Each fault comes with whether it has ended the launch.
+    fn report(&self, mut faults: Vec<(Fault, bool)>, number: u64, folder: Option<&Path>) {
+        let (function, Grid { groups, group_size, .. }) = (&self.function, self.grid);
+        let place = |fault: &Fault| fault.waves.first().map(|wave| wave.address);
+        faults.retain(|(fault, is_last)| locked(&function.reported).insert((fault.rule, place(fault), *is_last)));
+        for finding in function.module.findings(faults.into_iter().map(|it| it.0), &function.kernel, None) {
+            let saved = folder.map(|folder| format!(", captured in {}", file::shown(folder))).unwrap_or_default();
+            let shape = format!("{groups:?} groups of {group_size:?}");
+            report::finding(
+                &finding,
+                number,
+                format_args!("launch {number}, of {}, with {shape}{saved}", function.title()),
+            );
         }
     }
 }

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 use std::{env, thread};
 
-use gfxasm_exec::Settings;
+use gfxasm_exec::{Rule, Settings};
 use gfxasm_isa::Target;
 use gfxasm_support::{Escaped, Pattern};
 
@@ -17,6 +17,8 @@ use crate::report;
 pub struct Options {
     pub target: Target,
     pub settings: Settings,
+    /// The rules whose faults are not reported, unless they end a launch.
+    pub allowed: Vec<Rule>,
     pub capture: Option<PathBuf>,
     pub captured_kernels: Option<Pattern>,
     /// Of each kernel.
@@ -51,9 +53,16 @@ impl Options {
         settings.jobs = parsed("GFXASM_JOBS")?.unwrap_or_else(cores);
         settings.seed = parsed("GFXASM_SEED")?.unwrap_or(settings.seed);
         settings.max_steps = parsed("GFXASM_MAX_STEPS")?.unwrap_or(settings.max_steps);
+        settings.sanitizes = parsed::<u8>("GFXASM_SANITIZE")?.is_some_and(|switch| switch != 0);
+        let allowed = parsed::<String>("GFXASM_ALLOW")?.unwrap_or_default();
+        let rule = |name: &str| {
+            let found = Rule::SANITIZERS.into_iter().chain([Rule::OutOfBounds]).find(|rule| rule.name() == name);
+            found.ok_or_else(|| format!("GFXASM_ALLOW: '{}' is no rule of the sanitizers", name.escape_debug()))
+        };
         Ok(Options {
             target,
             settings,
+            allowed: allowed.split_terminator(',').map(rule).collect::<Result<_, _>>()?,
             capture: path("GFXASM_CAPTURE"),
             captured_kernels: parsed("GFXASM_CAPTURE_KERNEL")?,
             most_captures: parsed("GFXASM_CAPTURE_LIMIT")?,

@@ -1,5 +1,6 @@
 //! The device's global memory: allocations, with nothing between them.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use super::words::Words;
@@ -13,6 +14,11 @@ const ADDRESSES: std::ops::Range<u64> = (1 << 40) + (1 << 28)..1 << 44;
 /// Once there are so many allocations, new ones have only a narrow gap on each side.
 const MOST_SPACED: usize = 1024;
 const NARROW_GAP: u64 = 1 << 20;
+
+thread_local! {
+    /// A load that only padding has allowed. The sanitizers look here, which spares them a search for each lane.
+    static OVERREAD: Cell<Option<(u64, u32, Purpose)>> = const { Cell::new(None) };
+}
 
 /// The global memory of one device. A kernel can reach its allocations and nothing else.
 #[derive(Clone, Debug, Default)]
@@ -142,9 +148,18 @@ impl Memory {
     fn padded(&self, address: u64, size: u32, purpose: Purpose) -> Outcome<(&Allocation, u64)> {
         let reaches = |it: &&Allocation| address.saturating_add(size.into()) <= it.end().saturating_add(self.padding);
         match self.before(address).filter(|it| purpose != Purpose::Store && !it.is_lacking).filter(reaches) {
-            Some(allocation) => Ok((allocation, address - allocation.address)),
+            Some(allocation) => {
+                OVERREAD.set(OVERREAD.get().or(Some((address, size, purpose))));
+                Ok((allocation, address - allocation.address))
+            }
             None => self.refusal(address, size, purpose),
         }
+    }
+
+    /// Describes this thread's first load from padding since the last call.
+    pub(crate) fn take_overread(&self) -> Option<impl FnOnce() -> String> {
+        let (address, size, purpose) = OVERREAD.take()?;
+        Some(move || self.refusal::<()>(address, size, purpose).err().map(|stop| stop.message).unwrap_or_default())
     }
 
     #[cold]

@@ -4,7 +4,7 @@ use gfxasm_isa::{Operation, Queue, Queues, Wait};
 
 use super::Event;
 use super::flight::Flight;
-use super::log::Log;
+use super::log::{Log, Remark};
 use super::order::Order;
 use super::races::{Access, Races};
 use super::site::SCALARS;
@@ -12,6 +12,7 @@ use super::traffic::{Direction, Route, Run, Traffic};
 use super::unset::{LdsShadow, Shadows, Trials};
 use super::waits::Holds;
 use crate::dispatch::group::Group;
+use crate::fault::Rule;
 use crate::lower::{Machine, is_barrier};
 use crate::memory::tensor::Descriptor;
 use crate::step::{Step, Surroundings};
@@ -82,6 +83,8 @@ impl Sanitizers {
             shadows.access(event, (traffic, &self.runs), &mut self.lds, (around, steps), common.log);
             waited_in = queues_that_matter(site.queues, traffic, !self.runs.is_empty());
             self.use_memory(event, traffic, around, common);
+            // What was noted before now is not this instruction's.
+            drop(around.memory.take_overread());
         } else {
             shadows.compute(event, around, steps, common.trials, common.log);
         }
@@ -130,6 +133,15 @@ impl Sanitizers {
 
     pub(super) fn after(&mut self, event: &Event, around: &mut Surroundings, common: &mut Common) {
         let (site, number) = (event.site, event.wave.number as usize);
+        if let Some(describe) = site.traffic.as_ref().and_then(|_| around.memory.take_overread()) {
+            let message = || describe() + ". Only padding lets it go on";
+            common.log.note(Rule::OutOfBounds, event, None, || Remark {
+                message: message(),
+                lane: None,
+                lead: "",
+                fix: None,
+            });
+        }
         let stores = |traffic: &&Traffic| !self.runs.is_empty() && traffic.direction_in_lds() == Direction::Store;
         if let Some(traffic) = site.traffic.as_ref().filter(stores) {
             let (races, mut access) = self.access(event, traffic, around, common);

@@ -49,6 +49,19 @@ fn padding_allows_loads_and_no_stores() {
 }
 
 #[test]
+fn the_sanitizers_notice_a_load_from_padding_and_go_on() {
+    let body = "s_load_dwordx2 s[4:5], s[0:1], 0\nv_mov_b32 v0, 0\ns_waitcnt lgkmcnt(0)\n\
+                global_load_dword v1, v0, s[4:5] offset:8\ns_waitcnt vmcnt(0)\nv_add_u32 v1, 7, v1\n\
+                global_store_dword v0, v1, s[4:5]\ns_endpgm";
+    let mut settings = Settings::default();
+    settings.sanitizes = true;
+    let launch = "groups = [1]\ngroup_size = [1]\npadding = 256\n[[argument]]\ntype = 'u32'\ncount = 1";
+    let report = run(&kernel("gfx942", body, ""), launch, &settings).unwrap();
+    assert_eq!((words(&report), report.findings.len(), report.findings[0].rule), (vec![7], 1, Rule::OutOfBounds));
+    assert!(report.findings[0].message.contains("ends 8 bytes past the end"), "{:?}", report.findings);
+}
+
+#[test]
 fn a_capture_has_what_pointers_lead_to_and_the_variables() {
     let (mut memory, folder) = (Memory::of_a_program(), tempfile::tempdir().unwrap());
     memory.allocate("unrelated", 64).unwrap();

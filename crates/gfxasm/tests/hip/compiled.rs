@@ -88,6 +88,13 @@ fn what_a_program_does_wrong_is_found() {
         );
         assert_has(&done.errors, parts);
     }
+    for (what, rule) in [("load", "out-of-bounds"), ("race", "lds-race")] {
+        desk.ok(&format!("gfxasm hip --target gfx90a ./runtime {what}"));
+        desk.ok(&format!("gfxasm hip --target gfx90a --sanitize --allow {rule} ./runtime {what}"));
+        let done = desk.fails(&format!("gfxasm hip --target gfx90a --sanitize ./runtime {what}"), 1, rule);
+        assert!(done.errors.contains("in launch 1, of") && done.out.starts_with("hipSuccess"), "{}", done.errors);
+    }
+    assert_eq!(desk.run("gfxasm hip --target gfx90a --sanitize ./runtime").errors, "");
     desk.fails(
         "gfxasm hip --target gfx942 ./runtime store",
         2,

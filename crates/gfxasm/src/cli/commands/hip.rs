@@ -20,6 +20,9 @@ pub struct Arguments {
     /// Also find missing waits, races in LDS, values that nothing has set, and reads past an allocation
     #[arg(long)]
     sanitize: bool,
+    /// With --sanitize: do not report this rule. `out-of-bounds` allows only the reads that padding covers
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = waivable_rules())]
+    allow: Vec<String>,
     /// Save each launch in a folder of its own here, as input for `run`, `diff --run` and `verify --launch`
     #[arg(long, value_name = "DIR")]
     capture: Option<PathBuf>,
@@ -41,6 +44,10 @@ pub struct Arguments {
     /// The program, and its own arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM", value_hint = clap::ValueHint::CommandWithArguments)]
     program: Vec<OsString>,
+}
+
+fn waivable_rules() -> clap::builder::PossibleValuesParser {
+    clap::builder::PossibleValuesParser::new(Rule::SANITIZERS.into_iter().chain([Rule::OutOfBounds]).map(Rule::name))
 }
 
 fn parse_device(id: &str) -> Result<Target, String> {
@@ -71,6 +78,7 @@ impl Arguments {
         let variables = [
             ("GFXASM_TARGET", Some(text(&self.target))),
             ("GFXASM_SANITIZE", self.sanitize.then(|| "1".into())),
+            ("GFXASM_ALLOW", (!self.allow.is_empty()).then(|| self.allow.join(",").into())),
             ("GFXASM_CAPTURE", self.capture.as_ref().map(made).transpose()?),
             ("GFXASM_CAPTURE_KERNEL", self.kernel.clone()),
             ("GFXASM_CAPTURE_LIMIT", self.capture_limit.map(|limit| text(&limit))),
