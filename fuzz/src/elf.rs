@@ -63,12 +63,12 @@ fn analyse(program: &Program) {
     options.lines = Some(&lines);
     check::check(program, options);
     let builds = [Build::new(program, all)];
-    assert!(diff::compare(&builds, &builds).is_empty());
+    assert!(diff::compare(&builds, &builds, &[]).unwrap().is_empty());
     Listing::new(program, all).with_live_registers().write(&mut std::io::sink()).unwrap();
     for format in [Format::Json, Format::Dot, Format::Html] {
         let mut drawn = Vec::new();
         let mut writer = graph::Writer::new(format, &mut drawn);
-        writer.add(program, all, 0).unwrap();
+        writer.add(program, all, 0, graph::Evidence::default()).unwrap();
         let is_json = writer.finish().unwrap() > 0 && matches!(format, Format::Json);
         assert!(!drawn.contains(&0x1b), "an escape code in a graph");
         assert!(!is_json || serde_json::from_slice::<serde_json::Value>(&drawn).is_ok(), "the graph is no JSON");

@@ -9,6 +9,7 @@ mod landmarks;
 pub mod lift;
 pub mod listing;
 pub mod loose;
+pub mod mix;
 mod occupancy;
 pub mod size;
 mod source;

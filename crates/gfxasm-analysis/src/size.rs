@@ -12,6 +12,7 @@ use gfxasm_support::text::name_as_text;
 use serde::Serialize;
 
 use crate::listing::Filter;
+use crate::mix::Mix;
 
 /// The unit in which a descriptor asks for instructions to be fetched ahead.
 const PREFETCH_GRANULE: usize = 128;
@@ -104,7 +105,7 @@ impl Function {
             mix: BTreeMap::new(),
             prefetch: None,
         };
-        let mut counts: Vec<(Unit, usize)> = Vec::new();
+        let mut mix = Mix::default();
         for step in region.steps() {
             let Ok(instruction) = &step.decoded else {
                 function.unknown_bytes += step.bytes.len();
@@ -113,13 +114,9 @@ impl Function {
             function.instructions += 1;
             function.literal_bytes += instruction.literal().map_or(0, |literal| literal.size.into());
             function.extension_bytes += instruction.extension_size();
-            let unit = Unit::of(instruction);
-            match counts.iter_mut().find(|count| count.0 == unit) {
-                Some(count) => count.1 += 1,
-                None => counts.push((unit, 1)),
-            }
+            mix.add(Unit::of(instruction), 1);
         }
-        function.mix = counts.into_iter().map(|(unit, count)| (unit.name(), count)).collect();
+        function.mix = mix.by_name();
         function
     }
 }

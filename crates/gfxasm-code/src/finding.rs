@@ -33,6 +33,9 @@ pub struct Finding {
     pub kernel: Option<String>,
     /// The address of the instruction or the descriptor at fault.
     pub address: Option<u64>,
+    /// The nearest label before that instruction in its function, with the distance: `.L1640+0x8`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// What is wrong, and what to change.
     pub message: String,
     /// The instruction's line of source.
@@ -118,6 +121,7 @@ impl Finding {
             severity,
             kernel: None,
             address: None,
+            label: None,
             message,
             line: None,
             instruction: None,
@@ -161,7 +165,9 @@ impl Triaged for Finding {
 impl Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if self.severity == Severity::Error { "error: " } else { "warning: " })?;
-        let place = place(self.kernel.as_deref(), self.address);
+        let mut place = place(self.kernel.as_deref(), self.address);
+        // A line of source says more than a label.
+        place.extend(self.label.iter().filter(|_| self.line.is_none()).map(|label| format!(" ({label})")));
         write!(f, "{place}{}{} [{}]", if place.is_empty() { "" } else { ": " }, self.message, self.rule)
     }
 }

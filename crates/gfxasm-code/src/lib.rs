@@ -1,5 +1,6 @@
 //! A code object as a program: its functions and their extents, source lines, control flow, known values and liveness.
 
+pub mod arguments;
 pub mod finding;
 pub mod flow;
 pub mod hardware;

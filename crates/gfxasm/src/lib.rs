@@ -48,7 +48,7 @@ pub mod analysis {
 
     /// What `gfxasm info` shows.
     pub mod info {
-        pub use gfxasm_analysis::info::{Argument, Kernel, Object, Occupancy};
+        pub use gfxasm_analysis::info::{Argument, Kernel, NextStep, Object, Occupancy, Reduction, Registers, Used};
     }
 }
 
@@ -76,10 +76,10 @@ pub mod isa {
     pub use gfxasm_isa::{
         Access, Action, Atomic, Builder, Cache, Codec, Condition, Control, Counter, Cube, DecodeError, Dialect,
         ErrorKind, ExportTarget, Expressions, Extension, Family, Feature, FieldValue, Filler, Fixup, FixupKind, Half,
-        HardwareBits, ImageOptions, Instruction, IntegersOnly, Literal, Logic, MatrixShape, Message, Modifier, Operand,
-        OperandValue, Operation, ParseError, Parsed, Pick, Pipe, Place, Processor, Reading, RegisterFile,
-        RegisterRange, Role, Rule, Setting, Shuffle, Space, Special, Spelling, Target, TargetError, Test, Type,
-        TypedOperand, Unit, UnusedBits, Value, View, Wait, Wave, WaveSync,
+        HardwareBits, ImageOptions, Instruction, IntegersOnly, Literal, Logic, MatrixShape, Message, Modifier,
+        ModifierSynopsis, Operand, OperandSynopsis, OperandValue, Operation, ParseError, Parsed, Pick, Pipe, Place,
+        Processor, Reading, RegisterFile, RegisterRange, Role, Rule, Setting, Shuffle, Space, Special, Spelling,
+        Synopsis, Target, TargetError, Test, Type, TypedOperand, Unit, UnusedBits, Value, View, Wait, Wave, WaveSync,
     };
 }
 

@@ -73,6 +73,7 @@ pub fn check(program: &Program, options: Options) -> Report {
         report.append(notes.report);
     }
     reports.into_iter().for_each(|part| report.append(part));
+    crate::source::findings::add_labels(program, &mut report.findings);
     report
 }
 

@@ -8,10 +8,13 @@ use gfxasm_isa::Processor;
 use gfxasm_support::{Escaped, parallel};
 
 use super::data::Data;
-use super::facts::{self, Facts};
+use super::facts::{self, Fact, Facts};
+use super::gate;
 use super::snapshot::Snapshot;
+use crate::info;
 use crate::landmarks::Landmarks;
 use crate::listing::Filter;
+use crate::source::labels::Labels;
 
 /// One code object, apart from its file.
 #[derive(Clone, Debug)]
@@ -27,17 +30,23 @@ impl Build {
     pub fn new(program: &Program, filter: Filter) -> Build {
         let (object, launches) = (program.object(), Launches::new(program));
         let (landmarks, data, symbols) = (Landmarks::new(program), Data::new(program), facts::symbols(object));
+        let labels = Labels::new(object);
         let linkage: HashMap<_, _> = symbols.iter().map(|(name, text)| (*name, text)).collect();
         let snapshot = |region: &&Region| {
             let wave = region.codec.target().wave().lanes();
-            let mut resources =
-                vec![("target".to_owned(), program.target().to_string()), ("wave".to_owned(), wave.to_string())];
+            let mut resources = vec![
+                ("target".to_owned(), program.target().to_string().into()),
+                ("wave".to_owned(), Fact::Number(wave.into())),
+            ];
             for (label, suffix) in [("symbol", ""), ("descriptor symbol", ".kd")] {
                 let text = region.function.and_then(|name| linkage.get(&[name, suffix.as_bytes()].concat()[..]));
-                resources.extend(text.map(|&text| (label.to_owned(), text.clone())));
+                resources.extend(text.map(|&text| (label.to_owned(), text.clone().into())));
             }
-            resources.extend(launches.of(region).map_or(Vec::new(), |launch| facts::of_kernel(launch, region.codec)));
+            let kernel = launches.of(region).map(|launch| (launch, info::Kernel::of(launch)));
+            resources.extend(kernel.iter().flat_map(|(launch, kernel)| facts::of_kernel(launch, kernel, region.codec)));
             let mut snapshot = Snapshot::new(region, resources, program, &landmarks, &data);
+            snapshot.figures = kernel.map_or(Vec::new(), |(_, kernel)| gate::of_kernel(&kernel));
+            snapshot.add_labels_and_loops(region, program, &labels);
             snapshot.resources = facts::with_unique_names(snapshot.resources);
             snapshot
         };
@@ -58,16 +67,18 @@ impl Build {
             if is_chosen && !function_names.contains(name.strip_suffix(b".kd").unwrap_or(name)) {
                 let home = places.get(name).copied().flatten().filter(|_| !piece_names.contains(&shown));
                 let place = home.map(|(section, offset)| format!(" at {}", landmarks.name((section.index, offset))));
-                all.push((format!("symbol {shown}"), format!("{text}{}", place.unwrap_or_default())));
+                all.push((format!("symbol {shown}"), format!("{text}{}", place.unwrap_or_default()).into()));
             }
         }
         // A kernel that shares another's code, or has none, still has a descriptor of its own.
         for launch in
             launches.all.iter().filter(|it| !function_names.contains(it.kernel.name) && filter.chooses_kernel(it))
         {
-            let entry =
-                ("entry".to_owned(), launch.kernel.entry.map_or("none".to_owned(), |entry| landmarks.name(entry)));
-            let own = facts::of_kernel(launch, program.codec()).into_iter().chain([entry]);
+            let entry = (
+                "entry".to_owned(),
+                launch.kernel.entry.map_or("none".to_owned(), |entry| landmarks.name(entry)).into(),
+            );
+            let own = facts::of_kernel(launch, &info::Kernel::of(launch), program.codec()).into_iter().chain([entry]);
             all.extend(own.map(|(name, value)| (format!("{} {name}", Escaped(launch.kernel.name)), value)));
         }
         Build { processor: program.target().processor(), functions, facts: all }

@@ -8,7 +8,7 @@ use gfxasm_object::layout::comes_from_source;
 use gfxasm_object::relocation;
 use gfxasm_support::Escaped;
 
-use super::facts::summary;
+use super::facts::{Facts, summary};
 use crate::landmarks::{Landmarks, with_offset};
 
 /// A symbol's bytes, or those between two symbols.
@@ -145,7 +145,7 @@ impl<'p> Data<'p> {
     }
 
     /// Adds a piece's contents and pointers as names and values.
-    pub fn describe(&self, piece: &Piece, landmarks: &Landmarks, facts: &mut Vec<(String, String)>) {
+    pub fn describe(&self, piece: &Piece, landmarks: &Landmarks, facts: &mut Facts) {
         let section = &self.program.object().sections()[piece.section];
         let mut bytes =
             section.data.get(piece.origin as usize..piece.contents_end as usize).unwrap_or_default().to_vec();
@@ -165,12 +165,12 @@ impl<'p> Data<'p> {
             // A linker turns the one into the other.
             let kind = if relocated.kind == relocation::RELATIVE64 { relocation::ABS64 } else { relocated.kind };
             let kind = relocation::name(kind).map_or_else(|| format!("type {kind}"), str::to_owned);
-            pointers.push((format!("relocation {}+{at:#x}", piece.name), format!("{kind} {target}")));
+            pointers.push((format!("relocation {}+{at:#x}", piece.name), format!("{kind} {target}").into()));
         }
         let size = piece.contents_end - piece.origin;
         let contents = if section.kind == consts::SHT_NOBITS { format!("{size} zeros") } else { summary(&bytes) };
         let access = if is_writable(section) { ", writable" } else { "" };
-        facts.push((format!("data {}", piece.name), format!("{contents}{access}")));
+        facts.push((format!("data {}", piece.name), format!("{contents}{access}").into()));
         facts.append(&mut pointers);
     }
 }

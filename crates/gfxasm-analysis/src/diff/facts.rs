@@ -1,6 +1,7 @@
 //! Everything but instructions and data, as names and values.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt;
 
 use gfxasm_code::launch::{Launch, Launches};
 use gfxasm_isa::Codec;
@@ -10,11 +11,56 @@ use gfxasm_object::elf::{Symbol, consts};
 use gfxasm_object::layout::{comes_from_source, symbols_of};
 use gfxasm_object::metadata::Value;
 use gfxasm_support::Escaped;
+use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::info;
 
-pub(super) type Facts = Vec<(String, String)>;
+pub(super) type Facts = Vec<(String, Fact)>;
+
+/// The value of something that is compared.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Fact {
+    /// A count or a setting.
+    Number(u64),
+    /// A number below 0.
+    Negative(i64),
+    /// A number that reads best in hexadecimal.
+    Bits(u32),
+    /// A list, such as the sizes of a work-group.
+    Numbers(Vec<u64>),
+    /// True or false.
+    Truth(bool),
+    /// A description, which is safe to print.
+    Text(String),
+}
+
+impl Fact {
+    fn signed(number: i64) -> Fact {
+        u64::try_from(number).map_or(Fact::Negative(number), Fact::Number)
+    }
+}
+
+impl From<String> for Fact {
+    fn from(text: String) -> Fact {
+        Fact::Text(text)
+    }
+}
+
+impl fmt::Display for Fact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Fact::Number(number) => number.fmt(f),
+            Fact::Negative(number) => number.fmt(f),
+            Fact::Bits(bits) => write!(f, "{bits:#x}"),
+            Fact::Numbers(numbers) => write!(f, "{numbers:?}"),
+            Fact::Truth(truth) => truth.fmt(f),
+            Fact::Text(text) => text.fmt(f),
+        }
+    }
+}
 
 /// Keys of a kernel's metadata whose values have a plainer name.
 const SHOWN_ABOVE: [&str; 4] = [".sgpr_count", ".vgpr_spill_count", ".sgpr_spill_count", ".max_flat_workgroup_size"];
@@ -42,11 +88,11 @@ pub(super) fn with_unique_names(mut facts: Facts) -> Facts {
 /// Adds each scalar of the metadata under its path.
 fn flatten(path: &str, value: &Value, facts: &mut Facts) {
     let scalar = |value: &Value| match value {
-        Value::String(text) => format!("'{}'", Escaped(text)),
-        Value::Unsigned(number) => number.to_string(),
-        Value::Signed(number) => number.to_string(),
-        Value::Boolean(truth) => truth.to_string(),
-        other => format!("{other:?}"),
+        Value::String(text) => format!("'{}'", Escaped(text)).into(),
+        &Value::Unsigned(number) => Fact::Number(number),
+        &Value::Signed(number) => Fact::signed(number),
+        &Value::Boolean(truth) => Fact::Truth(truth),
+        other => format!("{other:?}").into(),
     };
     match value {
         Value::Array(elements) => elements
@@ -100,18 +146,21 @@ pub(super) fn symbols<'a>(object: &CodeObject<'a>) -> Vec<(&'a [u8], String)> {
 pub(super) fn of_file(object: &CodeObject, launches: &Launches) -> Facts {
     let header = object.header();
     let mut facts = vec![
-        ("ELF flags".to_owned(), format!("{:#x}", header.flags)),
+        ("ELF flags".to_owned(), Fact::Bits(header.flags)),
         (
             "ABI".to_owned(),
-            object.version().map_or(format!("{}.{}", header.os_abi, header.abi_version), |version| {
-                format!("code object version {version}")
-            }),
+            object
+                .version()
+                .map_or(format!("{}.{}", header.os_abi, header.abi_version), |version| {
+                    format!("code object version {version}")
+                })
+                .into(),
         ),
     ];
     for (note, bytes) in launches.notes.iter().zip(object.metadata_notes()) {
         match note {
             Ok(document) => flatten("metadata ", document, &mut facts),
-            Err(_) => facts.push(("metadata".to_owned(), summary(bytes))),
+            Err(_) => facts.push(("metadata".to_owned(), summary(bytes).into())),
         }
     }
     // Each object that went into the file repeats the version and the target.
@@ -119,15 +168,14 @@ pub(super) fn of_file(object: &CodeObject, launches: &Launches) -> Facts {
     facts.retain(|fact| seen.insert(fact.clone()));
     launches.strays.iter().for_each(|entry| flatten("metadata of no kernel ", entry, &mut facts));
     for note in object.notes().flatten().filter(|note| !note.is_metadata() && !note.is_build_id()) {
-        facts.push((format!("note {} of {}", note.kind, Escaped(note.owner)), summary(note.data)));
+        facts.push((format!("note {} of {}", note.kind, Escaped(note.owner)), summary(note.data).into()));
     }
     facts
 }
 
 /// Everything about a kernel but its code, as names and values.
-pub(super) fn of_kernel(launch: &Launch, codec: Codec) -> Facts {
+pub(super) fn of_kernel(launch: &Launch, kernel: &info::Kernel, codec: Codec) -> Facts {
     use gfxasm_object::descriptor::Directive::*;
-    let kernel = info::Kernel::of(launch);
     let numbers = [
         ("vgprs", Some(kernel.vgprs)),
         ("agprs", Some(kernel.agprs)),
@@ -143,14 +191,17 @@ pub(super) fn of_kernel(launch: &Launch, codec: Codec) -> Facts {
         ("argument_bytes", Some(kernel.argument_bytes)),
     ];
     let mut all: Vec<_> =
-        numbers.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?.to_string()))).collect();
+        numbers.into_iter().filter_map(|(name, value)| Some((name.to_owned(), Fact::Number(value?)))).collect();
     all.extend(
-        kernel.required_workgroup_size.map(|sizes| ("required_workgroup_size".to_owned(), format!("{sizes:?}"))),
+        kernel
+            .required_workgroup_size
+            .clone()
+            .map(|sizes| ("required_workgroup_size".to_owned(), Fact::Numbers(sizes))),
     );
     for (index, argument) in kernel.arguments.iter().flatten().enumerate() {
         let kind = Escaped(argument.kind.as_deref().unwrap_or("unknown").as_bytes());
         let [size, offset] = [argument.size, argument.offset].map(Option::unwrap_or_default);
-        all.push((format!("argument {index}"), format!("{kind} of {size} bytes at {offset}")));
+        all.push((format!("argument {index}"), format!("{kind} of {size} bytes at {offset}").into()));
     }
     let (directives, other_bits) = launch.descriptor.directives(codec.target());
     let is_new = |directive| match directive {
@@ -159,19 +210,22 @@ pub(super) fn of_kernel(launch: &Launch, codec: Codec) -> Facts {
         _ => !matches!(directive, GroupSegmentSize | PrivateSegmentSize | NextFreeVgpr),
     };
     let directives = directives.into_iter().filter(|&(directive, _)| is_new(directive));
-    all.extend(directives.map(|(directive, value)| (directive.name().to_owned(), value.to_string())));
+    all.extend(directives.map(|(directive, value)| (directive.name().to_owned(), Fact::signed(value))));
     all.extend(
-        other_bits.into_iter().map(|(bits, value)| (format!("descriptor bit {}", bits.first), value.to_string())),
+        other_bits
+            .into_iter()
+            .map(|(bits, value)| (format!("descriptor bit {}", bits.first), Fact::Number(value.into()))),
     );
     // The header of version 2 has more fields than a descriptor. Its entry, in words 4 and 5, is an address.
     if Descriptor::of(&launch.kernel).is_none() {
         let words =
             launch.kernel.descriptor.as_chunks().0.iter().enumerate().filter(|(index, _)| !matches!(index, 4 | 5));
-        all.extend(
-            words.map(|(index, word)| (format!("header word {index}"), format!("{:#x}", u32::from_le_bytes(*word)))),
-        );
+        all.extend(words.map(|(index, word)| (format!("header word {index}"), Fact::Bits(u32::from_le_bytes(*word)))));
     }
     launch.metadata.iter().for_each(|entry| flatten("", entry, &mut all));
-    all.retain(|(name, _)| !SHOWN_ABOVE.contains(&&name[..]));
+    // The kernel's own name is compared once, and not at all under `--pair`.
+    let own_name = |suffix| Fact::Text(format!("'{}{suffix}'", Escaped(launch.kernel.name)));
+    let implied = [(".name".to_owned(), own_name("")), (".symbol".to_owned(), own_name(".kd"))];
+    all.retain(|fact| !SHOWN_ABOVE.contains(&&fact.0[..]) && !implied.contains(fact));
     all
 }

@@ -14,7 +14,7 @@ pub(super) fn hunks(before: &Snapshot, after: &Snapshot) -> Vec<Hunk> {
     let pairs = matched(&old, &new);
     let row = |side: &Snapshot, line: &Line, change| {
         let address = |offset| side.size.address.wrapping_add(offset);
-        let aimed = |target| line.text.replacen(LABEL, &format!(".L{:x}", address(target)), 1);
+        let aimed = |target| line.text.replacen(LABEL, &side.labels[&target], 1);
         Row { change, address: address(line.offset), text: line.target.map_or_else(|| line.text.clone(), aimed) }
     };
     let (mut hunks, mut done, mut shown_to) = (Vec::<Hunk>::new(), (0, 0), None);

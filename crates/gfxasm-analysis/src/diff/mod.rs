@@ -4,14 +4,22 @@ mod align;
 mod build;
 mod data;
 mod facts;
+mod gate;
 mod instructions;
+mod loops;
+mod pairs;
 mod snapshot;
 
-use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet};
 
 pub use build::Build;
+pub use facts::Fact;
+pub use gate::{Judgement, Measure, Shift};
 use gfxasm_isa::Processor;
-use gfxasm_support::parallel;
+use gfxasm_support::{Escaped, parallel};
+pub use loops::{Loop, LoopPair};
+use pairs::Pair;
+pub use pairs::{PairError, Rename};
 use serde::Serialize;
 use snapshot::Snapshot;
 
@@ -24,7 +32,7 @@ pub struct Differences {
     /// The others, in the order of the first build, then those that only the second has.
     pub functions: Vec<Function>,
     /// What differs outside the functions: data, relocations, symbols, metadata and the header.
-    pub file: Vec<Change<Option<String>>>,
+    pub file: Vec<Change<Option<Fact>>>,
 }
 
 impl Differences {
@@ -32,24 +40,42 @@ impl Differences {
     pub fn is_empty(&self) -> bool {
         self.functions.is_empty() && self.file.is_empty()
     }
+
+    /// How many functions both builds have.
+    pub fn paired(&self) -> usize {
+        self.same + self.functions.iter().filter(|function| function.status == "changed").count()
+    }
+
+    /// Each figure that has become worse in one of these measures, with its function.
+    pub fn worse_in<'d>(&'d self, measures: &'d [Measure]) -> impl Iterator<Item = (&'d Function, &'d Shift)> {
+        let all = self.functions.iter().flat_map(|it| it.judgement.worse.iter().map(move |shift| (it, shift)));
+        all.filter(|(_, shift)| measures.contains(&shift.measure))
+    }
 }
 
 /// One function that differs.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Function {
-    /// The raw symbol. `None` for code that no symbol names.
+    /// The raw symbol, in the second build if that has it. `None` for code that no symbol names.
     pub name: Option<String>,
+    /// Its symbol in the first build, if that is another.
+    pub name_before: Option<String>,
     /// Its processor, in the second build if that has it.
     pub processor: &'static str,
     /// `changed`, `removed` or `added`.
     pub status: &'static str,
+    /// Whether it has become worse or better.
+    #[serde(flatten)]
+    pub judgement: Judgement,
     /// The target, symbol, registers, memory, descriptor fields and metadata that differ.
-    pub resources: Vec<Change<Option<String>>>,
+    pub resources: Vec<Change<Option<Fact>>>,
     /// The byte and instruction counts that differ.
     pub size: Vec<Change<usize>>,
     /// The kinds of instruction whose counts differ.
     pub mix: Vec<Change<usize>>,
+    /// Each of its loops, changed or not.
+    pub loops: Vec<LoopPair>,
     /// The instructions that differ, with their neighbours.
     pub hunks: Vec<Hunk>,
 }
@@ -91,11 +117,12 @@ impl Snapshot {
         self.codec.target().processor()
     }
 
-    fn counts(&self) -> [(&'static str, usize); 5] {
+    fn counts(&self) -> [(&'static str, usize); 6] {
         let size = &self.size;
         [
             ("code_bytes", size.code_bytes),
             ("instructions", size.instructions),
+            ("loop_instructions", self.loop_instructions()),
             ("literal_bytes", size.literal_bytes),
             ("extension_bytes", size.extension_bytes),
             ("unknown_bytes", size.unknown_bytes),
@@ -103,8 +130,9 @@ impl Snapshot {
     }
 }
 
-/// Matches functions by name, and also by processor where a build has several. Namesakes are matched in order.
-pub fn compare(before: &[Build], after: &[Build]) -> Differences {
+/// Matches functions by name, and also by processor where a build has several. Without `renames`, two builds of one
+/// kernel each have that matched whatever its names.
+pub fn compare(before: &[Build], after: &[Build], renames: &[Rename]) -> Result<Differences, PairError> {
     let is_mixed = |side: &[Build]| side.iter().any(|other| other.processor != side[0].processor);
     let by_processor = is_mixed(before) || is_mixed(after);
     let [old_facts, new_facts] = [before, after].map(|side| {
@@ -116,21 +144,13 @@ pub fn compare(before: &[Build], after: &[Build]) -> Differences {
     });
     let [before, after] =
         [before, after].map(|side| side.iter().flat_map(|build| &build.functions).collect::<Vec<_>>());
-    let key = |snapshot: &Snapshot| (snapshot.size.name.clone(), by_processor.then(|| snapshot.processor()));
-    let mut unmatched: HashMap<_, VecDeque<usize>> = HashMap::new();
-    after.iter().enumerate().for_each(|(index, snapshot)| unmatched.entry(key(snapshot)).or_default().push_back(index));
-    let mut partner = |snapshot| unmatched.get_mut(&key(snapshot))?.pop_front().map(|index| after[index]);
-    let mut pairs: Vec<_> = before.iter().map(|&snapshot| (Some(snapshot), partner(snapshot))).collect();
-    let added: BTreeSet<_> = unmatched.into_values().flatten().collect();
-    pairs.extend(added.into_iter().map(|index| (None, Some(after[index]))));
-
-    let bytes = |pair: &(Option<&Snapshot>, _)| pair.0.map_or(0, |snapshot| snapshot.bytes.len());
-    let functions: Vec<_> =
-        parallel::map(&pairs, bytes, |&(before, after)| difference(before, after)).into_iter().flatten().collect();
-    Differences { same: pairs.len() - functions.len(), functions, file: changes(&old_facts, &new_facts) }
+    let pairs = pairs::pairs([&before, &after], renames, by_processor)?;
+    let bytes = |pair: &Pair| pair.before.map_or(0, |snapshot| snapshot.bytes.len());
+    let functions: Vec<_> = parallel::map(&pairs, bytes, difference).into_iter().flatten().collect();
+    Ok(Differences { same: pairs.len() - functions.len(), functions, file: changes(&old_facts, &new_facts) })
 }
 
-fn difference(before: Option<&Snapshot>, after: Option<&Snapshot>) -> Option<Function> {
+fn difference(&Pair { before, after, is_renamed }: &Pair) -> Option<Function> {
     let shown = after.or(before)?;
     let counted = |counts: &dyn Fn(&Snapshot) -> Vec<(&'static str, usize)>| {
         let [before, after] = [before, after].map(|side| side.map_or(Vec::new(), counts));
@@ -143,8 +163,20 @@ fn difference(before: Option<&Snapshot>, after: Option<&Snapshot>) -> Option<Fun
         changes.filter(|change| change.before != change.after).collect::<Vec<_>>()
     };
     let both = before.zip(after);
-    let function = Function {
+    let name_before =
+        before.and_then(|before| before.size.name.clone()).filter(|name| Some(name) != shown.size.name.as_ref());
+    let [old_name, new_name] =
+        [&name_before, &shown.size.name].map(|name| Some(Escaped(name.as_ref()?.as_bytes()).to_string().into()));
+    let renaming = (old_name.is_some() && !is_renamed).then(|| Change {
+        name: "name".to_owned(),
+        before: old_name,
+        after: new_name,
+    });
+    let resources = both.into_iter().flat_map(|(before, after)| changes(&before.resources, &after.resources));
+    let [old_loops, new_loops] = [before, after].map(|side| side.map_or(&[][..], |side| &side.loops));
+    let mut function = Function {
         name: shown.size.name.clone(),
+        name_before,
         processor: shown.processor().name(),
         status: if both.is_some() {
             "changed"
@@ -153,14 +185,19 @@ fn difference(before: Option<&Snapshot>, after: Option<&Snapshot>) -> Option<Fun
         } else {
             "removed"
         },
-        resources: both.map_or(Vec::new(), |(before, after)| changes(&before.resources, &after.resources)),
+        judgement: both.map(|(before, after)| Judgement::of(before, after)).unwrap_or_default(),
+        resources: renaming.into_iter().chain(resources).collect(),
         size: counted(&|side| side.counts().to_vec()),
         mix: counted(&|side| side.size.mix.iter().map(|(&name, &count)| (name, count)).collect()),
+        loops: Vec::new(),
         hunks: both.map_or(Vec::new(), |(before, after)| instructions::hunks(before, after)),
     };
     let is_same =
         both.is_some() && function.resources.is_empty() && function.size.is_empty() && function.hunks.is_empty();
-    (!is_same).then_some(function)
+    (!is_same).then(|| {
+        function.loops = loops::paired(old_loops, new_loops);
+        function
+    })
 }
 
 /// The names whose values differ, in the order in which they first occur.

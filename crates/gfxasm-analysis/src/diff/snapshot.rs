@@ -1,5 +1,8 @@
 //! A function with every address replaced by what it stands for, so that moving it changes nothing.
 
+use std::collections::BTreeMap;
+
+use gfxasm_code::flow::Flow;
 use gfxasm_code::{Form, Place, Program, Region, Relocated, Step, spelling};
 use gfxasm_isa::{Codec, Instruction, Operation};
 use gfxasm_object::relocation;
@@ -8,8 +11,11 @@ use gfxasm_support::text::name_as_text;
 
 use super::data::Data;
 use super::facts::Facts;
+use super::gate::Measure;
+use super::loops::{self, Loop};
 use crate::landmarks::{Landmarks, with_offset};
 use crate::size;
+use crate::source::labels::Labels;
 
 /// What an instruction's branch offset or literal stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +37,11 @@ pub(super) struct Snapshot {
     pub(super) aims: Vec<(u64, Aim)>,
     /// The pieces of data that it refers to.
     pub(super) reached: Vec<usize>,
+    /// What the file's listing calls each local aim.
+    pub(super) labels: BTreeMap<u64, String>,
+    pub(super) loops: Vec<Loop>,
+    /// What a kernel is judged by, besides its code.
+    pub(super) figures: Vec<(Measure, &'static str, u64)>,
 }
 
 /// One instruction of a snapshot.
@@ -52,7 +63,17 @@ impl Snapshot {
         data: &Data,
     ) -> Snapshot {
         let (size, codec, bytes) = (size::Function::of(region), region.codec, region.bytes.to_vec());
-        let mut snapshot = Snapshot { size, resources, codec, bytes, aims: Vec::new(), reached: Vec::new() };
+        let mut snapshot = Snapshot {
+            size,
+            resources,
+            codec,
+            bytes,
+            aims: Vec::new(),
+            reached: Vec::new(),
+            labels: BTreeMap::new(),
+            loops: Vec::new(),
+            figures: Vec::new(),
+        };
         let mut unnamed = Vec::new();
         for place in snapshot.find_aims(region, program, landmarks) {
             snapshot.reached.extend(data.index_of(place));
@@ -60,8 +81,25 @@ impl Snapshot {
         }
         // An instruction shows such a place only by its first word.
         unnamed.dedup();
-        snapshot.resources.extend((!unnamed.is_empty()).then(|| ("refers to".to_owned(), unnamed.join(", "))));
+        snapshot.resources.extend((!unnamed.is_empty()).then(|| ("refers to".to_owned(), unnamed.join(", ").into())));
         snapshot
+    }
+
+    pub(super) fn add_labels_and_loops(&mut self, region: &Region, program: &Program, labels: &Labels) {
+        let mut may_loop = false;
+        for (site, aim) in &self.aims {
+            if let &Aim::Local(target) = aim {
+                self.labels.entry(target).or_insert_with(|| labels.name((region.section, region.offset + target)));
+                may_loop |= target <= *site;
+            }
+        }
+        if may_loop {
+            self.loops = loops::of(&Flow::new(region, Some(program)), labels);
+        }
+    }
+
+    pub(super) fn loop_instructions(&self) -> usize {
+        self.loops.iter().filter(|it| it.depth == 1).map(|it| it.size.instructions).sum()
     }
 
     /// Gives the places outside the function that it refers to.
@@ -103,7 +141,7 @@ impl Snapshot {
                     };
                     let kind = relocation::name(entry.0.kind).map_or_else(|| entry.0.kind.to_string(), str::to_owned);
                     let name = format!("relocation at +{:#x}", entry.0.offset - region.offset);
-                    self.resources.push((name, format!("{kind} {shown}")));
+                    self.resources.push((name, format!("{kind} {shown}").into()));
                 }
                 aim = if is_operand { Some(target) } else { aim };
             }

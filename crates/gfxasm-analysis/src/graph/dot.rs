@@ -47,8 +47,9 @@ pub(super) fn write(function: &Function, number: usize, out: &mut Output) -> io:
         }
         if let Some(index) = members[current].1.pop() {
             let inner = &function.loops[index];
-            let title = format!("loop: {}, {}", counted(inner.instructions, "instruction"), peak(inner.peak));
-            writeln!(out, "  subgraph cluster_{number}_{index} {{\n  label=\"{}\" color=steelblue", line(&title))?;
+            let title = format!("loop: {}, {}", counted(inner.size.instructions, "instruction"), peak(inner.peak));
+            let title = line(&title) + &line(&inner.size.mix.to_string());
+            writeln!(out, "  subgraph cluster_{number}_{index} {{\n  label=\"{title}\" color=steelblue")?;
             open.push(index + 1);
         } else {
             writeln!(out, "  }}")?;
@@ -66,7 +67,7 @@ pub(super) fn write(function: &Function, number: usize, out: &mut Output) -> io:
 }
 
 fn label(function: &Function, block: &Block) -> String {
-    let mut label = line(&format!(".L{:x}: {}", block.address, peak(block.peak)));
+    let mut label = line(&format!("{}: {}", block.label, peak(block.peak)));
     let lines = &function.instructions[block.first..][..block.instructions];
     let hidden = lines.len().saturating_sub(2 * SHOWN_ENDS);
     for (index, instruction) in lines.iter().enumerate() {

@@ -1,6 +1,7 @@
 //! A function's control flow, loops and register pressure, as JSON, DOT or a web page.
 
 mod dot;
+mod evidence;
 mod html;
 
 use std::io::{self, Write};
@@ -12,6 +13,10 @@ use serde::Serialize;
 
 use crate::landmarks::Landmarks;
 use crate::listing::Filter;
+use crate::mix::LoopSize;
+use crate::source::{self, labels::Labels};
+pub use evidence::Evidence;
+use evidence::{Index, Note};
 pub use gfxasm_code::live::Pressure;
 use gfxasm_code::{Program, Region};
 use gfxasm_support::parallel;
@@ -51,10 +56,22 @@ struct Function {
     blocks: Vec<Block>,
     loops: Vec<Loop>,
     instructions: Vec<Line>,
+    findings: Vec<Note>,
+}
+
+/// What the functions of one program share.
+struct Context<'p> {
+    program: &'p Program<'p>,
+    analyser: Analyser<'p>,
+    landmarks: Landmarks<'p>,
+    labels: Labels<'p>,
+    index: Index<'p>,
+    object: usize,
 }
 
 #[derive(Serialize)]
 struct Block {
+    label: String,
     address: u64,
     /// An index in the function's instructions.
     first: usize,
@@ -80,13 +97,15 @@ struct Call {
 
 #[derive(Serialize)]
 struct Loop {
+    label: String,
     header: usize,
     parent: Option<usize>,
     depth: usize,
     irreducible: bool,
-    /// These three take in the loops inside it.
+    /// From here on, the figures take in the loops inside it.
     blocks: usize,
-    instructions: usize,
+    #[serde(flatten)]
+    size: LoopSize,
     peak: Pressure,
 }
 
@@ -97,6 +116,8 @@ struct Line {
     live: String,
     #[serde(flatten)]
     pressure: Pressure,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<gfxasm_code::Line>,
 }
 
 impl<'w> Writer<'w> {
@@ -114,19 +135,22 @@ impl<'w> Writer<'w> {
     }
 
     /// Adds the functions that the filter chooses. `object` is the program's number in its container.
-    pub fn add(&mut self, program: &Program, filter: Filter, object: usize) -> io::Result<()> {
+    pub fn add(&mut self, program: &Program, filter: Filter, object: usize, evidence: Evidence) -> io::Result<()> {
         let regions: Vec<_> = (self.functions..).zip(program.code().filter(|region| filter.chooses(region))).collect();
         if self.functions == 0 && !regions.is_empty() {
             self.out.put(&self.frame()[0]);
         }
         self.functions += regions.len();
-        let (analyser, landmarks, format) = (Analyser::new(program), Landmarks::new(program), self.format);
+        let (analyser, landmarks, labels) =
+            (Analyser::new(program), Landmarks::new(program), Labels::new(program.object()));
+        let (context, format) =
+            (Context { program, analyser, landmarks, labels, index: Index::new(evidence), object }, self.format);
         parallel::write(
             &regions,
             |(_, region)| region.bytes.len(),
             &mut self.out,
             |&(number, region), out| {
-                let function = Function::of(region, program, &analyser, &landmarks, object);
+                let function = Function::of(region, &context);
                 match format {
                     Format::Dot => dot::write(&function, number, out),
                     Format::Html => html::write(&function, out),
@@ -150,52 +174,56 @@ impl<'w> Writer<'w> {
 }
 
 impl Function {
-    fn of(region: &Region, program: &Program, analyser: &Analyser, landmarks: &Landmarks, object: usize) -> Function {
+    fn of(region: &Region, context: &Context) -> Function {
+        let Context { program, analyser, index, .. } = context;
         let flow = Flow::new(region, Some(program));
         let (liveness, nest, launch) = (analyser.analyse(&flow), flow.loops(), analyser.launch(&flow));
         let line = |(step, live): (usize, gfxasm_code::live::RegisterSet)| Line {
             address: flow.steps[step].address,
-            text: flow.text(step),
+            text: context.text(&flow, step),
             live: live.to_string(),
             pressure: live.pressure(),
+            source: index.evidence.lines.and_then(|lines| lines.at(flow.place(step)?)).cloned(),
         };
         let instructions: Vec<_> = liveness.sets().enumerate().map(line).collect();
         let peak = |lines: &[Line]| lines.iter().fold(Pressure::default(), |peak, line| peak.max(line.pressure));
         let block = |(block, &innermost): (&gfxasm_code::flow::Block, _)| Block {
+            label: context.label(&flow, block.steps.start),
             address: flow.steps[block.steps.start].address,
             first: block.steps.start,
             instructions: block.steps.len(),
             next: block.next,
             taken: block.taken,
             exit: exit(&flow, block),
-            calls: block.steps.clone().filter_map(|step| call(&flow, step, landmarks)).collect(),
+            calls: block.steps.clone().filter_map(|step| context.call(&flow, step)).collect(),
             reachable: block.is_reachable,
             innermost,
             peak: peak(&instructions[block.steps.clone()]),
         };
         let blocks: Vec<_> = flow.blocks.iter().zip(&nest.of_block).map(block).collect();
-        let mut loops: Vec<_> = (nest.all.iter())
-            .map(|found| Loop {
+        let mut loops: Vec<_> = (nest.all.iter().zip(LoopSize::of_each(&flow, &nest)))
+            .map(|(found, size)| Loop {
+                label: blocks[found.header].label.clone(),
                 header: found.header,
                 parent: found.parent,
                 depth: found.depth,
                 irreducible: found.has_side_entry,
                 blocks: 0,
-                instructions: 0,
+                size,
                 peak: Pressure::default(),
             })
             .collect();
         for block in &blocks {
-            block.innermost.into_iter().for_each(|index| loops[index].grow(1, block.instructions, block.peak));
+            block.innermost.into_iter().for_each(|index| loops[index].grow(1, block.peak));
         }
         for inner in (0..loops.len()).rev() {
-            let Loop { parent, blocks, instructions, peak, .. } = loops[inner];
-            parent.into_iter().for_each(|outer| loops[outer].grow(blocks, instructions, peak));
+            let Loop { parent, blocks, peak, .. } = loops[inner];
+            parent.into_iter().for_each(|outer| loops[outer].grow(blocks, peak));
         }
         Function {
             name: region.function.map(name_as_text),
             demangled: region.function.and_then(demangle),
-            object,
+            object: context.object,
             target: program.target().to_string(),
             kernel: region.is_kernel,
             allocated_vgprs: launch.map(|launch| launch.descriptor.vgprs(launch.processor, launch.wave)),
@@ -206,6 +234,7 @@ impl Function {
             blocks,
             loops,
             instructions,
+            findings: index.notes(&flow),
         }
     }
 
@@ -216,9 +245,8 @@ impl Function {
 }
 
 impl Loop {
-    fn grow(&mut self, blocks: usize, instructions: usize, peak: Pressure) {
+    fn grow(&mut self, blocks: usize, peak: Pressure) {
         self.blocks += blocks;
-        self.instructions += instructions;
         self.peak = self.peak.max(peak);
     }
 }
@@ -234,15 +262,37 @@ fn exit(flow: &Flow, block: &gfxasm_code::flow::Block) -> Option<&'static str> {
     }
 }
 
-/// A call, or a jump to another function in place of one.
-fn call(flow: &Flow, step: usize, landmarks: &Landmarks) -> Option<Call> {
-    let control = Some(control_of(&flow.steps[step])).filter(|&control| control != Control::Next)?;
-    let (name, block) = match flow.destination(step)? {
-        Destination::External(name) => (Some(gfxasm_support::Escaped(name).to_string()), None),
-        Destination::Elsewhere { place: Some(place), .. } => (Some(landmarks.name(place)), None),
-        _ if control != Control::Call => return None,
-        Destination::Step(callee) => (Some(format!(".L{:x}", flow.steps[callee].address)), Some(flow.block_of(callee))),
-        other => (flow.place_of(other).map(|place| landmarks.name(place)), None),
-    };
-    Some(Call { name, block })
+impl Context<'_> {
+    fn label(&self, flow: &Flow, step: usize) -> String {
+        self.labels.name((flow.region.section, flow.steps[step].offset))
+    }
+
+    /// As in a listing, a branch within the function has a label for its distance.
+    fn text(&self, flow: &Flow, step: usize) -> String {
+        let processor = self.program.target().processor();
+        let branch = flow.steps[step]
+            .decoded
+            .ok()
+            .filter(|it| it.branch_distance().is_some() && source::takes_label(it, processor));
+        let Some((branch, Destination::Step(target))) = branch.and_then(|it| Some((it, flow.destination(step)?)))
+        else {
+            return flow.text(step);
+        };
+        let mut text = Vec::new();
+        flow.codec(step).print_with_symbol(&branch, self.label(flow, target).as_bytes(), &mut text);
+        name_as_text(&text)
+    }
+
+    /// A call, or a jump to another function in place of one.
+    fn call(&self, flow: &Flow, step: usize) -> Option<Call> {
+        let control = Some(control_of(&flow.steps[step])).filter(|&control| control != Control::Next)?;
+        let (name, block) = match flow.destination(step)? {
+            Destination::External(name) => (Some(gfxasm_support::Escaped(name).to_string()), None),
+            Destination::Elsewhere { place: Some(place), .. } => (Some(self.landmarks.name(place)), None),
+            _ if control != Control::Call => return None,
+            Destination::Step(callee) => (Some(self.label(flow, callee)), Some(flow.block_of(callee))),
+            other => (flow.place_of(other).map(|place| self.landmarks.name(place)), None),
+        };
+        Some(Call { name, block })
+    }
 }

@@ -5,13 +5,20 @@ const KINDS = { vgprs: 'VGPRs', agprs: 'AGPRs', sgprs: 'SGPRs' };
 const ROW = 18, CHUNK = 200;
 const NODE = { left: 96, width: 160, height: 34, pitch: 50, lanes: 14 };
 const AXIS = 34, LOOP_BAND = 14;
+const LONGEST_LABEL = 18;
+// The units that a loop's speed usually depends on.
+const UNITS = { matrix: 'matrix', 'vector-memory': 'memory', 'data-share': 'LDS', 'scalar-memory': 'scalar memory' };
 const get = id => document.getElementById(id);
 const data = kind => document.querySelectorAll(`script.${kind}`);
 const hex = number => number.toString(16);
-const counted = (count, noun) => `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+const figure = number => number.toLocaleString('en', { maximumFractionDigits: 1 });
+const brief = number => number.toLocaleString('en', { notation: number < 1e5 ? 'standard' : 'compact' });
+const percent = (part, whole) => `${Math.round(100 * part / Math.max(whole, 1))}%`;
+const cut = (text, size) => (text.length > size ? `…${text.slice(1 - size)}` : text);
+const counted = (count, noun) => `${figure(count)} ${noun}${count === 1 ? '' : 's'}`;
 const colour = name => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
-let number = -1, shown, kinds, blockOf, rows, nodes, edges, chosen = 0, marked = [];
+let number = -1, shown, kinds, blockOf, findingsAt, rows, nodes, edges, chosen = 0, marked = [];
 const link = index => `#${number}-${index}`;
 
 // Text goes in only as text: names come from the file.
@@ -27,19 +34,31 @@ function emptied(id) {
   return get(id);
 }
 
+// What a run did at an instruction, in a loop or in the whole function.
+function countsText(counts) {
+  const { executed, lanes, active_lanes, lds_accesses, bank_conflicts, memory_accesses, segments } = counts;
+  return [`${figure(executed)} executed`, lanes && `${percent(active_lanes, lanes)} of lanes active`,
+    lds_accesses && `${counted(bank_conflicts, 'bank conflict')} in ${figure(lds_accesses)} LDS accesses`,
+    memory_accesses && `${figure(segments / memory_accesses)} segments an access`].filter(Boolean).join(', ');
+}
+
 function showSummary() {
   const parts = [counted(shown.instructions.length, 'instruction'), counted(shown.blocks.length, 'block'),
     counted(shown.loops.length, 'loop')];
   if (shown.allocated_vgprs) parts.push(`${shown.allocated_vgprs} VGPRs allocated`);
   if (shown.unset_at_entry.length) parts.push(`read but never set: ${shown.unset_at_entry.join(' ')}`);
+  if (shown.findings.length) parts.push(counted(shown.findings.length, 'finding'));
   get('summary').textContent = parts.join(' · ');
+  get('run').textContent = !shown.profile ? '' : `The run, in wave instructions: ${countsText(shown.profile.counts)}. ` +
+    `It models ${shown.profile.lds_banks} banks and segments of ${shown.profile.segment_bytes} bytes, and no times.`;
   const legend = emptied('legend');
   add(legend, 'b', {}, 'Live registers');
   for (const kind of kinds) {
     const at = shown.instructions.findIndex(line => line[kind] === shown.peak[kind]);
     add(legend, 'a', { class: kind, href: link(Math.max(at, 0)) }, `${KINDS[kind]}: peak ${shown.peak[kind]}`);
   }
-  get('columns').textContent = `address, live ${kinds.map(kind => KINDS[kind]).join(', ')}, instruction`;
+  get('columns').textContent = `place, live ${kinds.map(kind => KINDS[kind]).join(', ')}, ` +
+    `${shown.profile ? 'executed, active lanes, ' : ''}instruction`;
 }
 
 function showLoops() {
@@ -48,8 +67,26 @@ function showLoops() {
   for (const loop of [...shown.loops].sort((a, b) => a.header - b.header)) {
     const header = shown.blocks[loop.header];
     const item = add(list, 'a', { href: link(header.first), style: `margin-left: ${Math.min(loop.depth - 1, 6) * 10}px` },
-      `.L${hex(header.address)}, depth ${loop.depth}${loop.irreducible ? ', several entries' : ''}`);
+      `${loop.label}, depth ${loop.depth}${loop.irreducible ? ', several entries' : ''}`);
     add(item, 'small', {}, `${counted(loop.instructions, 'instruction')}, ${loop.peak.vgprs} VGPRs`);
+    const units = Object.keys(UNITS).filter(unit => loop.mix[unit]).map(unit => `${figure(loop.mix[unit])} ${UNITS[unit]}`);
+    add(item, 'small', {}, units.join(', ') || 'no matrix or memory instruction');
+    if (shown.profile) {
+      add(item, 'small', { class: 'counts' }, !loop.counts ? 'never reached' : `${figure(loop.passes)} passes, ` +
+        `${percent(loop.counts.executed, shown.profile.counts.executed)} of the run: ${countsText(loop.counts)}`);
+    }
+  }
+}
+
+const findingTitle = finding => `${finding.by}: ${finding.rule}${finding.count > 1 ? `, ${figure(finding.count)} times` : ''}`;
+
+function showFindings() {
+  const list = emptied('findings');
+  if (!shown.findings.length) add(list, 'p', {}, 'None');
+  for (const finding of shown.findings) {
+    const item = finding.instruction === null ? add(list, 'p') : add(list, 'a', { href: link(finding.instruction) });
+    add(item, 'b', { class: finding.severity }, findingTitle(finding));
+    add(item, 'small', {}, finding.message);
   }
 }
 
@@ -65,7 +102,7 @@ function assignLanes(side) {
 }
 
 function showFlow() {
-  const { left, width, height, pitch } = NODE, top = index => 10 + index * pitch;
+  const { left, width, height, pitch } = NODE, top = index => 16 + index * pitch;
   const svg = add(emptied('flow'), 'svg', { width: 2 * left + width, height: top(shown.blocks.length) });
   edges = shown.blocks.flatMap((block, from) => [{ from, to: block.taken },
     ...block.calls.map(call => ({ from, to: call.block, isCall: true }))].filter(edge => edge.to !== null));
@@ -81,31 +118,60 @@ function showFlow() {
     const y = top(index), depth = block.loop === null ? 0 : shown.loops[block.loop].depth;
     if (block.next !== null) add(svg, 'path', { d: `M${left + width / 2} ${y + height}v${pitch - height}m-3 -5l3 5l3 -5` });
     const node = add(svg, 'a', { href: link(block.first), class: `${depth ? 'looped' : ''} ${block.reachable ? '' : 'dead'}` });
+    const runs = shown.instructions[block.first].counts?.executed ?? 0;
+    if (shown.profile && !runs) node.classList.add('idle');
+    add(node, 'title', {}, block.label);
     add(node, 'rect', { x: left, y, width, height, rx: 3 });
     const share = block.peak.vgprs / Math.max(shown.peak.vgprs, 1);
     add(node, 'rect', { class: 'bar', x: left + 2, y: y + height - 4, width: (width - 4) * share, height: 2 });
     const remark = block.exit ?? (block.calls.length ? 'calls' : depth ? `depth ${depth}` : '');
-    add(node, 'text', { x: left + 6, y: y + 13 }, `.L${hex(block.address)} ${remark}`);
+    add(node, 'text', { x: left + 6, y: y + 13 }, `${cut(block.label, 21 - remark.length)} ${remark}`);
     add(node, 'text', { x: left + 6, y: y + 26 }, `${block.instructions} instr, ${block.peak.vgprs} VGPRs`);
+    if (runs) add(svg, 'text', { x: left + width / 2 + 8, y: y - 4, class: 'dim' }, `×${brief(runs)}`);
+    const worst = findingsAt.slice(block.first, block.first + block.instructions).flat()[0];
+    if (worst) add(node, 'text', { x: left + width - 12, y: y + 26, class: worst.severity }, '●');
     return node;
   });
 }
 
+// What one access costs, where the run has counted that.
+function costs({ lds_accesses, bank_conflicts, memory_accesses, segments }) {
+  return [bank_conflicts && `${figure(bank_conflicts / lds_accesses)} bank conflicts each`,
+    memory_accesses && `${figure(segments / memory_accesses)} segments each`].filter(Boolean).join(', ');
+}
+
 function showListing() {
-  const listing = emptied('listing');
+  const listing = emptied('listing'), targets = new Set(shown.blocks.map(block => block.taken));
+  const labels = shown.blocks.map((block, index) =>
+    (targets.has(index) || !block.label.startsWith('.L') ? `${cut(block.label, LONGEST_LABEL)}:` : ''));
+  const placeWidth = labels.reduce((most, label) => Math.max(most, label.length), 7);
+  const mostRuns = shown.instructions.reduce((most, line) => Math.max(most, line.counts?.executed ?? 0), 1);
   let chunk;
   rows = shown.instructions.map((line, index) => {
     if (index % CHUNK === 0) {
       const height = Math.min(CHUNK, shown.instructions.length - index) * ROW;
       chunk = add(listing, 'div', { class: 'chunk', style: `height: ${height}px` });
     }
-    const block = shown.blocks[blockOf[index]], counts = kinds.map(kind => String(line[kind]).padStart(4)).join('');
-    const row = add(chunk, 'div', { class: index === block.first ? 'row first' : 'row', 'data-index': index },
-      `${hex(line.address).padStart(7)} ${counts}   ${line.text}`);
+    const block = shown.blocks[blockOf[index]], isFirst = index === block.first, { counts } = line;
+    const place = (isFirst && labels[blockOf[index]]) || hex(line.address);
+    const row = add(chunk, 'div', { class: isFirst ? 'row first' : 'row', 'data-index': index },
+      `${place.padStart(placeWidth)} ${kinds.map(kind => String(line[kind]).padStart(4)).join('')} `);
+    if (shown.profile) {
+      row.classList.toggle('idle', !counts);
+      add(row, 'span', { class: 'heat', style: `--share: ${percent(counts?.executed ?? 0, mostRuns)}` },
+        (counts ? brief(counts.executed) : '').padStart(7));
+      row.append((counts?.lanes ? percent(counts.active_lanes, counts.lanes) : '').padStart(5));
+    }
+    row.append(`  ${line.text}`);
     if (block.taken !== null && index === block.first + block.instructions - 1) {
-      const target = shown.blocks[block.taken];
-      row.append('  → ');
-      add(row, 'a', { href: link(target.first) }, `.L${hex(target.address)}`);
+      const target = shown.blocks[block.taken], isNamed = line.text.endsWith(target.label);
+      row.lastChild.data = isNamed ? `  ${line.text.slice(0, -target.label.length)}` : `  ${line.text}  → `;
+      add(row, 'a', { href: link(target.first) }, target.label);
+    }
+    if (counts && costs(counts)) add(row, 'span', { class: counts.bank_conflicts ? 'agprs' : 'dim' }, `   ${costs(counts)}`);
+    for (const finding of findingsAt[index] ?? []) {
+      row.classList.add('marked');
+      add(row, 'b', { class: finding.severity }, `   ● ${findingTitle(finding)}`);
     }
     return row;
   });
@@ -142,6 +208,10 @@ function drawPlot() {
     [pen.strokeStyle, pen.lineWidth] = [colour(kind), 1.5];
     pen.stroke();
   }
+  for (const finding of shown.findings.filter(finding => finding.instruction !== null)) {
+    pen.fillStyle = colour(finding.severity);
+    pen.fillRect(x(finding.instruction + 0.5) - 1, height - 12, 3, 12);
+  }
   pen.fillStyle = colour('dim');
   pen.fillRect(x(chosen + 0.5), 0, 1, height);
 }
@@ -150,8 +220,16 @@ function describe(index) {
   const line = shown.instructions[index];
   if (!line) return void (get('detail').textContent = '');
   const callees = new Set(shown.blocks[blockOf[index]].calls.map(call => call.name ?? 'a computed address'));
-  get('detail').textContent = `${hex(line.address)}: ${line.text}\nlive before it: ${line.live}` +
-    (callees.size ? `\nits block calls ${[...callees].join(', ')}` : '');
+  const source = line.source ? `   (${line.source.file}:${line.source.line})` : '';
+  const detail = emptied('detail');
+  detail.append(`${hex(line.address)}: ${line.text}${source}\n`);
+  for (const finding of findingsAt[index] ?? []) {
+    add(detail, 'span', { class: finding.severity }, `${findingTitle(finding)}: ${finding.message} `);
+    if (finding.other !== null) add(detail, 'a', { href: link(finding.other) }, 'the other instruction');
+    detail.append('\n');
+  }
+  if (line.counts) detail.append(`${countsText(line.counts)}\n`);
+  detail.append(`live before it: ${line.live}${callees.size ? `\nits block calls ${[...callees].join(', ')}` : ''}`);
 }
 
 function reveal(pane, top, height) {
@@ -167,7 +245,11 @@ function follow() {
     shown = JSON.parse(data('function')[number].textContent);
     kinds = Object.keys(KINDS).filter(kind => kind !== 'agprs' || shown.peak.agprs);
     blockOf = shown.blocks.flatMap((block, at) => Array(block.instructions).fill(at));
-    [showSummary, showLoops, showFlow, showListing].forEach(show => show());
+    findingsAt = [];
+    for (const finding of shown.findings.filter(finding => finding.instruction !== null)) {
+      (findingsAt[finding.instruction] ??= []).push(finding);
+    }
+    [showSummary, showLoops, showFindings, showFlow, showListing].forEach(show => show());
   }
   chosen = Math.max(Math.min(index, rows.length - 1), 0);
   const block = blockOf[chosen];
@@ -192,7 +274,8 @@ get('plot').onclick = event => (location.hash = link(underPointer(event)));
 get('plot').onmousemove = event => describe(underPointer(event));
 get('plot').onmouseleave = () => describe(chosen);
 get('listing').onclick = ({ target }) => {
-  if (target.dataset.index) location.hash = link(target.dataset.index);
+  const row = !target.closest('a') && target.closest('.row');
+  if (row) location.hash = link(row.dataset.index);
 };
 get('listing').onkeydown = event => {
   const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];

@@ -9,6 +9,7 @@ use gfxasm_isa::{Codec, Control, Instruction, IntegersOnly};
 use gfxasm_object::relocation;
 
 use super::links::{Link, Referent};
+use super::remarks::Remarks;
 use super::writer::Writer;
 use crate::source;
 
@@ -136,6 +137,8 @@ impl Writer<'_, '_> {
         let mut bases = plan.bases.range((section, region.offset + 1)..(section + 1, 0)).map(|place| place.1);
         let mut next_base = bases.next();
         let mut found = references.iter().peekable();
+        let remarks = Remarks::of(region, references, self.launches.of(region), plan.program);
+        let [mut above, mut beside] = [remarks.above, remarks.beside].map(|remarks| remarks.into_iter().peekable());
         let (mut next_mark, mut resume, mut is_reached) = (region.offset, 0, true);
         for (number, step) in region.steps().enumerate() {
             if step.offset < resume {
@@ -144,6 +147,9 @@ impl Writer<'_, '_> {
             if next_mark < step.end() {
                 self.marks(section, step.offset, step.end())?;
                 next_mark = self.next_mark(section, step.end());
+            }
+            while let Some((_, remark)) = above.next_if(|remark| remark.0 <= step.offset) {
+                writeln!(self.out, "\t// {remark}")?;
             }
             if !is_reached
                 && step.bytes == NOP.to_le_bytes()
@@ -180,6 +186,10 @@ impl Writer<'_, '_> {
             }
             let codec = high_bits.get(number).map(|bits: &HighBits| bits.apply(region.codec));
             self.instruction(&step, instruction, codec.as_ref().unwrap_or(&region.codec), operand.as_deref())?;
+            while let Some((offset, remark)) = beside.next_if(|remark| remark.0 <= step.offset) {
+                (offset == step.offset).then(|| write!(self.out.text, " // {remark}")).transpose()?;
+            }
+            self.out.end_line()?;
             let control = Control::of(instruction);
             if next_base == Some(step.end()) {
                 if self.portable.is_none() && control == Control::Next {
@@ -229,6 +239,7 @@ impl Writer<'_, '_> {
         writeln!(self.out, "{}.gfxasm_order {first}, {second}", if self.portable.is_some() { "// " } else { "" })
     }
 
+    /// One line, without its end.
     fn instruction(
         &mut self,
         step: &Step,
@@ -248,7 +259,7 @@ impl Writer<'_, '_> {
         }
         let codec = self.portable.as_ref().unwrap_or(codec);
         self.out.put_instruction(codec, instruction, operand.unwrap_or_default().as_bytes());
-        self.out.end_line()
+        Ok(())
     }
 
     /// An instruction that llvm-mc would not give back, with its text in a comment.
@@ -276,6 +287,6 @@ impl Writer<'_, '_> {
         }
         self.out.put(" // ");
         Codec::strict(codec.target()).print(instruction, &mut self.out.text);
-        self.out.end_line()
+        Ok(())
     }
 }

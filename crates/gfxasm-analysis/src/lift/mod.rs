@@ -3,6 +3,7 @@
 mod code;
 mod links;
 mod plan;
+mod remarks;
 mod sections;
 mod writer;
 

@@ -28,6 +28,8 @@ use targets::Targets;
 
 /// Past an instruction of two words.
 const LIVE_COLUMN: usize = 95;
+/// So many unknown words of loose bytes are tried on the other processors.
+const WORDS_WITH_HINTS: usize = 100;
 
 /// Which functions to list.
 #[derive(Clone, Copy, Debug, Default)]
@@ -136,6 +138,7 @@ pub fn loose_live(bytes: &[u8], codec: Codec, sink: &mut dyn Write) -> io::Resul
 fn list_loose(bytes: &[u8], codec: Codec, liveness: Option<&Liveness>, sink: &mut dyn Write) -> io::Result<()> {
     let (region, mut out) = (Region::loose(bytes, codec), Output::new(sink));
     let mut live = liveness.map(Liveness::sets);
+    let mut hints = 0..WORDS_WITH_HINTS;
     let (wanted, starts) = (Targets::within(bytes.len()), Targets::within(bytes.len()));
     for step in region.steps() {
         starts.add(step.offset);
@@ -147,6 +150,10 @@ fn list_loose(bytes: &[u8], codec: Codec, liveness: Option<&Liveness>, sink: &mu
         }
         let target = reference.filter(|found| is_labelled(step, codec, found) && starts.has(found.target));
         put_step(&mut out, step, codec, target.map(|found| format!(".L{:x}", found.target)).as_deref(), is_mixed)?;
+        if step.decoded.is_err() && hints.next().is_some() {
+            let elsewhere = crate::explain::elsewhere(&bytes[step.offset as usize..], codec, 1);
+            elsewhere.into_iter().try_for_each(|reading| write!(out.text, " <{reading}>"))?;
+        }
         live.as_mut().and_then(Iterator::next).map_or(Ok(()), |live| put_live(&mut out, &live))?;
         out.end_line()
     })?;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
 use gfxasm_code::{Place, Region};
+use gfxasm_isa::Codec;
 use gfxasm_object::CodeObject;
 use gfxasm_object::elf::consts;
 use gfxasm_support::Escaped;
@@ -65,16 +66,14 @@ impl<'a> Labels<'a> {
     }
 
     /// A symbol of the file that can serve as the place's label: one that no linker would redirect.
-    fn own_label(&self, mark: &Mark) -> Option<usize> {
+    pub fn own_label(&self, mark: &Mark) -> Option<usize> {
         mark.starts.iter().copied().find(|&index| {
             let symbol = &self.names.symbols[index];
-            // A short word, such as `off` or `vcc_lo`, could be read as something else in an operand.
-            let is_distinct = symbol.name.len() > 6 || symbol.name.iter().any(u8::is_ascii_uppercase);
-            symbol.binding == consts::STB_LOCAL && is_distinct
+            symbol.binding == consts::STB_LOCAL && !may_be_misread(symbol.name)
         })
     }
 
-    /// The label of a place that is a target.
+    /// What every view calls a place.
     pub fn name(&self, place: Place) -> String {
         match (self.marks.get(&place).and_then(|mark| self.own_label(mark)), &self.addresses) {
             (Some(index), _) => self.names.spelt(index),
@@ -113,6 +112,12 @@ impl<'a> Labels<'a> {
     pub fn put_target(&self, out: &mut Output, place: Place, mark: &Mark, ahead: u64) -> io::Result<()> {
         if self.own_label(mark).is_none() { put_definition(out, &self.name(place), ahead) } else { Ok(()) }
     }
+}
+
+/// Whether an operand could take the name for something else, such as a register or a modifier.
+fn may_be_misread(name: &[u8]) -> bool {
+    const WORDS: &str = "a acc s v ttmp off abs neg sext lit lit64 code raw inf nan";
+    name.len() <= 6 && (Codec::is_register_name(name) || WORDS.split(' ').any(|word| word.as_bytes() == name))
 }
 
 pub fn put_definition(out: &mut Output, name: &str, ahead: u64) -> io::Result<()> {

@@ -2,6 +2,7 @@
 
 pub mod data;
 pub mod descriptor;
+pub mod findings;
 pub mod labels;
 pub mod names;
 

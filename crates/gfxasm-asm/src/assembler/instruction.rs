@@ -86,7 +86,7 @@ impl Assembler<'_> {
                         fault.0.span = start + fault.0.span.start..start + fault.0.span.end;
                         fault
                     }
-                    None => self.explain(error, text, start, &later),
+                    None => self.explain(error, &codec, text, start, &later),
                 });
             }
         };
@@ -179,11 +179,12 @@ impl Assembler<'_> {
         }
     }
 
-    /// Where the operand at fault should have been a number, says which symbol kept it from being one.
+    /// Says which symbol kept the operand at fault from being a number, or which processors take the text.
     #[cold]
     fn explain(
         &mut self,
         error: &ParseError,
+        codec: &Codec,
         text: &[u8],
         start: usize,
         later: &[(usize, bool, usize, Expression)],
@@ -193,7 +194,12 @@ impl Assembler<'_> {
         let culprit = later.iter().find(|read| read.0 <= span.end && span.start < read.2);
         let name = Cursor::new(text).word().filter(|name| self.gives_hints() && !Codec::is_mnemonic(name));
         let hint = culprit.and_then(|read| self.why_no_number(read.3));
-        match hint.or_else(|| suggestion(name?, self.macros.names())) {
+        let hint = hint.or_else(|| suggestion(name?, self.macros.names())).or_else(|| {
+            let is_worth_it = self.gives_hints() && error.hint().is_none();
+            let mut operands = Operands { assembler: self, start, later: Vec::new(), counts: Vec::new(), fault: None };
+            is_worth_it.then(|| codec.advise(text, &mut operands))?
+        });
+        match hint {
             Some(hint) if error.hint().is_none() => fault.hint(hint),
             _ => fault,
         }

@@ -12,6 +12,7 @@ use gfxasm_isa::{Access, Codec, Control};
 use crate::{Place, Program, Region, Step};
 pub use high_registers::HighBits;
 pub use high_registers::vgpr_msb_set_by;
+pub use loops::Loops;
 
 /// Where a branch, a jump or a call goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

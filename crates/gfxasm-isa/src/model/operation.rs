@@ -4,10 +4,10 @@ use crate::Instruction;
 use core::fmt;
 
 macro_rules! word_enum {
-    (#[$about:meta] $name:ident; $(#[$doc:meta] $item:ident $word:literal)*) => {
+    (#[$about:meta] $name:ident; $(#[doc = $doc:literal] $item:ident $word:literal)*) => {
         #[$about]
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum $name { $(#[$doc] $item,)* }
+        pub enum $name { $(#[doc = $doc] $item,)* }
 
         impl $name {
             /// Every value.
@@ -16,6 +16,11 @@ macro_rules! word_enum {
             /// The name in lower case, which `Display` gives too.
             pub const fn name(self) -> &'static str {
                 match self { $($name::$item => $word,)* }
+            }
+
+            /// What it stands for, in a line of words.
+            pub const fn meaning(self) -> &'static str {
+                match self { $($name::$item => $doc,)* }
             }
         }
 

@@ -19,6 +19,11 @@ fn names(slot: &Slot) -> NameSet {
     }
 }
 
+/// The names of the hints that the slot can hold.
+pub(crate) fn hints(codec: &Codec, slot: &Slot) -> impl Iterator<Item = &'static str> {
+    names(slot).names(codec.class).filter(|name| u32::from(name.value) <= slot.most()).map(|name| name.text.as_str())
+}
+
 fn bypasses(instruction: &Instruction, slot: &Slot) -> bool {
     !slot.has(flag::ATOMIC)
         && slot.read(&instruction.words) == BYPASS

@@ -5,7 +5,7 @@ use super::{Slot, flag};
 use crate::legality::Rule;
 use crate::syntax::{Parser, Printer, Step};
 use crate::{Codec, Feature};
-use alloc::format;
+use alloc::{format, string::String};
 
 const BROADCASTS: core::ops::RangeInclusive<u32> = 0x150..=0x15f;
 
@@ -38,6 +38,17 @@ impl Control {
         let (first, last) = self.2.unwrap_or_default();
         (self.1..=self.1 + last - first).contains(&code)
     }
+}
+
+/// Each control that the slot takes, with the range of its argument.
+pub(crate) fn spellings(codec: &Codec, slot: &Slot) -> impl Iterator<Item = String> {
+    let takes = |code: u32| !slot.has(flag::BROADCAST_ONLY) || BROADCASTS.contains(&code);
+    let named = CONTROLS.iter().filter(move |control| control.3(codec) && takes(control.1)).map(|it| match it.2 {
+        Some((first, last)) if first == last => format!("{}:{first}", it.0),
+        Some((first, last)) => format!("{}:{first}..{last}", it.0),
+        None => it.0.into(),
+    });
+    takes(0).then(|| "quad_perm:[0..3,...]".into()).into_iter().chain(named)
 }
 
 fn named(codec: &Codec, word: &[u8]) -> impl Iterator<Item = &'static Control> + Clone {

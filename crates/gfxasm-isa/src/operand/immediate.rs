@@ -35,13 +35,19 @@ pub(crate) fn stored_value(slot: &Slot, bits: u32) -> i64 {
     if slot.has(flag::SIGNED) { stored << spare >> spare } else { stored }
 }
 
+/// The least and the greatest number that the text may give.
+#[inline]
+pub(crate) fn range(slot: &Slot) -> (i64, i64) {
+    let all = i64::from(slot.most());
+    let most = if slot.has(flag::SIGNED) || slot.has(flag::NOT_NEGATIVE) { all / 2 } else { all };
+    let may_be_negative = slot.has(flag::SIGNED | flag::EITHER_SIGN) && !slot.has(flag::NOT_NEGATIVE);
+    (if may_be_negative { -(all / 2) - 1 } else { 0 }, most)
+}
+
 /// Stores a number. One that does not fit is an error, unless `tolerated` says that LLVM cuts it down.
 #[inline]
 pub(super) fn place(parser: &mut Parser, slot: &Slot, value: i64, tolerated: bool, start: usize) -> Step {
-    let all = i64::from(slot.most());
-    let most = if slot.has(flag::SIGNED) || slot.has(flag::NOT_NEGATIVE) { all / 2 } else { all };
-    let least =
-        if slot.has(flag::SIGNED | flag::EITHER_SIGN) && !slot.has(flag::NOT_NEGATIVE) { -(all / 2) - 1 } else { 0 };
+    let (all, (least, most)) = (i64::from(slot.most()), range(slot));
     if value < least || value > most {
         let message = |_: &Parser| format!("{} must be from {least} to {most}, not {value}", slot.keyword.as_str());
         let stored = if slot.has(flag::SIGNED) { -(all / 2) - 1..=all / 2 } else { 0..=all };

@@ -1,6 +1,6 @@
 //! Says why text is not an instruction of the processor, and what would be.
 
-use super::{ErrorKind, ParseError, Parser, Step, mnemonic};
+use super::{ErrorKind, ParseError, Parser, Step, advice, mnemonic};
 use crate::operand::{self, Slot};
 use crate::tables::{Encoding, Form, MNEMONICS, Mnemonic, traits};
 use crate::target::suggest;
@@ -49,17 +49,19 @@ impl Parser<'_> {
         } else if usable().all(|layout| layout.has(traits::DUAL_Y)) {
             (format!("{shown} can only be the second half of a dual instruction"), None)
         } else {
-            let mut suffixes: Vec<_> = usable().map(|layout| suffix(layout.encoding)).collect();
+            let mut suffixes: Vec<_> = usable().map(|layout| layout.encoding.suffix()).collect();
             suffixes.dedup();
+            let is_sdwa = mnemonic::find(word).is_some_and(|found| found.1 == Some(Encoding::Sdwa));
+            let instead = if is_sdwa { format!("; {}", advice::NO_SDWA) } else { String::new() };
             (
                 format!("{} has no such encoding on {processor}", name.name()),
-                Some(format!("it has {}", suffixes.join(", "))),
+                Some(format!("it has {}{instead}", suffixes.join(", "))),
             )
         };
         ParseError::new(span, message).with_hint(hint).with_kind(ErrorKind::Unsupported)
     }
 
-    /// This processor's name for the same operation, or else the processors that have the mnemonic.
+    /// This processor's name for the same operation, or else the processors that have the mnemonic and what to write.
     fn replacement(&self, name: &Mnemonic) -> String {
         let rows: Vec<_> = name.meanings().iter().map(|&(_, form)| Form::at(form).row()).collect();
         let mut own = MNEMONICS.iter().flat_map(|other| other.forms(self.codec.class)).map(Form::at);
@@ -67,14 +69,18 @@ impl Parser<'_> {
             Some(form) if self.offers(form.layout(), None) => format!("here it is called {}", form.name().as_str()),
             Some(form) if form.layout().has(traits::HALVES_ONLY) => "it needs -mattr=+real-true16".into(),
             Some(_) => "LLVM does not know it, but `gfxasm asm` does".into(),
-            None => format!("it exists on {}", processors(|processor| name.forms(processor.class()).next().is_some())),
+            None => {
+                let others = Processor::runs(|processor| name.forms(processor.class()).next().is_some());
+                let instead = self.codec.instead_of_instruction(name).map(|advice| format!("; here, {advice}"));
+                format!("it exists on {others}{}", instead.unwrap_or_default())
+            }
         }
     }
 
     #[cold]
     pub fn unknown_modifier(&mut self, slots: &[Slot]) -> Step {
-        let word = self.word();
-        self.fail(self.at, |parser| {
+        let (word, mut hint) = (self.word(), None);
+        let stop = self.fail(self.at, |parser| {
             let (shown, processor, row) = (word.escape_ascii(), parser.processor(), parser.instruction.form().row());
             let name = Mnemonic::find(parser.instruction.mnemonic().as_bytes());
             let takes_it = |other: Processor| {
@@ -87,7 +93,8 @@ impl Parser<'_> {
             if takes_it(processor) {
                 format!("{shown} does not go with this encoding or these operands")
             } else if Processor::all().any(takes_it) {
-                format!("{shown} is not supported here on {processor}; it is on {}", processors(takes_it))
+                hint = str::from_utf8(word).ok().and_then(|word| advice::instead_of_modifier(word, slots));
+                format!("{shown} is not supported here on {processor}; it is on {}", Processor::runs(takes_it))
             } else if word.first().is_none_or(u8::is_ascii_digit) || Codec::is_register_name(word) || word.len() == 1 {
                 "too many operands".into()
             } else if own.is_empty() {
@@ -95,26 +102,8 @@ impl Parser<'_> {
             } else {
                 format!("unexpected '{shown}': this form's modifiers are {}", own.join(", "))
             }
-        })
+        });
+        self.error = self.error.take().map(|error| error.with_hint(hint));
+        stop
     }
-}
-
-fn suffix(encoding: Encoding) -> &'static str {
-    match encoding {
-        Encoding::E32 => "_e32",
-        Encoding::E64 => "_e64",
-        Encoding::Sdwa => "_sdwa",
-        Encoding::Dpp => "_dpp",
-        Encoding::E64Dpp => "_e64_dpp",
-    }
-}
-
-/// The processors that pass a test, as runs: `gfx801 to gfx950, gfx1250`.
-fn processors(test: impl Fn(Processor) -> bool) -> String {
-    let all: Vec<_> = Processor::all().filter(|it| !it.is_generic()).map(|it| (it, test(it))).collect();
-    let runs = all.chunk_by(|a, b| a.1 == b.1).filter(|run| run[0].1).map(|run| match run {
-        [(first, _), .., (last, _)] => format!("{first} to {last}"),
-        _ => run[0].0.name().into(),
-    });
-    runs.collect::<Vec<_>>().join(", ")
 }

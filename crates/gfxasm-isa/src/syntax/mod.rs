@@ -1,6 +1,8 @@
 //! Text: printing, parsing, and the markers that make any bits printable.
 
+mod advice;
 mod cursor;
+mod elsewhere;
 mod entry;
 mod error;
 mod explain;
@@ -11,6 +13,7 @@ pub(crate) mod mnemonic;
 mod output;
 mod parser;
 mod printer;
+mod synopsis;
 
 pub(crate) use crate::legality::{Step, Stop};
 pub use error::{ErrorKind, ParseError};
@@ -18,6 +21,7 @@ pub use expressions::{Expressions, Fixup, FixupKind, IntegersOnly, Reading, Valu
 pub use markers::Spelling;
 pub(crate) use parser::{Echo, Parser, Written};
 pub(crate) use printer::Printer;
+pub use synopsis::{ModifierSynopsis, OperandSynopsis, Synopsis};
 
 use crate::{Codec, Instruction};
 use alloc::vec::Vec;

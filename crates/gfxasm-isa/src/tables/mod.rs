@@ -77,6 +77,18 @@ pub(crate) enum Encoding {
     E64Dpp,
 }
 
+impl Encoding {
+    pub fn suffix(self) -> &'static str {
+        match self {
+            Encoding::E32 => "_e32",
+            Encoding::E64 => "_e64",
+            Encoding::Sdwa => "_sdwa",
+            Encoding::Dpp => "_dpp",
+            Encoding::E64Dpp => "_e64_dpp",
+        }
+    }
+}
+
 /// Whether the suffix is printed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Suffix {

@@ -15,6 +15,8 @@ pub enum TargetError {
         /// A known name that is so close that it may have been meant.
         nearest: Option<&'static str>,
     },
+    /// The triple's architecture, such as `amdgpu9.42`, is that of another processor.
+    OtherArchitecture(Processor, String),
     /// This part of a target ID is not `xnack` or `sramecc` with a sign.
     UnknownMode(String),
     /// The processor has no `xnack` mode, or no `sramecc` mode.
@@ -34,6 +36,9 @@ impl fmt::Display for TargetError {
                     Some(nearest) => write!(f, "the nearest name is {nearest}"),
                     None => f.write_str("`gfxasm targets` lists the known ones"),
                 }
+            }
+            Self::OtherArchitecture(processor, architecture) => {
+                write!(f, "{processor} is no processor of the architecture {}", architecture.escape_debug())
             }
             Self::UnknownMode(part) => {
                 write!(f, "unknown mode '{}'; expected xnack+, xnack-, sramecc+ or sramecc-", part.escape_debug())

@@ -55,11 +55,11 @@ impl Target {
         Target { processor, wave, xnack: default(Feature::Xnack), sramecc: default(Feature::Sramecc) }
     }
 
-    /// Reads `gfx942`, `GFX942`, `gfx942:sramecc+:xnack-`, `amdgcn-amd-amdhsa--gfx942` or `tahiti`.
+    /// Reads `gfx942`, `GFX942`, `gfx942:sramecc+:xnack-`, `amdgcn-amd-amdhsa--gfx942`, `amdgpu9.42-amd-amdhsa` or `tahiti`.
     pub fn parse(id: &str) -> Result<Target, TargetError> {
         let id = id.trim().to_ascii_lowercase();
         let mut parts = id.split(':');
-        let mut target = Target::new(Processor::from_name(without_triple(parts.next().unwrap_or_default()))?);
+        let mut target = Target::new(processor_of(parts.next().unwrap_or_default())?);
         let processor = target.processor;
         for part in parts {
             let (name, setting) = match (part.strip_suffix('+'), part.strip_suffix('-')) {
@@ -133,11 +133,16 @@ impl Setting {
 }
 
 /// A triple has three or four parts, and a generic processor's name has dashes of its own.
-fn without_triple(id: &str) -> &str {
-    if !id.starts_with("amdgcn-") && !id.starts_with("amdgpu") {
-        return id;
+fn processor_of(id: &str) -> Result<Processor, TargetError> {
+    let Some((architecture, _)) = id.split_once('-').filter(|it| it.0 == "amdgcn" || it.0.starts_with("amdgpu")) else {
+        return Processor::from_architecture(id).map_or_else(|| Processor::from_name(id), Ok);
+    };
+    let name = id.find("-gfx").or_else(|| id.rfind('-')).map_or(id, |dash| &id[dash + 1..]);
+    match Processor::from_name(name) {
+        Ok(named) if named.fits_architecture(architecture) => Ok(named),
+        Ok(named) => Err(TargetError::OtherArchitecture(named, architecture.into())),
+        Err(error) => Processor::from_architecture(architecture).filter(|_| !name.starts_with("gfx")).ok_or(error),
     }
-    id.find("-gfx").or_else(|| id.rfind('-')).map_or(id, |dash| &id[dash + 1..])
 }
 
 impl FromStr for Target {

@@ -1,6 +1,7 @@
 //! The processors of `tables/processors.tbl`.
 
 use super::{TargetError, suggest};
+use alloc::{format, string::String, vec::Vec};
 use core::fmt;
 
 struct Row {
@@ -46,6 +47,38 @@ impl Processor {
     /// What LLVM assembles for with no `-mcpu`, or with `generic` or `generic-hsa`. These are not in [`Self::all`].
     pub fn unspecified(hsa: bool) -> Processor {
         Processor(PROCESSORS.len() as u8 - 2 + u8::from(hsa))
+    }
+
+    /// The one that the architecture of a triple names: gfx942 for `amdgpu9.42`, and gfx9-4-generic for `amdgpu9.4`.
+    pub fn from_architecture(architecture: &str) -> Option<Processor> {
+        let version = architecture.strip_prefix("amdgpu")?;
+        let name = match version.split_once('.') {
+            Some((major, rest)) if rest.len() > 1 => format!("gfx{major}{rest}"),
+            _ => format!("gfx{}-generic", version.replace('.', "-")),
+        };
+        Self::all().find(|processor| processor.name() == name)
+    }
+
+    /// Whether a triple's architecture allows it. `amdgcn` and `amdgpu` allow all, and `amdgpu9` allows that family.
+    pub fn fits_architecture(self, architecture: &str) -> bool {
+        let (major, minor, stepping) = self.version();
+        let own = [format!("{major}"), format!("{major}.{minor}"), format!("{major}.{minor}{stepping:x}")];
+        // A letter can follow the number, for a variant of the same version.
+        let is_variant = |version: &str| self.derived_from().is_some() && version.starts_with(&own[2]);
+        match architecture.strip_prefix("amdgpu") {
+            Some(version) => version.is_empty() || own.iter().any(|own| own == version) || is_variant(version),
+            None => architecture == "amdgcn",
+        }
+    }
+
+    /// The processors that pass a test, as runs: `gfx801 to gfx950, gfx1250`. Generic targets are left out.
+    pub fn runs(test: impl Fn(Processor) -> bool) -> String {
+        let all: Vec<_> = Processor::all().filter(|it| !it.is_generic()).map(|it| (it, test(it))).collect();
+        let runs = all.chunk_by(|a, b| a.1 == b.1).filter(|run| run[0].1).map(|run| match run {
+            [(first, _), .., (last, _)] => format!("{first} to {last}"),
+            _ => run[0].0.name().into(),
+        });
+        runs.collect::<Vec<_>>().join(", ")
     }
 
     /// From the low byte of `e_flags`.

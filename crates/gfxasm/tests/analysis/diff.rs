@@ -39,14 +39,14 @@ fn changed_by(from: &str, to: &str) -> Vec<String> {
     let done = desk.run("gfxasm diff old.s k.s");
     assert_eq!(done.code, Some(1), "{}", done.errors);
     let rows = done.out.lines().filter(|line| line.starts_with(['-', '+']));
-    rows.map(|row| format!("{}{}", &row[..1], row[12..].split(" .L").next().unwrap())).collect()
+    rows.map(|row| format!("{}{}", &row[..1], &row[12..])).collect()
 }
 
 #[test]
 fn an_insertion_does_not_show_the_branches_across_it_but_a_new_target_does() {
     assert_eq!(changed_by("v_mov_b32 v1, 1", "v_mov_b32 v1, 1\ns_sleep 1"), ["+s_sleep 1"]);
     assert_eq!(changed_by("end:", "end: s_sleep 1\n"), ["+s_sleep 1"]);
-    assert_eq!(changed_by("s_branch top", "s_branch middle"), ["-s_branch", "+s_branch"]);
+    assert_eq!(changed_by("s_branch top", "s_branch middle"), ["-s_branch top", "+s_branch middle"]);
     assert_eq!(changed_by("@lo+8", "@lo+12")[1..3], ["-s_addc_u32 s7, s7, table+0x4", "+s_add_u32 s6, s6, table+0x8"]);
 }
 

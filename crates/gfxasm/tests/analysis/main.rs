@@ -6,12 +6,16 @@ mod check;
 mod chromium;
 mod describe;
 mod diff;
+mod explain;
+mod gate;
 mod graph;
+mod labels;
 mod live;
 mod llvm;
 #[path = "../support/mod.rs"]
 mod support;
 mod triage;
+mod used;
 
 use serde_json::Value;
 use support::Desk;

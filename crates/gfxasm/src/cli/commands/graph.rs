@@ -1,6 +1,8 @@
 use std::path::PathBuf;
 
-use gfxasm_analysis::graph::{Format, Writer};
+use gfxasm_analysis::check;
+use gfxasm_analysis::graph::{Evidence, Format, Writer};
+use gfxasm_code::triage::Triage;
 
 use crate::cli::failure::{Failure, Outcome};
 use crate::cli::files;
@@ -35,11 +37,21 @@ fn parse_format(text: &str) -> Result<Format, &'static str> {
 pub fn run(Arguments { file, format, json, output, selection }: Arguments) -> Outcome {
     let by_name = output.extension().and_then(|ending| parse_format(ending.to_str()?).ok());
     let format = format.or(json.then_some(Format::Json)).or(by_name).unwrap_or(Format::Dot);
-    let input = Input::read_or_assemble(&file, &selection)?;
+    let input = Input::read_with_lines(&file, &selection)?;
     files::write_with(&output, |sink| {
         let (mut writer, unwritten) = (Writer::new(format, sink), |error| Failure::unwritten(&output, error));
         input.for_each(&selection, |found| {
-            writer.add(&found.program(&selection)?, selection.filter(), found.index).map_err(unwritten)
+            // Damaged debug information costs an instruction only its line.
+            let (program, lines) = (found.program(&selection)?, found.lines().unwrap_or_default());
+            let mut options = check::Options::default();
+            (options.filter, options.lines, options.bundle_entry) =
+                (selection.filter(), Some(&*lines), found.embedded.id);
+            let mut findings =
+                if format == Format::Dot { Vec::new() } else { check::check(&program, options).findings };
+            Triage::default().apply(&mut findings);
+            let mut evidence = Evidence::default();
+            (evidence.lines, evidence.findings) = (Some(&*lines), &findings);
+            writer.add(&program, selection.filter(), found.index, evidence).map_err(unwritten)
         })?;
         match writer.finish().map_err(unwritten)? {
             0 => Err(Failure::in_file(&file, "it has no code to draw")),

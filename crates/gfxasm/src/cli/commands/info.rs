@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use gfxasm_analysis::info::{self, Argument, Kernel, Object};
+use gfxasm_analysis::info::{self, Argument, Kernel, NextStep, Object, Reduction, Registers, Used};
 use gfxasm_support::text::counted;
 use serde::Serialize;
 
@@ -59,6 +59,10 @@ fn print_kernel(out: &mut dyn Write, kernel: &Kernel) -> io::Result<()> {
     row("AGPRs", &[(kernel.agprs > 0).then(|| kernel.agprs.to_string())])?;
     let sgprs = kernel.sgprs.map(|count| count.to_string());
     row("SGPRs", &[sgprs, kernel.allocated_sgprs.map(allocated), spilled(kernel.spilled_sgprs)])?;
+    if let Some(used) = &kernel.used {
+        row("used", &files(used).map(|(letter, it)| Some(format!("{} up to {letter}{}", it.count, it.highest?))))?;
+        row("free", &[Some(free(used))])?;
+    }
     row("LDS", &[Some(format!("{} bytes a work-group", kernel.lds_bytes))])?;
     let stack = kernel.dynamic_stack.then(|| "and a dynamic stack".to_owned());
     row("scratch", &[Some(format!("{} bytes a work-item", kernel.scratch_bytes)), stack])?;
@@ -72,9 +76,35 @@ fn print_kernel(out: &mut dyn Write, kernel: &Kernel) -> io::Result<()> {
     let limits =
         (!occupancy.limited_by.is_empty()).then(|| format!("limited by {}", occupancy.limited_by.join(" and ")));
     row("occupancy", &[Some(format!("{} of {} waves a SIMD", occupancy.waves, occupancy.most)), limits])?;
+    row("next step", &[occupancy.next.as_ref().map(next_step)])?;
     let undescribed = kernel.arguments.is_none().then(|| "which no metadata describes".to_owned());
     row("arguments", &[Some(format!("{} bytes", kernel.argument_bytes)), undescribed])?;
     kernel.arguments.iter().flatten().try_for_each(|argument| print_argument(out, argument))
+}
+
+fn files(used: &Used) -> [(char, &Registers); 3] {
+    [('v', &used.vgprs), ('a', &used.agprs), ('s', &used.sgprs)]
+}
+
+fn free(used: &Used) -> String {
+    let runs = files(used).into_iter().flat_map(|(letter, it)| it.free.iter().map(move |run| (letter, *run)));
+    let name = |(letter, [first, last]): (char, [u32; 2])| {
+        if first == last { format!("{letter}{first}") } else { format!("{letter}[{first}:{last}]") }
+    };
+    match (used.doubt, runs.map(name).collect::<Vec<_>>()) {
+        (Some(cause), _) => format!("not known, since {cause}"),
+        (None, names) if names.is_empty() => "none".to_owned(),
+        (None, names) => names.join(" "),
+    }
+}
+
+fn next_step(step: &NextStep) -> String {
+    let part = |(reduction, what): (Option<Reduction>, &str)| {
+        reduction.map(|Reduction { most, excess, .. }| format!("at most {most} {what} ({excess} fewer)"))
+    };
+    let parts = [(step.vgprs, "VGPRs"), (step.sgprs, "SGPRs"), (step.lds_bytes, "bytes of LDS")];
+    let parts: Vec<_> = parts.into_iter().filter_map(part).collect();
+    format!("{} with {}", counted(step.waves as usize, "wave"), parts.join(" and "))
 }
 
 fn print_argument(out: &mut dyn Write, argument: &Argument) -> io::Result<()> {

@@ -1,10 +1,31 @@
 //! One instruction in full: its fields, its registers, and its encoding on every processor that has it.
 
+mod overview;
+
 use gfxasm_asm::{Diagnostic, Options, Source};
 use gfxasm_exec::Grading;
-use gfxasm_isa::{Action, Codec, Half, Instruction, IntegersOnly, Processor, Target, Unit, Wave};
+use gfxasm_isa::{Action, Codec, Half, Instruction, IntegersOnly, Operation, Processor, Target, Unit, Wave};
 use gfxasm_support::text::name_as_text;
+pub use overview::{Form, Modifier, Name, Operand, Overview};
 use serde::Serialize;
+
+/// The target that is given, or else each processor with each wave size that `wave` allows.
+fn newest_first(target: Option<Target>, wave: Option<Wave>) -> Vec<Target> {
+    let mut processors: Vec<_> = Processor::all().filter(|processor| !processor.is_generic()).collect();
+    processors.sort_by_key(|processor| std::cmp::Reverse(processor.version()));
+    let waves = [Wave::W32, Wave::W64].into_iter().filter(|&own| wave.is_none_or(|given| given == own));
+    let any = processors
+        .into_iter()
+        .flat_map(|processor| waves.clone().flat_map(move |wave| Target::new(processor).with_wave(wave)));
+    target.map_or_else(|| any.collect(), |target| vec![target])
+}
+
+/// For bytes that are no instruction: what the nearest processors that decode them make of them.
+pub fn elsewhere(bytes: &[u8], codec: &Codec, most: usize) -> Option<String> {
+    let readings = codec.readings_elsewhere(bytes).into_iter().take(most);
+    let parts: Vec<_> = readings.map(|(processors, it)| format!("{} on {processors}", it.mnemonic())).collect();
+    (!parts.is_empty()).then(|| format!("it is {}", parts.join("; ")))
+}
 
 /// The code of `source` and its target. Without a `target`, that is the newest processor which takes the text. If none
 /// does, the diagnostics are those of the one that read furthest.
@@ -13,14 +34,8 @@ pub fn assemble(
     target: Option<Target>,
     wave: Option<Wave>,
 ) -> (Option<(Vec<u8>, Target)>, Vec<Diagnostic>) {
-    let mut processors: Vec<_> = Processor::all().filter(|processor| !processor.is_generic()).collect();
-    processors.sort_by_key(|processor| std::cmp::Reverse(processor.version()));
-    let waves = [Wave::W32, Wave::W64].into_iter().filter(|&own| wave.is_none_or(|given| given == own));
-    let any = processors
-        .into_iter()
-        .flat_map(|processor| waves.clone().flat_map(move |wave| Target::new(processor).with_wave(wave)));
     let mut furthest: Option<(usize, Vec<Diagnostic>)> = None;
-    for target in target.map_or_else(|| any.collect(), |target| vec![target]) {
+    for target in newest_first(target, wave) {
         let mut options = Options::strict(Some(target));
         options.wave = Some(target.wave());
         let assembly = gfxasm_asm::assemble(source, &options);
@@ -69,6 +84,9 @@ pub struct Explanation {
     pub fault: Option<String>,
     /// The processors that have the operation, in groups that agree.
     pub encodings: Vec<Encoding>,
+    /// Each way to write it, if a mnemonic alone was asked about.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub forms: Vec<Form>,
 }
 
 /// An operation.
@@ -127,6 +145,14 @@ pub struct Encoding {
     pub refusal: Option<String>,
 }
 
+impl Meaning {
+    fn of(operation: Operation, instruction: &Instruction, target: Target) -> Meaning {
+        let lacking = gfxasm_exec::lacking(instruction, target);
+        let grading = lacking.is_none().then(|| Grading::of(operation, target.processor()));
+        Meaning { operation: operation.to_string(), meaning: operation.meaning(), grading, lacking }
+    }
+}
+
 impl Explanation {
     /// `codec` must be a strict one.
     pub fn of(instruction: &Instruction, codec: Codec) -> Explanation {
@@ -150,13 +176,8 @@ impl Explanation {
             value: field.value,
             unused: field.unused.count_ones() == u32::from(field.width),
         });
-        let lacking = gfxasm_exec::lacking(instruction, codec.target());
-        let operations = codec.view(instruction).halves().map(|half| half.operation()).map(|operation| Meaning {
-            operation: operation.to_string(),
-            meaning: operation.meaning(),
-            grading: lacking.is_none().then(|| Grading::of(operation, codec.target().processor())),
-            lacking: lacking.clone(),
-        });
+        let operations =
+            codec.view(instruction).halves().map(|half| Meaning::of(half.operation(), instruction, codec.target()));
         Explanation {
             operations: operations.collect(),
             text: name_as_text(&text),
@@ -172,6 +193,7 @@ impl Explanation {
             indexed: instruction.indexes_registers(),
             fault,
             encodings: encodings(instruction, codec),
+            forms: Vec::new(),
         }
     }
 }

@@ -1,4 +1,6 @@
-//! What a code object's headers, descriptors and metadata say of its kernels. No code is read.
+//! What a code object declares of its kernels, and which registers their code uses.
+
+mod used;
 
 use gfxasm_code::Program;
 use gfxasm_code::launch::{Launch, Launches, text};
@@ -7,8 +9,9 @@ use gfxasm_object::metadata::Value;
 use serde::Serialize;
 
 use crate::listing::Filter;
-pub use crate::occupancy::Occupancy;
+pub use crate::occupancy::{NextStep, Occupancy, Reduction};
 use gfxasm_support::text::{demangle, name_as_text};
+pub use used::{Registers, Used};
 
 /// One code object.
 #[derive(Clone, Debug, Serialize)]
@@ -50,6 +53,8 @@ pub struct Kernel {
     pub allocated_vgprs: u32,
     /// The same for SGPRs, before gfx10.
     pub allocated_sgprs: Option<u32>,
+    /// What its code uses of them. `None` if it has no code.
+    pub used: Option<Used>,
     /// How many VGPRs the compiler spilled.
     pub spilled_vgprs: Option<u64>,
     /// How many SGPRs the compiler spilled.
@@ -94,6 +99,8 @@ pub struct Argument {
 pub fn describe(program: &Program, filter: Filter) -> Object {
     let (object, launches) = (program.object(), Launches::new(program));
     let chosen: Vec<_> = launches.all.iter().filter(|launch| filter.chooses_kernel(launch)).collect();
+    let reader = used::Reader::new(program);
+    let size = |launch: &&Launch| launch.region.map_or(0, |region| program.regions()[region].bytes.len());
     Object {
         target: program.target().to_string(),
         code_object_version: object.version(),
@@ -101,11 +108,15 @@ pub fn describe(program: &Program, filter: Filter) -> Object {
         bytes: object.bytes().len(),
         functions: program.code().filter(|region| region.function.is_some() && !region.is_kernel).count(),
         damage: launches.notes.iter().filter_map(|note| Some(note.as_ref().err()?.to_string())).collect(),
-        kernels: gfxasm_support::parallel::map(&chosen, |launch| launch.kernel.name.len(), |launch| Kernel::of(launch)),
+        kernels: gfxasm_support::parallel::map(&chosen, size, |launch| Kernel {
+            used: reader.used(launch),
+            ..Kernel::of(launch)
+        }),
     }
 }
 
 impl Kernel {
+    /// What is declared, with no look at the code.
     pub(crate) fn of(launch: &Launch) -> Kernel {
         let (descriptor, processor) = (&launch.descriptor, launch.processor);
         let (allocated_vgprs, allocated_sgprs) =
@@ -127,6 +138,7 @@ impl Kernel {
             sgprs,
             allocated_vgprs,
             allocated_sgprs,
+            used: None,
             spilled_vgprs: launch.stated(".vgpr_spill_count"),
             spilled_sgprs: launch.stated(".sgpr_spill_count"),
             lds_bytes: launch.value(Directive::GroupSegmentSize),
