@@ -83,6 +83,7 @@ fn converted<'py>(python: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyA
             Ok(text) => text.into_bound_py_any(python),
             Err(_) => bytes.into_bound_py_any(python),
         },
+        Value::Binary(bytes) => bytes.into_bound_py_any(python),
         Value::Array(elements) => {
             let elements = elements.iter().map(|element| converted(python, element)).collect::<PyResult<Vec<_>>>()?;
             Ok(PyList::new(python, elements)?.into_any())

@@ -3,6 +3,7 @@
 //! [`assemble`] turns one [`Source`] into a relocatable object, and a [`Linker`] joins those into a code object.
 
 mod assembler;
+mod dependencies;
 mod diagnostic;
 mod directives;
 mod dwarf;
@@ -14,6 +15,7 @@ mod read;
 use gfxasm_isa::Target;
 use gfxasm_object::write::Object;
 
+pub use dependencies::Dependencies;
 pub use diagnostic::{Diagnostic, Place, Severity};
 pub use directives::LAYOUT_VERSION;
 pub use options::{Listing, Options, System, Triple, parse_definition};
@@ -41,6 +43,8 @@ pub struct Assembly {
     pub labels: Vec<(Vec<u8>, usize, u64)>,
     /// The text that [`Options::listing`] asks for, and what `.print` printed.
     pub output: Vec<u8>,
+    /// The files that `.include` and `.incbin` read, in order.
+    pub included: Vec<std::path::PathBuf>,
     /// The object without its refused instructions, if those were the only errors.
     partial: Option<Object>,
     origins: output::finish::Origins,
@@ -103,6 +107,17 @@ impl Assembly {
 /// # Ok::<(), gfxasm_isa::TargetError>(())
 /// ```
 pub fn assemble(source: &Source, options: &Options) -> Assembly {
+    let mut assembly = in_one_pass_or_two(source, options);
+    let has_target = assembly.target.is_some();
+    if let Some(error) =
+        options.is_strict().then(|| read::dialects::explain(source, &assembly.diagnostics, has_target)).flatten()
+    {
+        (assembly.diagnostics, assembly.partial) = (vec![error], None);
+    }
+    assembly
+}
+
+fn in_one_pass_or_two(source: &Source, options: &Options) -> Assembly {
     let mut first = assembler::Assembler::new(options, assembler::target::Waves::default());
     first.read(source);
     // A descriptor states its kernel's wave size only after the code, so a surprise there takes a second pass.

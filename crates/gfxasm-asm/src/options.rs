@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use gfxasm_isa::{Codec, Dialect, Filler, Target, Wave};
+use gfxasm_isa::{Codec, Dialect, Filler, Processor, Target, Wave};
 use gfxasm_object::link::{LinkOptions, Undefined};
 
 use crate::assembler::sections::SECTION_LIMIT;
@@ -33,15 +33,17 @@ pub enum System {
     Other,
 }
 
-/// A target triple with the architecture `amdgcn`. `Display` gives all four parts.
+/// A target triple with the architecture `amdgcn`, or a newer name such as `amdgpu9.42`. `Display` gives all four parts,
+/// with `amdgcn`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Triple([String; 3]);
+pub struct Triple([String; 3], String);
 
 impl Triple {
     /// Reads `amdgcn-amd-amdhsa`, or a shorter form such as `amdgcn-amdhsa` or `amdgcn`.
     pub fn parse(text: &str) -> Option<Triple> {
         let mut parts: Vec<&str> = text.splitn(4, '-').collect();
-        if parts.remove(0) != "amdgcn" {
+        let architecture = parts.remove(0);
+        if !Processor::all().any(|processor| processor.fits_architecture(architecture)) {
             return None;
         }
         if matches!(parts.first(), Some(&("amdhsa" | "amdpal" | "mesa3d"))) {
@@ -51,7 +53,14 @@ impl Triple {
             Some(&"") => "unknown".to_owned(),
             other => other.copied().unwrap_or_default().to_owned(),
         };
-        Some(Triple([part(0), part(1), part(2)]))
+        // The newer triples spell out an environment that is not there.
+        let environment = Some(part(2)).filter(|it| architecture == "amdgcn" || it != "unknown").unwrap_or_default();
+        Some(Triple([part(0), part(1), environment], architecture.to_owned()))
+    }
+
+    /// The first part, as it was given.
+    pub fn architecture(&self) -> &str {
+        &self.1
     }
 
     /// What the third part names.
@@ -67,7 +76,7 @@ impl Triple {
 
 impl Default for Triple {
     fn default() -> Triple {
-        Triple(["amd", "amdhsa", ""].map(str::to_owned))
+        Triple(["amd", "amdhsa", ""].map(str::to_owned), "amdgcn".to_owned())
     }
 }
 
@@ -120,6 +129,8 @@ pub struct Options {
     pub dwarf_version: u16,
     /// The working directory that DWARF names, if it is not the real one.
     pub compilation_folder: Option<String>,
+    /// Starts of paths, each with what DWARF has in its place. The last that fits counts.
+    pub path_prefixes: Vec<(String, String)>,
     /// Whether `.altmacro` leaves a parameter's name alone unless a backslash precedes it, as LLVM 14 did.
     pub old_altmacro: bool,
     /// How many statements macros and repetitions may produce.
@@ -155,6 +166,7 @@ impl Options {
             debug_lines: false,
             dwarf_version: 4,
             compilation_folder: None,
+            path_prefixes: Vec::new(),
             old_altmacro: false,
             statement_limit: 50_000_000,
             section_limit: SECTION_LIMIT,

@@ -1,6 +1,7 @@
 //! A code object as a program: its functions and their extents, source lines, control flow, known values and liveness.
 
 pub mod arguments;
+mod excerpts;
 pub mod finding;
 pub mod flow;
 pub mod hardware;
@@ -14,6 +15,7 @@ pub mod triage;
 pub mod usage;
 pub mod values;
 
+pub use excerpts::Excerpts;
 pub use finding::{Finding, Severity};
 pub use lines::{Line, Lines};
 pub use program::{Content, Place, Program, Region, Relocated, Step};

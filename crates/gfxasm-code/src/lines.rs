@@ -80,14 +80,20 @@ impl Lines {
                 self.read_table(object, program, unit.comp_dir, &text)?;
             }
         }
-        // Source with `.loc` directives alone gives a table that no unit names.
-        if seen.is_empty() && object.section_named(b".debug_line").is_some() {
-            let program = dwarf.debug_line.program(gimli::DebugLineOffset(0), 8, None, None)?;
+        // Source with `.loc` directives alone gives tables that no unit names, one for each object that was linked.
+        let (mut offset, size) = (0, gimli::Section::reader(&dwarf.debug_line).len());
+        while offset < size {
+            let program = dwarf.debug_line.program(gimli::DebugLineOffset(offset), 8, None, None)?;
+            let (start, header) = (offset, program.header());
+            offset += usize::from(header.format().initial_length_size()) + header.unit_length();
             let text = |value| match value {
                 gimli::AttributeValue::DebugLineStrRef(offset) => dwarf.line_string(offset),
                 other => other.string_value(&dwarf.debug_str).ok_or(gimli::Error::ExpectedStringAttributeValue),
             };
-            self.read_table(object, program, None, &text)?;
+            if seen.binary_search(&start).is_err() {
+                let folder = header.directory(0).map(text).transpose()?;
+                self.read_table(object, program, folder, &text)?;
+            }
         }
         Ok(())
     }
@@ -111,6 +117,8 @@ impl Lines {
                 continue;
             };
             if let Entry::Vacant(vacant) = files.entry(row.file_index()) {
+                // Folder 0 is the compilation's own, and the others count from it.
+                let folder = folder.filter(|_| entry.directory_index() != 0);
                 let parts = [folder, entry.directory(header).map(text).transpose()?, Some(text(entry.path_name())?)];
                 let parts = parts.iter().flatten().map(|part| part.to_string_lossy().into_owned());
                 vacant.insert(parts.collect::<std::path::PathBuf>().to_string_lossy().into());

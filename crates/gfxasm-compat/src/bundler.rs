@@ -3,20 +3,22 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use gfxasm_isa::Processor;
 use gfxasm_object::CodeObject;
 use gfxasm_object::container::compressed::{self, Compression, Method};
-use gfxasm_object::container::{self, Package, bundle};
+use gfxasm_object::container::{self, Package, bundle, sections};
 use gfxasm_support::{Escaped, file};
 
 use crate::elf_input::for_terminal;
 use crate::flags::{Arguments, Flag};
-use crate::{Stop, Tool, read_file, write_file};
+use crate::{Family, Stop, Tool, read_file, write_file};
 
 const ALIGN_LIMIT: usize = 1 << 24;
 
 pub(crate) static TOOL: Tool = Tool {
     name: "bundler",
     links: &["clang-offload-bundler"],
+    family: Family::Llvm,
     summary: "Stand in for clang-offload-bundler",
     usage: "--type=o [--unbundle | --list] --targets=ID,... --input=FILE... --output=FILE...",
     flags: &[
@@ -70,7 +72,13 @@ impl Id {
     }
 
     fn processor(&self) -> &str {
-        self.target.split(':').next().unwrap_or_default()
+        let named = self.target.split(':').next().filter(|name| !name.is_empty());
+        named.or_else(|| Some(Processor::from_architecture(&self.triple[0])?.name())).unwrap_or_default()
+    }
+
+    /// Whether its architecture is one of the names for its processor's: `amdgcn`, `amdgpu9.42` and their kin.
+    fn is_amd(&self) -> bool {
+        Processor::from_name(self.processor()).is_ok_and(|processor| processor.fits_architecture(&self.triple[0]))
     }
 
     fn features(&self) -> impl Iterator<Item = &str> {
@@ -81,7 +89,8 @@ impl Id {
     fn serves(&self, wanted: &Id, openmp_is_hip: bool) -> bool {
         let is_hip = |id: &Id| id.kind.starts_with("hip") || (openmp_is_hip && id.kind == "openmp");
         (self.kind == wanted.kind || (is_hip(self) && is_hip(wanted)))
-            && self.triple == wanted.triple
+            && (self.triple[0] == wanted.triple[0] || self.is_amd() && wanted.is_amd())
+            && self.triple[1..] == wanted.triple[1..]
             && self.processor() == wanted.processor()
             && self.features().all(|feature| wanted.features().any(|other| other == feature))
     }
@@ -146,11 +155,16 @@ fn run(arguments: &Arguments) -> Result<(), Stop> {
     }
     let [input] = &inputs[..] else { return error("only one input file supported in unbundling mode") };
     let bytes = read_file(input)?;
+    if bytes.starts_with(b"!<") {
+        return Err(Stop::in_file(input, "this is an archive, which is not supported; `gfxasm extract` reads it"));
+    }
     let is_bundle = bytes.starts_with(bundle::MAGIC) || bytes.starts_with(compressed::MAGIC);
     let package = is_bundle.then(|| container::packages(&bytes).next()).flatten().transpose();
     let package = package.map_err(|damage| Stop::in_file(input, damage))?;
     let entries: Result<Vec<_>, _> = package.iter().flat_map(Package::entries).collect();
-    let entries = entries.map_err(|damage| Stop::in_file(input, damage))?;
+    let mut entries = entries.map_err(|damage| Stop::in_file(input, damage))?;
+    let in_sections = sections::entries(&bytes);
+    entries.extend(in_sections.iter().map(|(id, contents)| (*id, &contents[..])));
     if arguments.has("list") {
         let lines: Vec<u8> = entries.iter().flat_map(|(id, _)| [id, &b"\n"[..]].concat()).collect();
         return Ok(file::stdout().write_all(&for_terminal(lines.into()))?);

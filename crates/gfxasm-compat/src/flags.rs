@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use gfxasm_support::{Escaped, file};
 
+use crate::{Family, Tool};
+
 const RESPONSE_FILE_DEPTH: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,7 +102,7 @@ impl Arguments {
 }
 
 /// Reads `words` against a tool's flags.
-pub(crate) fn parse(flags: &[Flag], words: Vec<OsString>) -> Result<Arguments, String> {
+pub(crate) fn parse(tool: &Tool, words: Vec<OsString>) -> Result<Arguments, String> {
     let mut expanded = Vec::new();
     expand(words, 0, &mut expanded)?;
     let mut words = expanded.into_iter();
@@ -111,14 +113,14 @@ pub(crate) fn parse(flags: &[Flag], words: Vec<OsString>) -> Result<Arguments, S
         } else if word.len() < 2 || !word.as_encoded_bytes().starts_with(b"-") {
             arguments.ordered.push(("", word));
         } else {
-            parse_flag(flags, &word, &mut words, &mut arguments)?;
+            parse_flag(tool, &word, &mut words, &mut arguments)?;
         }
     }
     Ok(arguments)
 }
 
 fn parse_flag(
-    flags: &[Flag],
+    &Tool { flags, family, .. }: &Tool,
     word: &OsStr,
     rest: &mut impl Iterator<Item = OsString>,
     arguments: &mut Arguments,
@@ -165,7 +167,10 @@ fn parse_flag(
     }
     for (at, &letter) in body.iter().enumerate() {
         let flag = named(&[letter]).ok_or_else(unknown)?;
-        if flag.takes == Takes::Value {
+        // clang and lld group no letters, so `-coverage` is not `-c -o verage`.
+        if flag.takes != Takes::Value && family != Family::Llvm {
+            return Err(unknown());
+        } else if flag.takes == Takes::Value {
             let joined = &body[at + 1..];
             arguments.ordered.push((flag.key(), if joined.is_empty() { next_word()? } else { os_string(joined) }));
             break;
@@ -252,7 +257,8 @@ mod tests {
     ];
 
     fn parsed(line: &str) -> Result<String, String> {
-        let arguments = parse(FLAGS, line.split(' ').map(OsString::from).collect())?;
+        let arguments =
+            parse(&Tool { flags: FLAGS, ..crate::mc::TOOL }, line.split(' ').map(OsString::from).collect())?;
         Ok(arguments.ordered.iter().map(|(name, value)| format!("{name}:{} ", value.display())).collect())
     }
 

@@ -19,6 +19,17 @@ use gfxasm_support::{Escaped, file};
 
 use flags::{Arguments, Flag};
 
+/// The release whose behaviour the stand-ins have.
+const LLVM_RELEASE: &str = "22.1.8";
+
+/// Whose manners a tool has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Family {
+    Clang,
+    Lld,
+    Llvm,
+}
+
 /// One stand-in.
 #[derive(Debug)]
 pub struct Tool {
@@ -26,6 +37,7 @@ pub struct Tool {
     name: &'static str,
     /// The names of links that select it, the tool that it stands in for first.
     links: &'static [&'static str],
+    family: Family,
     summary: &'static str,
     /// What follows the name in the usage line.
     usage: &'static str,
@@ -124,6 +136,17 @@ impl Tool {
         }
     }
 
+    /// It has the words that build scripts look for in the original's.
+    fn version(&self) -> String {
+        let second = match self.family {
+            Family::Clang => "Target: amdgcn-amd-amdhsa".to_owned(),
+            Family::Lld => format!("LLD {LLVM_RELEASE} (compatible with GNU linkers)"),
+            Family::Llvm => format!("LLVM version {LLVM_RELEASE}"),
+        };
+        let (own, original) = (env!("CARGO_PKG_VERSION"), self.links[0]);
+        format!("gfxasm {own}, standing in for {original} version {LLVM_RELEASE}\n{second}\n")
+    }
+
     /// Prints `tool: severity: message`.
     fn report(&self, severity: &str, message: &str) {
         // With standard error gone there is nobody left to tell.
@@ -131,7 +154,7 @@ impl Tool {
     }
 
     fn parse_and_run(&self, arguments: Vec<OsString>) -> Result<(), Stop> {
-        let arguments = flags::parse(self.flags, arguments).map_err(Stop::Error)?;
+        let arguments = flags::parse(self, arguments).map_err(Stop::Error)?;
         if let Some(jobs) = arguments.text("jobs") {
             let refusal = |_| Stop::Error(format!("'{}' is no value for --jobs; use 1 or more", jobs.escape_debug()));
             gfxasm_support::parallel::set_jobs(jobs.parse().map_err(refusal)?);
@@ -140,8 +163,7 @@ impl Tool {
             let (name, usage, summary, flags) = (self.name, self.usage, self.summary, flags::help(self.flags));
             Ok(write!(file::stdout(), "{summary}\n\nUsage: gfxasm {name} {usage}\n\nOptions:\n{flags}")?)
         } else if arguments.has("version") {
-            let version = env!("CARGO_PKG_VERSION");
-            Ok(writeln!(file::stdout(), "gfxasm {version}, standing in for {} 22", self.links[0])?)
+            Ok(file::stdout().write_all(self.version().as_bytes())?)
         } else {
             (self.run)(&arguments)
         }

@@ -4,15 +4,16 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use gfxasm_asm::{Diagnostic, Listing, Options, Severity, Source, System, Triple};
-use gfxasm_isa::{Codec, Processor, Target};
+use gfxasm_isa::{Codec, Processor, Target, TargetError};
 use gfxasm_support::file;
 
 use crate::flags::{Arguments, Flag};
-use crate::{Stop, Tool, mc_bytes, read_file};
+use crate::{Family, Stop, Tool, mc_bytes, read_file};
 
 pub(crate) static TOOL: Tool = Tool {
     name: "mc",
     links: &["llvm-mc"],
+    family: Family::Llvm,
     summary: "Stand in for llvm-mc: assemble source, or disassemble bytes",
     usage: "[OPTIONS] [FILE]",
     flags: &[
@@ -32,6 +33,7 @@ pub(crate) static TOOL: Tool = Tool {
         Flag::switch("g", "Describe the source's lines in DWARF"),
         Flag::value("dwarf-version", "2 to 5"),
         Flag::value("fdebug-compilation-dir", "The working directory that DWARF names"),
+        Flag::value("fdebug-prefix-map", "OLD=NEW: replace the start of paths in DWARF"),
         Flag::switch("no-exec-stack", "Add .note.GNU-stack"),
         Flag::switch("no-warn W w", "Print no warnings"),
         Flag::switch("fatal-warnings", "Treat warnings as errors"),
@@ -59,15 +61,16 @@ fn run(arguments: &Arguments) -> Result<(), Stop> {
         let _ = io::stderr().write_all(help().as_bytes());
         return Ok(());
     }
-    if let Some(arch) = arguments.text("arch").filter(|arch| arch != "amdgcn") {
+    if let Some(arch) = arguments.text("arch").filter(|arch| Triple::parse(arch).is_none()) {
         return Err(Stop::Error(format!("invalid target '{}'; only amdgcn is supported", arch.escape_debug())));
     }
-    let triple = triple(&arguments.text("triple").unwrap_or_else(|| "amdgcn".to_owned()))?;
+    let triple = triple(&arguments.text("triple").or(arguments.text("arch")).unwrap_or_else(|| "amdgcn".to_owned()))?;
     let processor = match processor.as_str() {
-        "" => Processor::unspecified(triple.system() == System::Hsa),
+        "" => implied_processor(&triple, triple.system() == System::Hsa)?,
         "generic" | "generic-hsa" => Processor::unspecified(processor == "generic-hsa"),
         name => Processor::from_name(name).map_err(|error| Stop::Error(error.to_string()))?,
     };
+    refuse_other_architecture(processor, &triple)?;
     let (codec, mut options) = with_attributes(Target::new(processor), triple, &attributes);
     apply_assembler_flags(arguments, &mut options)?;
 
@@ -118,8 +121,27 @@ fn run(arguments: &Arguments) -> Result<(), Stop> {
 
 pub(crate) fn triple(text: &str) -> Result<Triple, Stop> {
     Triple::parse(text).ok_or_else(|| {
-        Stop::Error(format!("unable to get target for '{}'; only amdgcn is supported", text.escape_debug()))
+        Stop::Error(format!(
+            "unable to get target for '{}'; only amdgcn and the amdgpu architectures are supported",
+            text.escape_debug()
+        ))
     })
+}
+
+/// The processor where no flag names one.
+pub(crate) fn implied_processor(triple: &Triple, is_hsa: bool) -> Result<Processor, Stop> {
+    match (Processor::from_architecture(triple.architecture()), triple.architecture()) {
+        (Some(processor), _) => Ok(processor),
+        (None, "amdgcn" | "amdgpu") => Ok(Processor::unspecified(is_hsa)),
+        (None, other) => Err(Stop::Error(format!("{} names no one processor; give -mcpu", other.escape_debug()))),
+    }
+}
+
+pub(crate) fn refuse_other_architecture(processor: Processor, triple: &Triple) -> Result<(), Stop> {
+    match processor.fits_architecture(triple.architecture()) {
+        true => Ok(()),
+        false => Err(Stop::Error(TargetError::OtherArchitecture(processor, triple.architecture().into()).to_string())),
+    }
 }
 
 /// Options for a target with LLVM's feature names applied.
@@ -164,6 +186,11 @@ pub(crate) fn apply_assembler_flags(arguments: &Arguments, options: &mut Options
         options.definitions.push(gfxasm_asm::parse_definition(&definition.to_string_lossy()).map_err(Stop::Error)?);
     }
     options.compilation_folder = arguments.text("fdebug-compilation-dir");
+    for map in arguments.values("fdebug-prefix-map").map(|map| map.to_string_lossy()) {
+        let (old, new) =
+            map.split_once('=').ok_or_else(|| Stop::Error(format!("{map:?} is no prefix map; write OLD=NEW")))?;
+        options.path_prefixes.push((old.to_owned(), new.to_owned()));
+    }
     options.debug_lines = arguments.has("g");
     options.mark_stack = arguments.has("no-exec-stack");
     options.old_altmacro = arguments.has("old-altmacro");

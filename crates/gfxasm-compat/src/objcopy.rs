@@ -7,13 +7,14 @@ use gfxasm_object::elf::{Elf, Section, consts};
 use gfxasm_support::{Escaped, Pattern, file};
 
 use crate::flags::{Arguments, Flag};
-use crate::{Stop, Tool, read_file, write_file};
+use crate::{Family, Stop, Tool, read_file, write_file};
 
 const IMAGE_LIMIT: u64 = 2 << 30;
 
 pub(crate) static TOOL: Tool = Tool {
     name: "objcopy",
     links: &["llvm-objcopy"],
+    family: Family::Llvm,
     summary: "Stand in for llvm-objcopy",
     usage: "[OPTIONS] INPUT [OUTPUT]",
     flags: &[

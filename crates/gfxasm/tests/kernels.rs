@@ -34,7 +34,7 @@ fn the_new_kernel_is_clean_and_right_on_every_processor() {
         desk.ok(&format!("gfxasm new . --target {target}"));
         let checked = desk.run("gfxasm check kernel.s --deny warnings");
         assert_eq!(checked.code, Some(0), "{target}: {}{}", checked.out, checked.errors);
-        let ran = desk.run("gfxasm run kernel.s --launch launch.toml");
+        let ran = desk.run("gfxasm run kernel.s --launch launch.toml --sanitize");
         assert_eq!(ran.code, Some(0), "{target}: {}{}", ran.out, ran.errors);
         assert_has(&ran.out, &["argument 4 (y)", "1.0, 3.0, 5.0", "100"]);
     }

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 
 use gfxasm_code::flow::{Destination, Flow, control_of};
 use gfxasm_code::live::Analyser;
+use gfxasm_exec::Counts;
 use gfxasm_isa::Control;
 use serde::Serialize;
 
@@ -16,7 +17,7 @@ use crate::listing::Filter;
 use crate::mix::LoopSize;
 use crate::source::{self, labels::Labels};
 pub use evidence::Evidence;
-use evidence::{Index, Note};
+use evidence::{Index, Note, Totals};
 pub use gfxasm_code::live::Pressure;
 use gfxasm_code::{Program, Region};
 use gfxasm_support::parallel;
@@ -57,6 +58,8 @@ struct Function {
     loops: Vec<Loop>,
     instructions: Vec<Line>,
     findings: Vec<Note>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    profile: Option<Totals>,
 }
 
 /// What the functions of one program share.
@@ -107,6 +110,11 @@ struct Loop {
     #[serde(flatten)]
     size: LoopSize,
     peak: Pressure,
+    /// These two are there if a run has reached it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    passes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    counts: Option<Counts>,
 }
 
 #[derive(Serialize)]
@@ -118,6 +126,8 @@ struct Line {
     pressure: Pressure,
     #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<gfxasm_code::Line>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    counts: Option<Counts>,
 }
 
 impl<'w> Writer<'w> {
@@ -136,15 +146,18 @@ impl<'w> Writer<'w> {
 
     /// Adds the functions that the filter chooses. `object` is the program's number in its container.
     pub fn add(&mut self, program: &Program, filter: Filter, object: usize, evidence: Evidence) -> io::Result<()> {
-        let regions: Vec<_> = (self.functions..).zip(program.code().filter(|region| filter.chooses(region))).collect();
+        let index = Index::new(evidence);
+        let mut regions: Vec<_> =
+            program.code().filter(|region| filter.chooses(region) && index.shows(region)).collect();
+        regions.sort_by_key(|region| !index.is_launched(region));
+        let regions: Vec<_> = (self.functions..).zip(regions).collect();
         if self.functions == 0 && !regions.is_empty() {
             self.out.put(&self.frame()[0]);
         }
         self.functions += regions.len();
         let (analyser, landmarks, labels) =
             (Analyser::new(program), Landmarks::new(program), Labels::new(program.object()));
-        let (context, format) =
-            (Context { program, analyser, landmarks, labels, index: Index::new(evidence), object }, self.format);
+        let (context, format) = (Context { program, analyser, landmarks, labels, index, object }, self.format);
         parallel::write(
             &regions,
             |(_, region)| region.bytes.len(),
@@ -184,6 +197,7 @@ impl Function {
             live: live.to_string(),
             pressure: live.pressure(),
             source: index.evidence.lines.and_then(|lines| lines.at(flow.place(step)?)).cloned(),
+            counts: index.counts(flow.steps[step].address),
         };
         let instructions: Vec<_> = liveness.sets().enumerate().map(line).collect();
         let peak = |lines: &[Line]| lines.iter().fold(Pressure::default(), |peak, line| peak.max(line.pressure));
@@ -210,6 +224,8 @@ impl Function {
                 irreducible: found.has_side_entry,
                 blocks: 0,
                 size,
+                passes: index.loop_counts(blocks[found.header].address).map(|it| it.passes),
+                counts: index.loop_counts(blocks[found.header].address).map(|it| it.counts),
                 peak: Pressure::default(),
             })
             .collect();
@@ -235,6 +251,7 @@ impl Function {
             loops,
             instructions,
             findings: index.notes(&flow),
+            profile: index.totals(),
         }
     }
 

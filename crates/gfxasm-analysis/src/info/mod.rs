@@ -1,5 +1,6 @@
 //! What a code object declares of its kernels, and which registers their code uses.
 
+mod unknown;
 mod used;
 
 use gfxasm_code::Program;
@@ -11,6 +12,7 @@ use serde::Serialize;
 use crate::listing::Filter;
 pub use crate::occupancy::{NextStep, Occupancy, Reduction};
 use gfxasm_support::text::{demangle, name_as_text};
+pub use unknown::{StatedKernel, UnknownObject};
 pub use used::{Registers, Used};
 
 /// One code object.

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use gfxasm_object::elf::{Names as ElfNames, Section, consts};
 use gfxasm_object::metadata::{Document, Value};
+use gfxasm_support::Escaped;
 use gfxasm_support::text::Output;
 
 use super::plan::Plan;
@@ -59,7 +60,10 @@ fn directive(section: &Section, group: Option<&String>) -> String {
             format!("\\{byte:03o}")
         }
     };
-    let name: String = section.name.iter().map(escaped).collect();
+    // Assemblers take a section's name between quotes as it stands, so letters outside ASCII must stay letters.
+    let as_it_stands =
+        Some(Escaped(section.name).to_string()).filter(|it| it.as_bytes() == section.name && !it.contains('"'));
+    let name = as_it_stands.unwrap_or_else(|| section.name.iter().map(escaped).collect());
     let name = if is_bare { name } else { format!("\"{name}\"") };
     format!(".section {name},\"{flags}\",@{kind}{entry_size}{}", group.map_or("", String::as_str))
 }

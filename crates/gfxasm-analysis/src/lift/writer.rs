@@ -394,6 +394,9 @@ impl<'a, 'o> Writer<'a, 'o> {
         let (start, end) = (note.offset as u64, (note.offset + 20 + note.data.len()).next_multiple_of(4) as u64);
         let is_hsa = source::writable_version(self.plan.program.object()).is_some();
         let value = Value::from_message_pack(note.data).ok();
+        if self.portable.is_some() && value.as_ref().is_some_and(Value::holds_binary) {
+            return Ok(None);
+        }
         let value = value.filter(|it| if is_hsa { hsa_problems(it).is_empty() } else { pal::pipeline(it).is_some() });
         let Some(((yaml, is_sorted), value)) = value.and_then(|value| Some((sections::faithful_yaml(&value)?, value)))
         else {

@@ -1,6 +1,5 @@
 //! Disassembly for people, with addresses and bytes beside each instruction.
 
-mod excerpts;
 mod json;
 mod operands;
 mod targets;
@@ -11,7 +10,7 @@ use std::io::{self, Write};
 use gfxasm_code::flow::{Flow, HighBits};
 use gfxasm_code::launch::{Key, Launch, key_of};
 use gfxasm_code::live::{Analyser, Liveness, RegisterSet};
-use gfxasm_code::{Content, Form, Lines, Place, Program, Reference, Region, Relocated, Step, spelling};
+use gfxasm_code::{Content, Excerpts, Form, Lines, Place, Program, Reference, Region, Relocated, Step, spelling};
 use gfxasm_isa::{Codec, Feature, Wave};
 use gfxasm_object::descriptor::Descriptor;
 use gfxasm_object::elf::consts;
@@ -22,7 +21,6 @@ use gfxasm_support::{Escaped, Pattern, parallel};
 use crate::landmarks::with_offset;
 use crate::source::labels::{Labels, Mark};
 use crate::source::{self, data, descriptor, names};
-use excerpts::Excerpts;
 pub use json::{Extras, loose_json};
 use targets::Targets;
 

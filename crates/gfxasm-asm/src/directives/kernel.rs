@@ -76,9 +76,10 @@ impl Assembler<'_> {
             )
         };
         if !self.strict {
-            // LLVM 23 has another spelling, which counts for the processors that only it knows.
-            let is_newer = !self.processor().has(Feature::Llvm22)
-                && Target::parse(&id).is_ok_and(|target| self.target_id().ends_with(&format!("-{target}")));
+            // Later LLVMs have another spelling.
+            let is_newer = (id.starts_with("amdgpu") || !self.processor().has(Feature::Llvm22))
+                && Target::parse(&id).is_ok_and(|target| self.target_id().ends_with(&format!("-{target}")))
+                && Triple::parse(&id).is_none_or(|triple| triple.system() == self.triple.system());
             return if id == self.target_id() || is_newer { Ok(()) } else { Err(mismatch(self)) };
         }
         let stated = Target::parse(&id).map_err(|error| self.fatal(Fault::over(span.clone(), error.to_string())))?;
@@ -91,7 +92,8 @@ impl Assembler<'_> {
         let Some((xnack, sramecc)) = modes.filter(|_| stated.processor() == given.processor()) else {
             return Err(self.fatal(mismatch(self)));
         };
-        let triple = id.rsplit_once("-gfx").and_then(|(triple, _)| Triple::parse(triple));
+        let triple = Triple::parse(id.rsplit_once("-gfx").map_or(&*id, |(triple, _)| triple))
+            .filter(|_| id.contains("-gfx") || id.starts_with("amdgpu"));
         if let Some(triple) = triple.filter(|_| !std::mem::replace(&mut self.kernels.has_named_target, true))
             && std::mem::replace(&mut self.triple, triple).system() != self.triple.system()
             && self.codec.is_some()

@@ -442,7 +442,10 @@ impl Assembler<'_> {
             return Err(if self.strict { self.fatal(fault) } else { fault });
         };
         match file::read(&Path::new(".").join(&found)) {
-            Ok(contents) => Ok((found, contents)),
+            Ok(contents) => {
+                self.included.extend((self.included.last() != Some(&found)).then(|| found.clone()));
+                Ok((found, contents))
+            }
             Err(error) => {
                 Err(Fault::over(span, format!("cannot read '{}': {}", Escaped(&name), file::describe(&error))))
             }

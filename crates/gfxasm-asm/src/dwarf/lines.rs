@@ -230,9 +230,11 @@ impl Assembler<'_> {
             folders.extend((index == folders.len()).then_some(folder));
         }
         let Some((section, start)) = strings_at else {
-            folders[1..].iter().for_each(|folder| _ = table.string(folder));
+            folders[1..].iter().for_each(|folder| _ = table.string(&self.mapped(folder)));
             table.put(&[0]);
-            entries.iter().for_each(|(name, folder, _)| _ = table.string(name).uleb(*folder).put(&[0, 0]));
+            entries
+                .iter()
+                .for_each(|(name, folder, _)| _ = table.string(&self.mapped(name)).uleb(*folder).put(&[0, 0]));
             table.put(&[0]);
             return;
         };
@@ -248,7 +250,7 @@ impl Assembler<'_> {
         };
         // Each list starts with its columns, as pairs of a meaning and a form.
         table.put(&[1, 0x01, 0x1f]).uleb(folders.len() as u64);
-        folders.iter().for_each(|folder| name(table, folder));
+        folders.iter().for_each(|folder| name(table, &self.mapped(folder)));
         let has_checksums = files.values().all(|file| file.checksum.is_some());
         let has_text = files.values().any(|file| file.text.is_some());
         table.put(&[2 + u8::from(has_checksums) + u8::from(has_text), 0x01, 0x1f, 0x02, 0x0f]);
@@ -259,7 +261,7 @@ impl Assembler<'_> {
         });
         table.uleb(entries.len() as u64);
         for (base, folder, file) in entries {
-            name(table, base);
+            name(table, &self.mapped(base));
             table.uleb(folder);
             if let Some(checksum) = file.checksum.filter(|_| has_checksums) {
                 table.put(&checksum.to_be_bytes());

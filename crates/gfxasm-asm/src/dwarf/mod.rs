@@ -111,6 +111,14 @@ impl Assembler<'_> {
         self.write_lines()
     }
 
+    /// A path as DWARF is to have it.
+    fn mapped(&self, path: &[u8]) -> Vec<u8> {
+        let mut prefixes = self.options.path_prefixes.iter().rev();
+        let mapped =
+            prefixes.find_map(|(old, new)| Some([new.as_bytes(), path.strip_prefix(old.as_bytes())?].concat()));
+        mapped.unwrap_or_else(|| path.to_vec())
+    }
+
     fn compilation_folder(&self) -> Vec<u8> {
         match &self.options.compilation_folder {
             Some(folder) => folder.clone().into_bytes(),

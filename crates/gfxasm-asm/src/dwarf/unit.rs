@@ -65,7 +65,7 @@ impl Assembler<'_> {
                 None => unit.pointer((spans[0].0, 0), 8).pointer(spans[0], 8),
             };
             let name = if let Origin::File { source, .. } = &self.frame.buffer.origin { source.name() } else { "" };
-            unit.string(name.as_bytes()).string(&self.compilation_folder());
+            unit.string(&self.mapped(name.as_bytes())).string(&self.mapped(&self.compilation_folder()));
             unit.string(concat!("gfxasm ", env!("CARGO_PKG_VERSION")).as_bytes()).number(LANGUAGE_MIPS_ASSEMBLER, 2);
             for label in &self.dwarf.labels {
                 unit.put(&[2]).string(self.symbols.name(label.symbol)).number(label.file.into(), 4);

@@ -68,6 +68,7 @@ impl Assembler<'_> {
             target: self.codec.map(|codec| codec.target()),
             diagnostics: self.diagnostics,
             output: self.output,
+            included: self.included,
             origins,
             layout: self.lifted.layout,
         }

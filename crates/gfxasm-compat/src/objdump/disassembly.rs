@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::ops::Range;
 
+use gfxasm_code::Lines;
 use gfxasm_code::flow::vgpr_msb_set_by;
 use gfxasm_isa::{Codec, Control, Feature, Instruction, Operation, Spelling};
 use gfxasm_object::CodeObject;
@@ -13,6 +14,7 @@ use gfxasm_support::parallel;
 use gfxasm_support::text::{Output, put_hex};
 
 use super::recent::{Halt, Recent};
+use super::source::Source;
 use super::texts::{Memory, Texts};
 use super::{Options, TOOL, descriptor, tables};
 use crate::Stop;
@@ -48,6 +50,11 @@ pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -
     let memory = Memory::for_code(code);
     let texts = Texts::new(&memory);
     let mut recent = Recent::new(&texts, codec);
+    let lines = (options.source_text || options.line_numbers).then(|| Lines::from_dwarf(&input.object));
+    let lines = lines.map(|lines| {
+        lines.inspect_err(|cause| TOOL.report("warning", &format!("'{}': {cause}", input.name))).unwrap_or_default()
+    });
+    let source = lines.as_ref().map(|lines| Source::new(input, lines, options));
     let mut missing: BTreeSet<&str> = options.symbols.iter().map(String::as_str).collect();
     for section in input
         .object
@@ -81,11 +88,14 @@ pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -
         let print = |runs: &[Run], recent: &mut Recent, out: &mut Output| {
             runs.iter().try_for_each(|run| {
                 let relocations = &relocations[..];
-                Printer { input, codec, options, section, labels: &labels, relocations, recent, out }.run(run)
+                let annotate =
+                    |place, out: &mut Output| source.as_ref().map_or(Ok(()), |source| source.put(place, out));
+                let annotate = source.is_some().then_some(&annotate as Annotate);
+                Printer { input, codec, options, section, labels: &labels, relocations, annotate, recent, out }.run(run)
             })
         };
         let batches = parallel::batches(&runs, |run| (run.addresses.end - run.addresses.start) as usize);
-        if section.data.len() < THREADS_FROM {
+        if section.data.len() < THREADS_FROM || source.is_some() {
             recent.change_code();
             print(&runs, &mut recent, out)?;
             continue;
@@ -156,6 +166,9 @@ fn plain_label_at<'l>(labels: &'l [Label], address: u64) -> Option<&'l Label<'l>
     here.take_while(|label| label.address == address).find(|label| label.kind == consts::STT_NOTYPE)
 }
 
+/// Prints the lines that go above the instruction at a place.
+type Annotate<'a> = &'a dyn Fn(gfxasm_code::Place, &mut Output) -> io::Result<()>;
+
 struct Printer<'a, 'c, 'o> {
     input: &'a Input<'a>,
     codec: Codec,
@@ -164,6 +177,7 @@ struct Printer<'a, 'c, 'o> {
     labels: &'a [Vec<Label<'a>>],
     /// Those that have not been printed yet.
     relocations: &'a [Relocated<'a>],
+    annotate: Option<Annotate<'a>>,
     recent: &'a mut Recent<'c>,
     out: &'a mut Output<'o>,
 }
@@ -249,7 +263,9 @@ impl<'a> Printer<'a, '_, '_> {
         let (data, mut at, mut codec) = (self.section.data, range.start, self.codec);
         // With high register bits, the same bytes do not always have the same text.
         let has_high_registers = codec.target().processor().has(Feature::Gfx1250);
-        let remembers = !has_high_registers && self.section.address + self.section.size <= u32::MAX.into();
+        let remembers = !has_high_registers
+            && self.annotate.is_none()
+            && self.section.address + self.section.size <= u32::MAX.into();
         self.relocations = &self.relocations[self.relocations.partition_point(|entry| entry.0.offset < at as u64)..];
         while at < range.end {
             let limit =
@@ -267,6 +283,7 @@ impl<'a> Printer<'a, '_, '_> {
                 at += zeros & !3;
                 continue;
             }
+            self.annotate.map_or(Ok(()), |annotate| annotate((self.section.index, at as u64), self.out))?;
             let (start, address) = (self.out.text.len(), self.section.address + at as u64);
             if let Ok(instruction) = &codec.decode(rest) {
                 self.out.text.push(b'\t');

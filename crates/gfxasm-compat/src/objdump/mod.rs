@@ -2,7 +2,9 @@
 
 mod descriptor;
 mod disassembly;
+mod offloading;
 mod recent;
+mod source;
 mod tables;
 mod texts;
 
@@ -16,11 +18,12 @@ use gfxasm_object::elf::Section;
 
 use crate::elf_input::{self, Input};
 use crate::flags::{Arguments, Flag};
-use crate::{Stop, Tool};
+use crate::{Family, Stop, Tool};
 
 pub(crate) static TOOL: Tool = Tool {
     name: "objdump",
     links: &["llvm-objdump"],
+    family: Family::Llvm,
     summary: "Stand in for llvm-objdump",
     usage: "[OPTIONS] FILE...",
     flags: &[
@@ -28,6 +31,9 @@ pub(crate) static TOOL: Tool = Tool {
         Flag::switch("disassemble-all D", "Disassemble every section"),
         Flag::value("disassemble-symbols", "Disassemble these symbols only"),
         Flag::switch("disassemble-zeroes z", "Do not skip runs of zeros"),
+        Flag::switch("source S", "Disassemble, with the lines of source that DWARF names"),
+        Flag::switch("line-numbers l", "Disassemble, with files and line numbers"),
+        Flag::switch("offloading", "Describe offload binaries, and write the entries of bundles beside the file"),
         Flag::value("section j", "Look at this section only"),
         Flag::value("start-address", "Disassemble from this address"),
         Flag::value("stop-address", "Disassemble up to this address"),
@@ -47,9 +53,9 @@ pub(crate) static TOOL: Tool = Tool {
         Flag::switch("dynamic-reloc R", "Print the dynamic relocations"),
         Flag::switch("full-contents s", "Print each section's bytes"),
         Flag::switch("version v", ""),
+        Flag::value("arch-name arch", "With --offloading, only this processor's entries"),
         // These change nothing in LLVM's output for AMDGPU.
         Flag::value("triple", ""),
-        Flag::value("arch-name arch", ""),
         Flag::switch("no-show-raw-insn print-imm-hex no-print-imm-hex wide no-debuginfod archive-headers a", ""),
     ],
     run,
@@ -66,6 +72,8 @@ struct Options {
     labels: bool,
     all_symbols: bool,
     leading_addresses: bool,
+    source_text: bool,
+    line_numbers: bool,
 }
 
 impl Options {
@@ -103,21 +111,32 @@ fn run(arguments: &Arguments) -> Result<(), Stop> {
         labels: wants("symbolize-operands"),
         all_symbols: wants("show-all-symbols"),
         leading_addresses: !wants("no-leading-addr"),
+        source_text: wants("source"),
+        line_numbers: wants("line-numbers"),
     };
     if options.addresses.is_empty() {
         return Err(Stop::Error("start address should be less than stop address".to_owned()));
     }
-    let disassembles = wants("disassemble") || options.all_sections || !options.symbols.is_empty();
+    let disassembles = wants("disassemble")
+        || options.source_text
+        || options.line_numbers
+        || options.all_sections
+        || !options.symbols.is_empty();
     let headers = ["file-headers", "private-headers", "section-headers", "syms", "reloc"];
-    if !(disassembles
+    let prints = disassembles
         || headers.into_iter().any(wants_header)
-        || ["dynamic-syms", "dynamic-reloc", "full-contents"].into_iter().any(wants))
-    {
-        return Err(Stop::Error("nothing to print: give -d, or see --help".to_owned()));
-    }
+        || ["dynamic-syms", "dynamic-reloc", "full-contents"].into_iter().any(wants);
     let mut paths = arguments.inputs();
     if paths.is_empty() {
         paths.push(PathBuf::from("a.out"));
+    }
+    match (wants("offloading"), prints) {
+        (true, true) => return Err(Stop::Error("--offloading cannot be combined with other output".to_owned())),
+        (true, false) => {
+            return paths.iter().try_for_each(|path| offloading::print(path, arguments.text("arch-name").as_deref()));
+        }
+        (false, false) => return Err(Stop::Error("nothing to print: give -d, or see --help".to_owned())),
+        (false, true) => {}
     }
     let mut missing: BTreeSet<_> = options.sections.iter().collect();
     let asked = missing.len();

@@ -12,7 +12,7 @@ use gfxasm_support::text::Output;
 
 use crate::elf_input::{self, Input, hex_and_text, printable};
 use crate::flags::{Arguments, Flag};
-use crate::{Stop, Tool};
+use crate::{Family, Stop, Tool};
 
 const FLAGS: &[Flag] = &[
     Flag::switch("file-header file-headers h", "Print the file header"),
@@ -36,6 +36,7 @@ const FLAGS: &[Flag] = &[
 pub(crate) static READOBJ: Tool = Tool {
     name: "readobj",
     links: &["llvm-readobj"],
+    family: Family::Llvm,
     summary: "Stand in for llvm-readobj",
     usage: "[OPTIONS] FILE...",
     flags: FLAGS,
@@ -45,6 +46,7 @@ pub(crate) static READOBJ: Tool = Tool {
 pub(crate) static READELF: Tool = Tool {
     name: "readelf",
     links: &["llvm-readelf"],
+    family: Family::Llvm,
     summary: "Stand in for llvm-readelf",
     usage: "[OPTIONS] FILE...",
     flags: FLAGS,

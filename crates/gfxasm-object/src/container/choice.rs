@@ -8,7 +8,8 @@ use gfxasm_isa::{Target, Wave};
 use gfxasm_support::Pattern;
 use gfxasm_support::text::counted;
 
-use super::{Damage, Embedded, Package, archive_members, fits, packages};
+use super::{Damage, Embedded, Package, archive_members, bundle, fits, kpack, packages};
+use crate::elf::Elf;
 use crate::{CodeObject, ReadError, ReadErrorKind};
 
 /// Which objects are wanted. The default is all. `Display` gives the options that ask for it.
@@ -51,6 +52,11 @@ impl fmt::Display for Choice<'_> {
 /// Whether the object's target [`fits`] the one that is wanted.
 pub fn is_for(object: &CodeObject, wanted: Target) -> bool {
     object.target().is_ok_and(|built| fits(built, wanted))
+}
+
+/// Whether `new` is for a processor that `old` can be exchanged with. For unknown ones, the flags must be the same.
+pub fn has_same_target(old: &CodeObject, new: &CodeObject) -> bool {
+    new.target().map_or(old.header().flags == new.header().flags, |target| is_for(old, target))
 }
 
 /// The target ID, for messages and file names. It comes from our tables, never from the file's text.
@@ -112,7 +118,7 @@ impl<'a> Search<'a> {
         Search {
             file,
             choice,
-            packages: Box::new(packages(file)),
+            packages: packages(file),
             waiting: VecDeque::new(),
             count: 0,
             targets: BTreeSet::new(),
@@ -184,7 +190,16 @@ fn why_empty(file: &[u8]) -> ReadError {
     if let Err(cause) = archive_members(file) {
         return cause;
     }
+    let has_section =
+        |name: &[u8]| Elf::parse(file).is_ok_and(|elf| elf.sections().iter().any(|it| it.name.starts_with(name)));
     ReadErrorKind::OtherFormat.because(match (packages(file).next(), CodeObject::parse(file)) {
+        _ if file.starts_with(kpack::MAGIC) => "no entry of this kpack archive is AMDGPU machine code".to_owned(),
+        _ if has_section(b".rocm_kpack_ref") => {
+            "its device code has been moved to a .kpack archive; give that file".to_owned()
+        }
+        _ if has_section(bundle::MAGIC) => {
+            "its device code is bitcode from -fgpu-rdc; give the linked program".to_owned()
+        }
         (Some(_), _) => "its bundles hold no AMDGPU machine code, only bitcode or code for other devices".to_owned(),
         (None, Err(cause)) if file.is_empty() => cause.to_string(),
         (None, Err(cause)) if file.starts_with(b"\x7fELF") => format!("{cause}, and it holds none"),

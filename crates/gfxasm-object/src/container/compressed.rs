@@ -132,30 +132,37 @@ pub fn decompress(bytes: &[u8]) -> Result<(Compression, Vec<u8>, usize), ReadErr
         header[8 + number * width..][..width].iter().rfold(0, |value, &byte| value << 8 | u64::from(byte))
     };
     let size = field(count - 1);
-    if size > SIZE_LIMIT {
-        return Err(ReadErrorKind::Unsupported
-            .because(format_args!("the bundle claims {size} bytes, and the limit for one is 8 GiB")));
-    }
     let whole = if count == 2 { slice(bytes, 0, field(0)) } else { Some(bytes) };
     let whole = whole.filter(|whole| whole.len() > header.len()).ok_or_else(truncated)?;
-    let (mut stream, mut data) = (&whole[header.len()..], Vec::new());
-    let read = match compression.method {
-        Method::Zlib => flate2::bufread::ZlibDecoder::new(&mut stream).take(size + 1).read_to_end(&mut data),
-        Method::Zstd => zstd::Decoder::with_buffer(&mut stream).and_then(|mut decoder| {
-            // The window is allocated at once, and none need be larger than the contents.
-            decoder.window_log_max((size.next_power_of_two().ilog2() + 1).clamp(WINDOW_LOG, 31))?;
-            decoder.single_frame().take(size + 1).read_to_end(&mut data)
-        }),
-    };
-    read.map_err(|error| ReadError::new(format_args!("the bundle does not decompress: {error}")))?;
-    if data.len() as u64 != size {
-        return Err(ReadError::new(format_args!(
-            "the bundle does not decompress to the {size} bytes that its header states"
-        )));
-    }
+    let mut stream = &whole[header.len()..];
+    let data = unpack(compression.method, &mut stream, size, "bundle")?;
     // zstd as LLVM uses it has no checksum, so damage can decompress without complaint.
     if Md5::digest(&data)[..8] != header[header.len() - 8..] {
         return Err(ReadError::new("the decompressed bundle does not have the hash that its header states"));
     }
     Ok((compression, data, if count == 2 { whole.len() } else { whole.len() - stream.len() }))
+}
+
+/// Takes one stream from the front of `stream`, which must give `size` bytes. `what` names it in errors.
+pub(super) fn unpack(method: Method, stream: &mut &[u8], size: u64, what: &str) -> Result<Vec<u8>, ReadError> {
+    if size > SIZE_LIMIT {
+        return Err(ReadErrorKind::Unsupported
+            .because(format_args!("the {what} claims {size} bytes, and the limit for one is 8 GiB")));
+    }
+    let mut data = Vec::new();
+    let read = match method {
+        Method::Zlib => flate2::bufread::ZlibDecoder::new(stream).take(size + 1).read_to_end(&mut data),
+        Method::Zstd => zstd::Decoder::with_buffer(stream).and_then(|mut decoder| {
+            // The window is allocated at once, and none need be larger than the contents.
+            decoder.window_log_max((size.next_power_of_two().ilog2() + 1).clamp(WINDOW_LOG, 31))?;
+            decoder.single_frame().take(size + 1).read_to_end(&mut data)
+        }),
+    };
+    read.map_err(|error| ReadError::new(format_args!("the {what} does not decompress: {error}")))?;
+    match data.len() as u64 == size {
+        true => Ok(data),
+        false => Err(ReadError::new(format_args!(
+            "the {what} does not decompress to the {size} bytes that its header states"
+        ))),
+    }
 }

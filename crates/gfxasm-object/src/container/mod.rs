@@ -6,9 +6,11 @@
 pub mod bundle;
 mod choice;
 pub mod compressed;
+mod kpack;
 mod misfit;
-mod offload_binary;
+pub mod offload_binary;
 mod replace;
+pub mod sections;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -20,7 +22,7 @@ use memchr::memmem::Finder;
 
 use crate::elf::{self, Elf};
 use crate::{CodeObject, ReadError, ReadErrorKind};
-pub use choice::{Candidate, Choice, Lack, Search, is_for, target_name};
+pub use choice::{Candidate, Choice, Lack, Search, has_same_target, is_for, target_name};
 use compressed::Compression;
 pub use misfit::{Misfit, misfits};
 pub use replace::{ReplaceError, Replacement, likeness};
@@ -84,6 +86,8 @@ pub struct Package<'a> {
     compression: Option<Compression>,
     data: Cow<'a, [u8]>,
     slots: Vec<Slot>,
+    /// Its place in the kpack archive that holds it.
+    ordinal: Option<usize>,
 }
 
 /// A code object in a [`Package`].
@@ -115,6 +119,7 @@ impl<'a> Package<'a> {
                     compression: None,
                     data: file.into(),
                     slots,
+                    ordinal: None,
                 }));
             }
         }
@@ -125,6 +130,7 @@ impl<'a> Package<'a> {
                 compression: None,
                 data: Cow::Borrowed(&rest[..size]),
                 slots,
+                ordinal: None,
             }));
         }
         (must_be_one || compressed::is_plausible(rest)).then(|| {
@@ -137,13 +143,32 @@ impl<'a> Package<'a> {
                 compression: Some(compression),
                 data: Cow::Owned(data),
                 slots,
+                ordinal: None,
             })
         })
     }
 
+    /// `None` if the entry is something else, such as bitcode.
+    fn in_archive(archive: &kpack::Archive<'a>, ordinal: usize) -> Option<Result<Package<'a>, ReadError>> {
+        let contents = match archive.contents(ordinal) {
+            Ok(contents) => contents,
+            Err(cause) => return Some(Err(cause)),
+        };
+        Some(Package::read(&contents, 0, true)?.map(|Package { format, compression, data, slots, .. }| {
+            let (range, data) = (archive.stored[ordinal].clone(), data.into_owned().into());
+            Package { range, format, compression, data, slots, ordinal: Some(ordinal) }
+        }))
+    }
+
     /// The package that starts at `offset`.
     pub fn at(file: &'a [u8], offset: usize) -> Result<Package<'a>, Damage> {
-        let found = (offset < file.len()).then(|| Package::read(file, offset, true)).flatten();
+        let found = if file.starts_with(kpack::MAGIC) {
+            let archive = kpack::Archive::parse(file).map_err(|cause| Damage { offset: 0, cause })?;
+            let ordinal = archive.stored.iter().rposition(|stored| stored.start == offset);
+            ordinal.and_then(|ordinal| Package::in_archive(&archive, ordinal))
+        } else {
+            (offset < file.len()).then(|| Package::read(file, offset, true)).flatten()
+        };
         found
             .unwrap_or_else(|| Err(ReadErrorKind::OtherFormat.because("no package starts here")))
             .map_err(|cause| Damage { offset, cause })
@@ -183,7 +208,9 @@ impl<'a> Package<'a> {
         let bytes = self.contents(slot)?;
         let is_other_form =
             [&b"BC\xc0\xde"[..], b"\xde\xc0\x17\x0b", b"\x03\x02\x23\x07"].iter().any(|magic| bytes.starts_with(magic));
-        let is_meant = memchr::memmem::find(&slot.id, b"-amdgcn-").is_some() && !bytes.is_empty() && !is_other_form;
+        let is_meant = [b"-amdgcn", b"-amdgpu"].iter().any(|name| memchr::memmem::find(&slot.id, *name).is_some())
+            && !bytes.is_empty()
+            && !is_other_form;
         if !is_meant && !CodeObject::has_magic(bytes) {
             return Ok(None);
         }
@@ -202,7 +229,11 @@ impl<'a> Package<'a> {
     }
 
     fn offset_of(&self, slot: &Slot) -> usize {
-        self.range.start.saturating_add(if self.compression.is_some() { 0 } else { slot.offset as usize })
+        self.range.start.saturating_add(if self.compression.is_some() || self.ordinal.is_some() {
+            0
+        } else {
+            slot.offset as usize
+        })
     }
 
     fn damage(&self, slot: &Slot, cause: ReadError) -> Damage {
@@ -233,7 +264,18 @@ fn index(bytes: &[u8], must_be_one: bool) -> Option<Result<Index, ReadError>> {
 }
 
 /// The packages in a file, in order. After a damaged one, the search goes on.
-pub fn packages(file: &[u8]) -> impl Iterator<Item = Result<Package<'_>, Damage>> {
+pub fn packages(file: &[u8]) -> Box<dyn Iterator<Item = Result<Package<'_>, Damage>> + Send + '_> {
+    match file.starts_with(kpack::MAGIC).then(|| kpack::Archive::parse(file)) {
+        None => Box::new(search(file)),
+        Some(Err(cause)) => Box::new(std::iter::once(Err(Damage { offset: 0, cause }))),
+        Some(Ok(archive)) => Box::new((0..archive.stored.len()).filter_map(move |ordinal| {
+            let offset = archive.stored[ordinal].start;
+            Some(Package::in_archive(&archive, ordinal)?.map_err(|cause| Damage { offset, cause }))
+        })),
+    }
+}
+
+fn search(file: &[u8]) -> impl Iterator<Item = Result<Package<'_>, Damage>> {
     let finders = MAGICS.map(Finder::new);
     let reserved = package_sections(file);
     let mut next = 0;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::io::{self, Write};
 
-use super::{Damage, Format, MAGICS, Package, bundle, offload_binary, package_sections, set_u64};
+use super::{Damage, Format, MAGICS, Package, bundle, kpack, offload_binary, package_sections, set_u64};
 use crate::CodeObject;
 
 /// The alignment that clang gives to bundles and their entries.
@@ -68,6 +68,13 @@ impl Package<'_> {
     /// # Panics
     /// If the package has no such entry.
     pub fn replace<'f>(&self, file: &'f [u8], entry: usize, object: &[u8]) -> Result<Replacement<'f>, ReplaceError> {
+        if let Some(ordinal) = self.ordinal {
+            return Ok(Replacement {
+                before: &[],
+                package: self.archive_with(file, ordinal, entry, object)?,
+                after: &[],
+            });
+        }
         let start = self.range.start;
         let can_grow =
             MAGICS[1..].iter().any(|magic| file.starts_with(magic)) || (start == 0 && self.format == Format::Bare);
@@ -99,6 +106,15 @@ impl Package<'_> {
             }
         }
         Ok(Replacement { before, package, after })
+    }
+
+    /// The kpack archive that holds this package, with one entry of that changed.
+    fn archive_with(&self, file: &[u8], ordinal: usize, entry: usize, object: &[u8]) -> Result<Vec<u8>, ReplaceError> {
+        let archive =
+            kpack::Archive::parse(file).map_err(|cause| ReplaceError::Damaged(Damage { offset: 0, cause }))?;
+        let plain = self.with_entry(entry, object)?;
+        let packed = self.compression.map(|compression| compression.compress(&plain, None)).unwrap_or(Ok(plain));
+        packed.and_then(|packed| archive.with_entry(ordinal, &packed)).map_err(ReplaceError::Compression)
     }
 
     /// The uncompressed package with one entry changed.

@@ -1,5 +1,6 @@
 //! Links relocatable objects into a code object that ROCm can load. The layout is that of `ld.lld -shared`.
 
+mod collect;
 mod image;
 mod notes;
 mod relocate;
@@ -27,6 +28,10 @@ pub struct LinkOptions {
     pub allows_missing_data: bool,
     /// Binds every reference to a defined symbol now, as `-Bsymbolic` does.
     pub binds_all_references: bool,
+    /// Asks the loader to bind every symbol at once, as `-z now` does.
+    pub binds_at_load: bool,
+    /// Leaves out the loaded sections that nothing exported can reach, as `--gc-sections` does.
+    pub drops_unreached_sections: bool,
     /// The name that the file gives itself.
     pub soname: Option<Vec<u8>>,
     /// Leaves out the `.debug_*` sections.
@@ -190,6 +195,9 @@ impl Link<'_> {
     fn run(&mut self) -> Option<Vec<u8>> {
         let header = self.common_header().map_err(|problem| self.problems.push(*problem)).ok()?;
         self.drop_sections();
+        if self.options.drops_unreached_sections {
+            self.drop_unreached_sections();
+        }
         if self.options.refuses_mixed_metadata {
             self.check_metadata_versions();
         }

@@ -81,7 +81,12 @@ impl Link<'_> {
                 names,
             }
         };
-        let globals = (0..self.symbols.globals.len()).map(|global| Some(Reference::Global(global)));
+        // A hidden symbol goes with its section.
+        let is_gone =
+            |it: &super::resolve::Global| self.options.drops_unreached_sections && it.is_hidden() && !it.is_defined;
+        let globals = (0..self.symbols.globals.len())
+            .filter(|&global| !is_gone(&self.symbols.globals[global]))
+            .map(|global| Some(Reference::Global(global)));
 
         let mut exported = list(globals.clone().filter(|&global| !self.is_local(global)).collect());
         let soname = self.options.soname.as_ref().map(|soname| add_name(&mut exported.names, soname));
@@ -194,9 +199,12 @@ impl Link<'_> {
         let [constructors, destructors] = [".init_array", ".fini_array"].map(|name| row(self.find_output(name)));
         let (address, size) =
             (|row: Option<Row>| row.map(|row| row.address), |row: Option<Row>| row.map(|row| row.size));
+        let flags = [(self.options.binds_all_references, DF_SYMBOLIC), (self.options.binds_at_load, DF_BIND_NOW)];
+        let flags: u32 = flags.iter().filter(|flag| flag.0).map(|flag| flag.1).sum();
         let entries = [
             (DT_SONAME, tables.soname.map(u64::from)),
-            (DT_FLAGS, self.options.binds_all_references.then_some(DF_SYMBOLIC.into())),
+            (DT_FLAGS, Some(u64::from(flags)).filter(|&flags| flags != 0)),
+            (DT_FLAGS_1, self.options.binds_at_load.then_some(DF_1_NOW.into())),
             (DT_RELA, address(relocations)),
             (DT_RELASZ, size(relocations)),
             (DT_RELAENT, relocations.map(|_| 24)),

@@ -35,6 +35,7 @@ impl Value {
                 _ = encode::write_str_len(out, bytes.len() as u32);
                 out.as_mut_vec().extend_from_slice(bytes);
             }
+            Value::Binary(bytes) => _ = encode::write_bin(out, bytes),
             Value::Array(elements) => {
                 _ = encode::write_array_len(out, elements.len() as u32);
                 elements.iter().for_each(|element| element.write(out));
@@ -71,6 +72,10 @@ fn read(input: &mut &[u8], depth: usize) -> Result<Value, &'static str> {
             let size = or_short(decode::read_str_len(input))? as usize;
             Value::String(input.split_off(..size).ok_or(SHORT)?.to_vec())
         }
+        Marker::Bin8 | Marker::Bin16 | Marker::Bin32 => {
+            let size = or_short(decode::read_bin_len(input))? as usize;
+            Value::Binary(input.split_off(..size).ok_or(SHORT)?.to_vec())
+        }
         Marker::FixArray(_) | Marker::Array16 | Marker::Array32 => {
             let count = or_short(decode::read_array_len(input))?;
             Value::Array((0..count).map(|_| read(input, depth + 1)).collect::<Result<_, _>>()?)
@@ -80,6 +85,6 @@ fn read(input: &mut &[u8], depth: usize) -> Result<Value, &'static str> {
             let entries = (0..count).map(|_| Ok((read(input, depth + 1)?, read(input, depth + 1)?)));
             Value::Map(entries.collect::<Result<_, &str>>()?)
         }
-        _ => return Err("metadata has no binary or extension values"),
+        _ => return Err("metadata has no extension values"),
     })
 }

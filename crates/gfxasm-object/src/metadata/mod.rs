@@ -29,6 +29,8 @@ pub enum Value {
     Float(f64),
     /// Text, which need not be valid UTF-8.
     String(Vec<u8>),
+    /// Bytes that are no text, as PAL stores some. Our YAML has them as `!hex`.
+    Binary(Vec<u8>),
     /// A sequence.
     Array(Vec<Value>),
     /// Keys and values, in the order in which they were read.
@@ -67,6 +69,14 @@ impl Value {
         }
     }
 
+    /// Whether it has a [`Value::Binary`] anywhere, which LLVM's YAML cannot express.
+    pub fn holds_binary(&self) -> bool {
+        match self {
+            Value::Map(entries) => entries.iter().any(|(key, value)| key.holds_binary() || value.holds_binary()),
+            other => matches!(other, Value::Binary(_)) || other.elements().iter().any(Value::holds_binary),
+        }
+    }
+
     /// Puts the keys of every map in the order in which LLVM writes and prints them.
     pub fn sort_keys(&mut self) {
         match self {
@@ -87,7 +97,7 @@ impl Value {
             Value::Boolean(_) => 3,
             Value::Float(_) => 4,
             Value::String(_) => 5,
-            Value::Array(_) | Value::Map(_) => 6,
+            Value::Binary(_) | Value::Array(_) | Value::Map(_) => 6,
         };
         match (self, other) {
             (Value::Signed(left), Value::Signed(right)) => left.cmp(right),
@@ -140,6 +150,15 @@ mod tests {
         let packed = value.to_message_pack();
         assert_eq!(packed, b"\x82\xa1b\xa11\xa1a\x92\x82\xa1x\xfd\xa1y\xa4p: q\x92\xc3\x80");
         assert_eq!(Value::from_message_pack(&packed).unwrap().to_yaml(), YAML.as_bytes());
+    }
+
+    #[test]
+    fn a_binary_value_survives_both_ways() {
+        let packed = b"\x81\xa1a\xc4\x02\x01\xfe";
+        let yaml = String::from_utf8(Value::from_message_pack(packed).unwrap().to_yaml()).unwrap();
+        assert!(yaml.contains("!hex '01fe'"), "{yaml}");
+        assert_eq!(Document::parse(&yaml).unwrap().value.to_message_pack(), packed);
+        assert!(Document::parse("a: !hex '+1'").is_err());
     }
 
     #[test]

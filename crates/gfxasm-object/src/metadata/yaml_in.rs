@@ -130,6 +130,12 @@ fn scalar(text: &str, tag: Option<&Tag>) -> Option<Value> {
         Some(("!", "nil")) => Some(Value::Nil),
         Some(("!", "bool")) => text.parse().ok().map(Value::Boolean),
         Some(("!", "float")) => float(text),
+        Some(("!", "hex")) => {
+            let digit = |byte: &u8| char::from(*byte).to_digit(16);
+            let bytes =
+                text.as_bytes().chunks(2).map(|pair| Some((digit(&pair[0])? << 4 | digit(pair.get(1)?)?) as u8));
+            bytes.collect::<Option<_>>().map(Value::Binary)
+        }
         Some(("!", _)) => Some(Value::String(text.into())),
         _ => Some(Value::from_scalar(text.as_bytes())),
     }

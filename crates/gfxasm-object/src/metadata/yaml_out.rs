@@ -90,6 +90,9 @@ impl Printer {
                 Some((digits, exponent)) => format!("{digits}e{:+03}", exponent.parse().unwrap_or(0)),
                 None => number.to_string().to_uppercase(),
             },
+            Value::Binary(bytes) => {
+                format!("!hex '{}'", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+            }
             Value::Nil => String::new(),
             Value::Array(_) => "[]".to_owned(),
             Value::Map(_) => "{}".to_owned(),

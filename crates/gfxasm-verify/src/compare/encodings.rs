@@ -126,7 +126,7 @@ pub(crate) fn compare_with_oracle(
         source: format!("{}{}.s", answer_folder.object, oracle_source.stem),
         triple: crate::oracle::TRIPLE.into(),
         processor: configuration.processor().into(),
-        features: configuration.features(),
+        features: oracle.features(configuration),
         commands,
         encodings,
         object,

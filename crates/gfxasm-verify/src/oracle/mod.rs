@@ -128,6 +128,7 @@ impl Configuration {
         self.target.processor().name()
     }
 
+    /// For an LLVM that knows every feature.
     pub fn features(&self) -> String {
         let processor = self.target.processor();
         let mut features = Vec::new();
@@ -213,6 +214,14 @@ impl Oracle {
         Ok(Processor::all().filter(|processor| listed.iter().any(|name| name == processor.name())).collect())
     }
 
+    /// The features that it is run with. Before LLVM 17 there are no halves, and no feature for them.
+    pub(crate) fn features(&self, configuration: Configuration) -> String {
+        let release = self.identity.version.as_deref().and_then(|line| line.split_once("LLVM version "));
+        let major = release.and_then(|(_, number)| number.split('.').next()?.parse::<u32>().ok());
+        let is_known = |feature: &&str| !feature.ends_with("real-true16") || major.is_none_or(|major| major >= 17);
+        configuration.features().split(',').filter(is_known).collect::<Vec<_>>().join(",")
+    }
+
     /// Whether it can judge code for the target.
     pub fn qualify(&self, target: Target) -> Result<(), CannotJudge> {
         if !self.processors()?.contains(&target.processor()) {
@@ -243,12 +252,13 @@ impl Oracle {
                 Job::Headers { object } => return self.library_call(&["symbols", object]).ok(),
                 Job::Descriptors { .. } => return None,
             };
-            return self.library_call(&[job, configuration.processor(), &configuration.features(), file]).ok();
+            return self.library_call(&[job, configuration.processor(), &self.features(configuration), file]).ok();
         }
         let for_target = |configuration: Configuration, words: &[&str]| {
             let mut arguments = vec![format!("--triple={TRIPLE}"), format!("--mcpu={}", configuration.processor())];
-            arguments
-                .extend(Some(configuration.features()).filter(|list| !list.is_empty()).map(|l| format!("--mattr={l}")));
+            arguments.extend(
+                Some(self.features(configuration)).filter(|list| !list.is_empty()).map(|l| format!("--mattr={l}")),
+            );
             arguments.into_iter().map(OsString::from).chain(strings(words)).collect()
         };
         let assembler = ("llvm-mc", Some(self.location.path().to_owned()));

@@ -59,3 +59,25 @@ fn the_page_of_a_large_kernel_links_the_plot_the_loops_and_the_listing() {
     });
     assert_eq!(seen, expected);
 }
+
+const RUN_PROBE: &str = r#"<iframe id=frame width=1300 height=800></iframe><script>
+frame.onload = () => {
+    const texts = selector => [...frame.contentDocument.querySelectorAll(selector)].map(it => it.textContent.trim().replace(/ +/g, ' '));
+    const seen = { loops: texts('#loops .counts'), marked: texts('.row.marked')[0], idle: texts('.row.idle').length, findings: texts('#findings b.error') };
+    document.body.textContent = 'RESULT' + JSON.stringify(seen) + 'RESULT';
+};
+frame.src = 'graph.html';
+</script>"#;
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_page_of_a_run_has_its_counts_and_findings() {
+    let desk = crate::graph::racing();
+    desk.put("probe.html", RUN_PROBE).ok("gfxasm graph k.s --launch launch.toml -o graph.html");
+    let seen = crate::chromium::result_of(&desk.path("probe.html"));
+    let counts = "6 passes, 71% of the run: 24 executed, 100% of lanes active, 372 bank conflicts in 6 LDS accesses";
+    assert_eq!([&seen["loops"], &seen["idle"]], [&json!([counts, "never reached"]), &json!(1)]);
+    let marked = ["again:", " 6 100% ds_write_b32 v1, v0 62 bank conflicts each ● run: lds-race"];
+    crate::support::assert_has(seen["marked"].as_str().unwrap(), &marked);
+    assert_eq!(seen["findings"][1], "run: mismatch");
+}

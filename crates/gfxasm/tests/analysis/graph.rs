@@ -95,3 +95,36 @@ fn dot_has_a_cluster_for_each_loop_and_keeps_names_as_text() {
     desk.put("old.html", "old").fails("gfxasm graph k.s --kernel none -o old.html", 2, "nothing matches");
     assert_eq!(desk.text("old.html"), "old");
 }
+
+/// Two waves go three times through a loop whose lanes all use one bank, and then race for it.
+pub(crate) fn racing() -> crate::support::Desk {
+    let code = "v_and_b32 v1, 63, v0; v_lshlrev_b32 v1, 7, v1; s_mov_b32 s8, 3
+                again: ds_write_b32 v1, v0; s_add_i32 s8, s8, -1; s_cmp_lg_u32 s8, 0; s_cbranch_scc1 again
+                s_cbranch_execnz done; never: s_cbranch_scc1 never; done: s_endpgm";
+    let idle = ".kernel idle;s_endpgm;.end_kernel";
+    let desk = desk(
+        "gfx942",
+        &format!("{idle};.kernel k;.argument y, buffer;.lds 8192;{code};.end_kernel").replace(';', "\n"),
+    );
+    let argument = "type = 'u32'\ncount = 1\nfill = 0\nexpect = [1]\nsave = 'y.npy'";
+    desk.put("launch.toml", format!("kernel = 'k'\ngroups = [1]\ngroup_size = [128]\n[[argument]]\n{argument}"));
+    desk
+}
+
+#[test]
+fn a_launch_adds_its_counts_and_findings_and_saves_nothing() {
+    let desk = racing();
+    desk.ok("gfxasm asm k.s --emit obj -o k.o");
+    for file in ["k.s", "k.o"] {
+        let functions = json(&desk, &format!("gfxasm graph {file} --launch launch.toml --json"))["functions"].take();
+        let (found, store) = (&functions[0], &functions[0]["instructions"][3]["counts"]);
+        assert_eq!([column(&functions, "name"), column(&found["loops"], "passes")], [json!(["k"]), json!([6, null])]);
+        assert_eq!([&store["executed"], &store["active_lanes"], &store["bank_conflicts"]], [6, 6 * 64, 6 * 62]);
+        let of_run = found["findings"].as_array().unwrap().iter().filter(|it| it["by"] == "run");
+        let of_run: Value = of_run.map(|it| json!([it["rule"], it["instruction"], it["other"]])).collect();
+        assert_eq!(of_run, json!([["lds-race", 3, 3], ["mismatch", null, null]]));
+    }
+    assert!(!desk.path("y.npy").exists());
+    desk.fails("gfxasm graph k.s --launch launch.toml --max-steps 5 -o g.html", 0, "counts are partial [step-limit]");
+    desk.fails("gfxasm graph k.s --launch launch.toml -o g.dot", 2, "--format html");
+}

@@ -1,6 +1,7 @@
 //! `asm`, `mc`, `cc` and `ld`, run as users run them.
 
 mod against_llvm;
+mod builds;
 mod commands;
 #[path = "../support/mod.rs"]
 mod support;

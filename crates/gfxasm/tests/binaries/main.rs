@@ -4,6 +4,7 @@ mod asm_check;
 mod containers;
 mod disasm;
 mod edits;
+mod formats;
 mod lift;
 mod llvm;
 mod operands;

@@ -24,6 +24,12 @@ fn an_oracle_that_changes_one_byte_gives_a_mismatch() {
 }
 
 #[test]
+fn a_release_without_halves_is_not_asked_for_them() {
+    let ran = Bench::new().with("FAULT", "old").run("oracle --target gfx1100 --llvm ./fake").exits(0);
+    ran.says("16.0.6").omits("invalid");
+}
+
+#[test]
 fn an_oracle_that_misbehaves_is_invalid() {
     for (fault, reason) in [
         ("warn", "not a recognized processor"),

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use gfxasm_analysis::{check, loose};
-use gfxasm_asm::{Assembly, Diagnostic, Linker, Options, Severity, Source, parse_definition};
+use gfxasm_asm::{Assembly, Dependencies, Diagnostic, Linker, Options, Severity, Source, parse_definition};
 use gfxasm_code::triage::Triage;
 use gfxasm_code::{Lines, Program};
 use gfxasm_isa::{Filler, Processor, Target};
@@ -41,6 +41,9 @@ pub struct Arguments {
     /// The code object version, unless the source states one
     #[arg(long, value_name = "N", default_value_t = 6, value_parser = clap::value_parser!(u8).range(4..=6))]
     code_object_version: u8,
+    /// Write the inputs and what they include as a rule for make or ninja
+    #[arg(long, value_name = "FILE", visible_alias = "depfile", alias = "MD")]
+    dependency_file: Option<PathBuf>,
     /// Describe the source's lines in DWARF
     #[arg(short = 'g')]
     debug_lines: bool,
@@ -141,7 +144,7 @@ impl Arguments {
         if fails { Err(Failure::reported(Exit::No)) } else { Ok(()) }
     }
 
-    fn write(&self, emit: Emit, bytes: &[u8]) -> Outcome {
+    fn write(&self, emit: Emit, bytes: &[u8], included: Vec<PathBuf>) -> Outcome {
         let stem = self.inputs[0].file_name().filter(|name| *name != "-").map_or(Path::new("a"), Path::new);
         let path = self.output.clone().unwrap_or_else(|| match emit {
             Emit::Hsaco => stem.with_extension("hsaco"),
@@ -149,6 +152,12 @@ impl Arguments {
             Emit::Bin => stem.with_extension("bin"),
             Emit::Hex => "-".into(),
         });
+        if let Some(file) = &self.dependency_file {
+            let mut rule = Dependencies::default();
+            (rule.inputs, rule.included, rule.has_empty_rules) = (self.inputs.clone(), included, true);
+            rule.targets.push(Dependencies::quoted(&path).map_err(Failure::usage)?);
+            files::write(file, &rule.text().map_err(Failure::usage)?)?;
+        }
         files::write(&path, bytes)
     }
 }
@@ -175,7 +184,7 @@ pub fn run(arguments: Arguments) -> Outcome {
     if arguments.emit == Some(Emit::Obj) && !is_alone {
         return Err(Failure::usage("--emit obj takes one input"));
     }
-    let (mut linker, mut outcome) = (Linker::default(), Ok(()));
+    let (mut linker, mut outcome, mut included) = (Linker::default(), Ok(()), Vec::new());
     let size = |path: &PathBuf| path.metadata().map_or(0, |metadata| metadata.len() as usize);
     for (path, read) in arguments.inputs.iter().zip(parallel::map(&arguments.inputs, size, |path| read(path, &options)))
     {
@@ -189,6 +198,7 @@ pub fn run(arguments: Arguments) -> Outcome {
             }
             Read::Source(name, assembly) => (name, *assembly),
         };
+        included.append(&mut assembly.included);
         // Standard output may be the output file.
         let _ = io::stderr().write_all(&assembly.output);
         if let Some((emit, bytes)) = rebuild(&mut assembly, arguments.emit.map(Emit::product), is_alone) {
@@ -197,7 +207,11 @@ pub fn run(arguments: Arguments) -> Outcome {
             if arguments.check {
                 arguments.check(path, &bytes, Some(&assembly))?;
             }
-            return arguments.write(if emit == crate::Emit::Object { Emit::Obj } else { Emit::Hsaco }, &bytes);
+            return arguments.write(
+                if emit == crate::Emit::Object { Emit::Obj } else { Emit::Hsaco },
+                &bytes,
+                included,
+            );
         }
         let reported = report(&assembly.diagnostics);
         if assembly.target.is_none() {
@@ -219,9 +233,9 @@ pub fn run(arguments: Arguments) -> Outcome {
     report(&diagnostics)?;
     let bytes = bytes.ok_or(Failure::reported(Exit::No))?;
     match Processor::from_elf_machine(linker.objects()[0].flags as u8).filter(|_| emit == Emit::Hex) {
-        Some(processor) => arguments.write(emit, loose::words(&bytes, Target::new(processor)).as_bytes()),
+        Some(processor) => arguments.write(emit, loose::words(&bytes, Target::new(processor)).as_bytes(), included),
         None if emit == Emit::Hex => Err(Failure::in_file(&arguments.inputs[0], "it names no processor")),
-        None => arguments.write(emit, &bytes),
+        None => arguments.write(emit, &bytes, included),
     }
 }
 

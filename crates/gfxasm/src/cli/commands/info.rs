@@ -1,46 +1,84 @@
 use std::io::{self, Write};
 
-use gfxasm_analysis::info::{self, Argument, Kernel, NextStep, Object, Reduction, Registers, Used};
-use gfxasm_support::text::counted;
+use gfxasm_analysis::info::{self, Argument, Kernel, NextStep, Object, Reduction, Registers, UnknownObject, Used};
+use gfxasm_support::text::{Output, counted};
 use serde::Serialize;
 
 use super::escaped;
 use crate::cli::failure::Outcome;
-use crate::cli::input::{Input, Question};
+use crate::cli::input::{Found, Input, Question};
 
 #[derive(Serialize)]
-struct Numbered<'a> {
+struct Numbered<'a, T> {
     index: usize,
     offset: usize,
     #[serde(flatten)]
-    object: &'a Object,
+    object: &'a T,
 }
 
 pub fn run(Question { file, json, selection }: Question) -> Outcome {
     let end = if json { "\n]}\n" } else { "" };
     Input::read_or_assemble(&file, &selection)?.print_each(&selection, end, |found, number, out| {
-        let object = info::describe(&found.program(&selection)?, selection.filter());
-        if json {
-            out.put(if number == 0 { "{\"objects\":[\n" } else { ",\n" });
-            let numbered = Numbered { index: found.index, offset: found.embedded.offset, object: &object };
-            gfxasm_support::json::write(out, &numbered)?;
+        // For a lone object, `--target` says how to read it.
+        let unknown = found.object().target().err().filter(|_| found.in_container || selection.target.target.is_none());
+        out.put(match (json, number) {
+            (true, 0) => "{\"objects\":[\n",
+            (true, _) => ",\n",
+            (false, 0) => "",
+            (false, _) => "\n",
+        });
+        let damage = if unknown.is_some() {
+            let object = UnknownObject::of(found.object(), selection.kernel.as_ref());
+            if json { print_json(out, &found, &object) } else { print_unknown(out, &found, &object) }?;
+            object.damage
         } else {
-            let heading = if found.in_container { found.describe() } else { object.target.clone() };
-            writeln!(out, "{}{heading}: {}", if number == 0 { "" } else { "\n" }, summary(&object))?;
-            object.kernels.iter().try_for_each(|kernel| print_kernel(out, kernel))?;
-        }
+            let object = info::describe(&found.program(&selection)?, selection.filter());
+            if json { print_json(out, &found, &object) } else { print_object(out, &found, &object) }?;
+            object.damage
+        };
         out.flush_if_full()?;
-        let warning = |cause| format!("{}: its metadata cannot be read: {cause}", found.describe());
-        Ok(object.damage.iter().map(warning).collect())
+        let damage = damage.iter().map(|cause| format!("its metadata cannot be read: {cause}"));
+        let unknown = unknown.map(|cause| format!("{cause}; only what its metadata states is shown"));
+        Ok(damage.chain(unknown).map(|warning| format!("{}: {warning}", found.describe())).collect())
     })
 }
 
-fn summary(object: &Object) -> String {
-    let kind = if object.relocatable { "relocatable object" } else { "code object" };
-    let version =
-        object.code_object_version.map_or("outside the HSA ABI".to_owned(), |version| format!("version {version}"));
-    let (kernels, functions) = (counted(object.kernels.len(), "kernel"), counted(object.functions, "other function"));
-    format!("{kind} {version}, {} bytes, {kernels}, {functions}", object.bytes)
+fn print_json(out: &mut Output, found: &Found, object: &impl Serialize) -> io::Result<()> {
+    gfxasm_support::json::write(out, &Numbered { index: found.index, offset: found.embedded.offset, object })
+}
+
+fn print_heading(out: &mut dyn Write, found: &Found, target: &str, kernels: usize, functions: usize) -> io::Result<()> {
+    let (object, heading) = (found.object(), if found.in_container { found.describe() } else { target.to_owned() });
+    let kind = if object.is_relocatable() { "relocatable object" } else { "code object" };
+    let version = object.version().map_or("outside the HSA ABI".to_owned(), |version| format!("version {version}"));
+    let (kernels, functions) = (counted(kernels, "kernel"), counted(functions, "other function"));
+    writeln!(out, "{heading}: {kind} {version}, {} bytes, {kernels}, {functions}", object.bytes().len())
+}
+
+fn print_object(out: &mut dyn Write, found: &Found, object: &Object) -> io::Result<()> {
+    print_heading(out, found, &object.target, object.kernels.len(), object.functions)?;
+    object.kernels.iter().try_for_each(|kernel| print_kernel(out, kernel))
+}
+
+fn print_unknown(out: &mut dyn Write, found: &Found, object: &UnknownObject) -> io::Result<()> {
+    print_heading(out, found, object.target, object.kernels.len(), object.functions)?;
+    object.stated_target.iter().try_for_each(|target| writeln!(out, "its metadata names {}", escaped(target)))?;
+    for kernel in &object.kernels {
+        writeln!(out, "\n{}", escaped(kernel.demangled.as_ref().unwrap_or(&kernel.name)))?;
+        let rows = [
+            ("VGPRs", kernel.vgprs, ""),
+            ("SGPRs", kernel.sgprs, ""),
+            ("LDS", kernel.lds_bytes, " bytes a work-group"),
+            ("scratch", kernel.scratch_bytes, " bytes a work-item"),
+            ("launch", kernel.wave, " lanes a wave"),
+            ("arguments", kernel.argument_bytes, " bytes"),
+        ];
+        for (label, value, unit) in rows {
+            value.iter().try_for_each(|value| writeln!(out, "  {label:<11}{value}{unit}"))?;
+        }
+        kernel.arguments.iter().flatten().try_for_each(|argument| print_argument(out, argument))?;
+    }
+    Ok(())
 }
 
 fn print_kernel(out: &mut dyn Write, kernel: &Kernel) -> io::Result<()> {

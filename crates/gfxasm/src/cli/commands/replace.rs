@@ -30,12 +30,18 @@ pub fn run(mut arguments: Arguments) -> Outcome {
     let (input, bytes) = (Input::read(&arguments.file)?, files::read(&arguments.object)?);
     let unreadable = |cause| Failure::in_file(&arguments.object, cause);
     let new = CodeObject::parse(&bytes).map_err(unreadable)?;
-    let target = new.target().map_err(unreadable)?;
-    arguments.selection.target.target.get_or_insert(target);
-    let likeness = |found: &Found| container::likeness(found.object(), &new);
+    let selected = &mut arguments.selection.target.target;
+    *selected = selected.or(new.target().ok());
+    let likeness =
+        |found: &Found| (container::has_same_target(found.object(), &new), container::likeness(found.object(), &new));
     input.with_only(&arguments.selection, likeness, |found| {
         let old = found.object();
-        if !container::is_for(old, target) {
+        if !container::has_same_target(old, &new) {
+            let target = new
+                .target()
+                .map_or(format!("an unknown processor, with the ELF flags {:#x}", new.header().flags), |target| {
+                    target.to_string()
+                });
             return Err(Failure::in_file(
                 &arguments.object,
                 format_args!("it is for {target}, so it cannot replace {}", found.describe()),
@@ -81,6 +87,10 @@ fn refuse_misfits(arguments: &Arguments, misfits: &[Misfit]) -> Outcome {
 }
 
 fn warn_of_errors(path: &Path, object: &CodeObject) -> Outcome {
+    if let Err(cause) = object.target() {
+        warn(path, format_args!("`check` cannot look at it: {cause}"));
+        return Ok(());
+    }
     let program = Program::new(object.clone(), None, None).map_err(|cause| Failure::in_file(path, cause))?;
     let findings = check::check(&program, check::Options::default()).findings;
     for finding in findings.iter().filter(|finding| finding.severity == gfxasm_code::Severity::Error) {

@@ -1,21 +1,24 @@
 //! clang, where it only assembles and links.
 
+mod dependencies;
+
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use gfxasm_asm::{Assembly, Linker, Options, Source};
-use gfxasm_isa::{Processor, Target};
+use gfxasm_isa::Target;
 use gfxasm_object::CodeObject;
 use gfxasm_support::file::{self, Contents};
 use gfxasm_support::parallel;
 
 use crate::flags::{self, Arguments, Flag};
-use crate::{Stop, Tool, ld, mc, read_file, write_file};
+use crate::{Family, LLVM_RELEASE, Stop, Tool, ld, mc, read_file, write_file};
 
 pub(crate) static TOOL: Tool = Tool {
     name: "cc",
     links: &["clang", "clang++", "amdclang", "amdclang++"],
+    family: Family::Clang,
     summary: "Stand in for clang: assemble and link",
     usage: "-target TRIPLE -mcpu=ID [OPTIONS] FILE...",
     flags: &[
@@ -38,24 +41,47 @@ pub(crate) static TOOL: Tool = Tool {
         Flag::switch("mno-sram-ecc", "As sramecc- in the target ID"),
         Flag::value("I", "A folder for .include"),
         Flag::prefix("g", "Describe the source's lines in DWARF; -gdwarf-4 chooses the version"),
-        Flag::value("fdebug-compilation-dir", "The working directory that DWARF names"),
+        Flag::value("fdebug-compilation-dir ffile-compilation-dir", "The working directory that DWARF names"),
+        Flag::value("fdebug-prefix-map ffile-prefix-map", "OLD=NEW: replace the start of paths in DWARF"),
+        Flag::value("fdebug-default-version", ""),
+        Flag::switch("MD MMD", "Write a dependency file, with what .include and .incbin read"),
+        Flag::value("MF", "The dependency file; by default the output with the ending .d"),
+        Flag::value("MT", "The target in the dependency file"),
+        Flag::value("MQ", "As -MT, with the characters quoted that make treats specially"),
+        Flag::switch("MP", "Add an empty rule for each included file"),
+        Flag::prefix("Wp,", ""),
         Flag::prefix("Wa,", "Arguments for the assembler, between commas, such as -defsym,A=1"),
         Flag::value("Xassembler", "One argument for the assembler"),
         Flag::value("mllvm", ""),
         Flag::value("Xclang Xclangas", ""),
         Flag::prefix("Wl,", "Arguments for the linker, between commas"),
         Flag::value("Xlinker", "One argument for the linker"),
+        Flag::switch("s", "Leave out debug information and .symtab when linking"),
+        Flag::value("z", ""),
         Flag::switch("w", "Print no warnings"),
+        Flag::switch("v", ""),
+        Flag::switch("dumpversion", ""),
+        Flag::switch("dumpmachine print-target-triple", ""),
+        Flag::value("offload-arch", ""),
+        // The rest concern only languages that are compiled, or only what clang prints.
         Flag::switch(
-            "fPIC fpic shared nogpulib nogpuinc nostdlib pipe integrated-as fintegrated-as Qunused-arguments",
+            "fPIC fpic fPIE fpie fno-PIC fno-pic fno-PIE fno-pie shared nogpulib nogpuinc nostdlib nostdinc nostdinc++ \
+             nodefaultlibs nostartfiles no-offloadlib no-offload-inc pipe pthread pedantic pedantic-errors integrated-as \
+             fintegrated-as Qunused-arguments no-canonical-prefixes no-default-config start-no-unused-arguments \
+             end-no-unused-arguments fexceptions fno-exceptions frtti fno-rtti ffunction-sections fdata-sections \
+             fno-function-sections fno-data-sections fcommon fno-common ffreestanding fno-builtin ffast-math fno-fast-math \
+             fstrict-aliasing fno-strict-aliasing fomit-frame-pointer fno-omit-frame-pointer funwind-tables \
+             fno-unwind-tables fasynchronous-unwind-tables fno-asynchronous-unwind-tables fstack-clash-protection \
+             fno-stack-protector fvisibility-inlines-hidden fno-plt fwrapv fno-lto fgpu-rdc fno-gpu-rdc fms-extensions \
+             fms-compatibility fcolor-diagnostics fno-color-diagnostics fansi-escape-codes munsafe-fp-atomics",
             "",
         ),
-        Flag::value("D", ""),
-        Flag::value("L", ""),
-        Flag::value("rocm-path", ""),
-        Flag::value("fuse-ld", ""),
-        Flag::prefix("O", ""),
-        Flag::prefix("W", ""),
+        Flag::value(
+            "D U L B std stdlib isystem iquote idirafter isysroot sysroot resource-dir gcc-toolchain rocm-path hip-path \
+             rocm-device-lib-path fuse-ld fvisibility ffp-contract fmacro-prefix-map ferror-limit fmessage-length",
+            "",
+        ),
+        Flag::prefix("O W fdiagnostics- fno-diagnostics- fstack-protector", ""),
     ],
     run,
 };
@@ -81,18 +107,35 @@ fn forwarded(arguments: &Arguments, list: &str, single: &str) -> Vec<OsString> {
 
 /// The arguments that llvm-mc would be given.
 fn assembler_arguments(arguments: &Arguments) -> Result<Arguments, Stop> {
-    let mut words = vec![OsString::from("-dwarf-version=5")];
+    let version = arguments.value("fdebug-default-version").unwrap_or("5".as_ref());
+    let mut words = vec![OsString::from("-dwarf-version"), version.to_owned()];
     for (flag, value) in &arguments.ordered {
         let text = value.to_string_lossy();
         match (*flag, &*text) {
-            ("g", "0") => words.push("-g=false".into()),
+            ("g", "0" | "gdb0") => words.push("-g=false".into()),
             ("g", "dwarf-2" | "dwarf-3" | "dwarf-4" | "dwarf-5") => {
                 words.extend(["-g", "-dwarf-version", &text[6..]].map(OsString::from))
             }
-            ("g", "" | "1" | "2" | "3" | "dwarf" | "gdb" | "lldb" | "line-tables-only") => words.push("-g".into()),
+            (
+                "g",
+                "" | "1" | "2" | "3" | "dwarf" | "gdb" | "gdb1" | "gdb2" | "gdb3" | "lldb" | "line-tables-only" | "mlt"
+                | "full",
+            ) => words.push("-g".into()),
+            (
+                "g",
+                "column-info"
+                | "no-column-info"
+                | "dwarf32"
+                | "z=none"
+                | "no-split-dwarf"
+                | "no-record-command-line"
+                | "no-record-gcc-switches",
+            ) => {}
             ("g", _) => return Err(Stop::Error(format!("unknown argument '-g{}'", text.escape_debug()))),
             ("mcode-object-version", _) => words.extend(["-amdhsa-code-object-version".into(), value.clone()]),
-            ("I" | "fdebug-compilation-dir", _) => words.extend([format!("-{flag}").into(), value.clone()]),
+            ("I" | "fdebug-compilation-dir" | "fdebug-prefix-map", _) => {
+                words.extend([format!("-{flag}").into(), value.clone()])
+            }
             ("w", _) => words.push("-w".into()),
             ("mllvm", _) => words.push(value.clone()),
             _ => {}
@@ -104,15 +147,21 @@ fn assembler_arguments(arguments: &Arguments) -> Result<Arguments, Stop> {
         Some("--noexecstack") => "-no-exec-stack".into(),
         _ => word,
     }));
-    flags::parse(mc::TOOL.flags, words).map_err(Stop::Error)
+    flags::parse(&mc::TOOL, words).map_err(Stop::Error)
 }
 
 fn assembler_options(arguments: &Arguments, passed: &Arguments) -> Result<Options, Stop> {
     let triple = mc::triple(&arguments.text("target").unwrap_or_else(|| "amdgcn-amd-amdhsa".to_owned()))?;
     let target = match passed.text("mcpu").or(arguments.text("mcpu")) {
         Some(id) => Target::parse(&id).map_err(|error| Stop::Error(error.to_string()))?,
-        None => Target::new(Processor::unspecified(true)),
+        None if arguments.has("offload-arch") => {
+            return Err(Stop::Error(
+                "--offload-arch does not choose the processor for assembly; give -mcpu".to_owned(),
+            ));
+        }
+        None => Target::new(mc::implied_processor(&triple, true)?),
     };
+    mc::refuse_other_architecture(target.processor(), &triple)?;
     let mut attributes = Vec::new();
     for (feature, on, off) in FEATURES {
         match arguments.ordered.iter().map(|(flag, _)| *flag).rfind(|flag| [on, off].contains(flag)) {
@@ -132,6 +181,7 @@ fn inputs(arguments: &Arguments) -> Result<Vec<(PathBuf, bool)>, Stop> {
     let (mut inputs, mut is_source) = (Vec::new(), false);
     for (flag, value) in &arguments.ordered {
         match (*flag, value.to_str()) {
+            ("", Some("")) => {}
             ("", _) => inputs.push((PathBuf::from(value), is_source)),
             ("x", Some(language @ ("assembler" | "none"))) => is_source = language == "assembler",
             ("x", _) => return Err(Stop::Error(format!("cannot compile {value:?}; only -x assembler is supported"))),
@@ -163,14 +213,37 @@ fn read(path: &Path, is_source: bool, options: &Options) -> Result<Read, Stop> {
     Ok(Read::Source(source.name().to_owned(), gfxasm_asm::assemble(&source, options).into()))
 }
 
+/// Answers what a build system asks before it gives any file. Gives whether nothing is left to do.
+fn answer_queries(arguments: &Arguments) -> Result<bool, Stop> {
+    if arguments.has("v") {
+        _ = std::io::stderr().write_all(TOOL.version().as_bytes());
+    }
+    let triple = arguments.text("target").unwrap_or_else(|| "amdgcn-amd-amdhsa".to_owned());
+    let answer = [("dumpversion", LLVM_RELEASE), ("dumpmachine", &triple)].into_iter().find(|it| arguments.has(it.0));
+    answer.iter().try_for_each(|(_, answer)| writeln!(file::stdout(), "{answer}"))?;
+    Ok(answer.is_some() || arguments.has("v") && arguments.inputs().is_empty())
+}
+
+/// The arguments that ld.lld would be given, but for the files.
+fn linker_arguments(arguments: &Arguments) -> Result<Arguments, Stop> {
+    let mut words = vec![OsString::from("--no-undefined")];
+    words.extend(arguments.has("s").then(|| "-s".into()));
+    words.extend(arguments.values("z").flat_map(|keyword| ["-z".into(), keyword.to_owned()]));
+    words.extend(forwarded(arguments, "Wl,", "Xlinker"));
+    flags::parse(&ld::TOOL, words).map_err(Stop::Error)
+}
+
 fn run(arguments: &Arguments) -> Result<(), Stop> {
+    if answer_queries(arguments)? {
+        return Ok(());
+    }
     let (passed, inputs) = (assembler_arguments(arguments)?, inputs(arguments)?);
     let options = assembler_options(arguments, &passed)?;
     let (output, only_objects) = (arguments.value("o").map(Path::new), arguments.has("c"));
     if only_objects && output.is_some() && inputs.len() > 1 {
         return Err(Stop::Error("cannot specify -o when generating multiple output files".to_owned()));
     }
-    let (mut linker, mut failed) = (Linker::default(), false);
+    let (mut linker, mut failed, mut included) = (Linker::default(), false, Vec::new());
     let size = |input: &(PathBuf, bool)| input.0.metadata().map_or(0, |metadata| metadata.len() as usize);
     let read = parallel::map(&inputs, size, |(path, is_source)| read(path, *is_source, &options));
     for ((path, _), read) in inputs.iter().zip(read) {
@@ -186,9 +259,14 @@ fn run(arguments: &Arguments) -> Result<(), Stop> {
         match &assembly.object {
             Some(object) if only_objects && !failed && !arguments.has("fsyntax-only") => {
                 let named = Path::new(path.file_name().unwrap_or_default()).with_extension("o");
-                write_file(output.unwrap_or(&named), &object.to_bytes())?;
+                let output = output.unwrap_or(&named);
+                dependencies::write(arguments, output, vec![path.clone()], assembly.included.clone())?;
+                write_file(output, &object.to_bytes())?;
             }
-            _ => linker.add_assembly(&name, assembly),
+            _ => {
+                included.extend(assembly.included.iter().cloned());
+                linker.add_assembly(&name, assembly);
+            }
         }
     }
     if failed {
@@ -196,6 +274,7 @@ fn run(arguments: &Arguments) -> Result<(), Stop> {
     } else if only_objects || arguments.has("fsyntax-only") {
         return Ok(());
     }
-    let words = ["--no-undefined".into()].into_iter().chain(forwarded(arguments, "Wl,", "Xlinker")).collect();
-    ld::link(linker, &flags::parse(ld::TOOL.flags, words).map_err(Stop::Error)?, output.unwrap_or(Path::new("a.out")))
+    let output = output.unwrap_or(Path::new("a.out"));
+    ld::link(linker, &linker_arguments(arguments)?, output)?;
+    dependencies::write(arguments, output, inputs.into_iter().map(|input| input.0).collect(), included)
 }

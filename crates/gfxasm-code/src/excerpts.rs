@@ -4,14 +4,17 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use gfxasm_asm::Source;
-use gfxasm_code::{Line, Lines};
 use gfxasm_support::{Escaped, file};
+
+use crate::{Line, Lines};
 
 /// The paths come from the code object, so only what looks like source is ever opened.
 const ENDINGS: &str = "asm c cc cl cpp cu cuh cxx f f90 h hh hip hpp hxx inc inl ll mlir py rs s tcc";
 const LARGEST_FILE: u64 = 64 << 20;
 
-pub(super) struct Excerpts<'a> {
+/// The source files that some [`Lines`] name.
+pub struct Excerpts<'a> {
+    /// What names them.
     pub lines: &'a Lines,
     /// Each file's text, and where its lines start.
     files: HashMap<&'a str, (Source, Vec<usize>)>,
@@ -29,18 +32,22 @@ fn read(name: &str) -> Option<(Source, Vec<usize>)> {
 }
 
 impl<'a> Excerpts<'a> {
+    /// Reads the files.
     pub fn new(lines: &'a Lines) -> Excerpts<'a> {
         let files = lines.files().into_iter().filter_map(|name| Some((name, read(name)?))).collect();
         Excerpts { lines, files }
     }
 
+    /// A line without its end, if its file can be read.
+    pub fn text(&self, line: &Line) -> Option<&[u8]> {
+        let (source, starts) = self.files.get(&*line.file)?;
+        let start = *starts.get(usize::try_from(line.number).ok()?.checked_sub(1)?)?;
+        source.text()[start..].split(|&byte| byte == b'\n' || byte == b'\r').next()
+    }
+
     /// `file:line`, and the line's text where its file can be read.
     pub fn shown(&self, line: &Line) -> String {
-        let text = self.files.get(&*line.file).and_then(|(source, starts)| {
-            let start = *starts.get(usize::try_from(line.number).ok()?.checked_sub(1)?)?;
-            source.text()[start..].split(|&byte| byte == b'\n').next()
-        });
-        let Some(text) = text.map(<[u8]>::trim_ascii) else { return line.to_string() };
+        let Some(text) = self.text(line).map(<[u8]>::trim_ascii) else { return line.to_string() };
         let spaced: Vec<u8> = text.iter().map(|&byte| if byte == b'\t' { b' ' } else { byte }).collect();
         format!("{line}: {}", Escaped(&spaced))
     }

@@ -1,10 +1,16 @@
 //! Bytes as people paste them.
 
+mod listings;
+
 use std::fmt;
 
 use gfxasm_code::{Region, Step};
 use gfxasm_isa::{Codec, Target};
 use gfxasm_support::Escaped;
+use listings::Line;
+
+/// The most bytes that a line may stand for by repeating what came before it.
+const LONGEST_REPEAT: u64 = 256 << 20;
 
 /// How to read digits whose order or width is ambiguous.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,28 +65,57 @@ pub fn words(code: &[u8], target: Target) -> String {
     Region::loose(code, Codec::strict(target)).steps().map(line).collect()
 }
 
-/// Reads bytes (`04 dd`, `[0x04,0xdd]`), little-endian words (`7E0CDD04`) and lines of llvm-mc or llvm-objdump.
+/// Reads bytes (`04 dd`, `[0x04,0xdd]`), little-endian words (`7E0CDD04`) and listings: those of llvm-mc,
+/// llvm-objdump, AMD's drivers, ACO, umr, `hexdump -C` and `xxd`.
 ///
 /// Without an `order`, the numbers must be all bytes or all words. Words need no leading zeros: `0xc0060100, 0x8`.
 pub fn parse(text: &str, order: Option<Order>) -> Result<Vec<u8>, Error> {
-    let mut bytes = Vec::new();
-    let is_bare = |line: &&str| listed_encoding(line).is_none() && !is_heading(line.trim());
-    let has_words = text.lines().filter(is_bare).flat_map(|line| tokens(without_comment(line))).any(is_surely_word);
-    for (index, line) in text.lines().enumerate() {
+    let lines: Vec<_> = text.lines().map(|text| (text, Line::of(text))).collect();
+    let is_listing = lines.iter().any(|line| matches!(line.1, Line::Encoding(_) | Line::Row(..)));
+    let is_bare = |&(text, line): &(&str, Line)| line == Line::Other && !(is_listing && listings::is_remark(text));
+    let has_words =
+        lines.iter().filter(|line| is_bare(line)).flat_map(|line| tokens(without_comment(line.0))).any(is_surely_word);
+    // The bytes of the last line that had some, and the address after the last row of a dump.
+    let (mut bytes, mut last, mut row_end, mut open_star, mut is_data) = (Vec::new(), 0..0, None, None, false);
+    for (index, &(text, line)) in lines.iter().enumerate() {
         let error = |part: &str, message| {
-            let before = &line[..part.as_ptr().addr() - line.as_ptr().addr()];
+            let before = &text[..part.as_ptr().addr() - text.as_ptr().addr()];
             Error { line: index + 1, column: before.chars().count() + 1, message, kind: ErrorKind::Malformed }
         };
-        if line.trim() == "..." {
-            return Err(error(line.trim(), "llvm-objdump left out zeros here: run it with -z".to_owned()));
-        }
-        let listed = listed_encoding(line);
-        let is_ordered_by_caller = listed.is_none() && order.is_none();
-        let (part, order) = match listed {
-            Some(part) => (part, None),
-            None if is_heading(line.trim()) => continue,
-            None => (without_comment(line), order),
+        let refuse = |message: &str| error(text.trim(), message.to_owned());
+        // A dump ends with its last address alone.
+        let end_of_dump =
+            u64::from_str_radix(text.trim(), 16).ok().filter(|_| row_end.is_some() && text.trim().len() >= 7);
+        let line = end_of_dump.map_or(line, |address| Line::Row(address, ""));
+        let (part, order) = match line {
+            _ if text.trim() == "..." => return Err(refuse("llvm-objdump left out zeros here: run it with -z")),
+            Line::Encoding(part) => (part, None),
+            Line::Row(address, part) => {
+                let gap = row_end.map_or(Some(0), |end| address.checked_sub(end));
+                let is_filled = |gap: &u64| *gap == 0 || open_star.is_some() && gap.is_multiple_of(last.len() as u64);
+                let gap =
+                    gap.filter(is_filled).ok_or_else(|| refuse("this address does not follow the row before it"))?;
+                repeat(&mut bytes, &last, gap).map_err(refuse)?;
+                open_star = None;
+                (part, Some(Order::Bytes))
+            }
+            Line::Repeats(times) if !last.is_empty() => {
+                repeat(&mut bytes, &last, times.saturating_mul(last.len() as u64)).map_err(refuse)?;
+                continue;
+            }
+            Line::SameRows if row_end.is_some() => {
+                open_star =
+                    Some(refuse("no address follows to say how often the row is repeated: run hexdump with -v"));
+                continue;
+            }
+            Line::Repeats(_) | Line::SameRows => return Err(refuse("there is no line before this one to repeat")),
+            Line::Other if is_bare(&(text, line)) && !is_data => (without_comment(text), order),
+            _ => {
+                is_data |= line == Line::StartOfData;
+                continue;
+            }
         };
+        let (start, is_ordered_by_caller) = (bytes.len(), line == Line::Other && order.is_none());
         for token in tokens(part) {
             let order = if has_words && is_ordered_by_caller { among_words(token) } else { Ok(order) };
             order.and_then(|order| read_token(token, order, &mut bytes)).map_err(|message| {
@@ -91,8 +126,21 @@ pub fn parse(text: &str, order: Option<Order>) -> Result<Vec<u8>, Error> {
                 Error { kind, ..error(token, message) }
             })?;
         }
+        if let Line::Row(address, _) = line {
+            row_end = Some(address.saturating_add((bytes.len() - start) as u64));
+        }
+        last = if bytes.len() > start { start..bytes.len() } else { last };
     }
-    Ok(bytes)
+    open_star.map_or(Ok(bytes), Err)
+}
+
+/// Appends `size` bytes, in copies of those that are at `last`.
+fn repeat(bytes: &mut Vec<u8>, last: &std::ops::Range<usize>, size: u64) -> Result<(), &'static str> {
+    if size > 0 && size.saturating_add(bytes.len() as u64) > LONGEST_REPEAT {
+        return Err("the repeated lines pass the limit of 256 MiB");
+    }
+    (0..size as usize / last.len().max(1)).for_each(|_| bytes.extend_from_within(last.clone()));
+    Ok(())
 }
 
 fn tokens(text: &str) -> impl Iterator<Item = &str> {
@@ -106,29 +154,6 @@ fn without_comment(line: &str) -> &str {
 
 fn is_hex(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
-/// The bytes of a line that also has the instruction's text.
-fn listed_encoding(line: &str) -> Option<&str> {
-    if let Some((_, rest)) = line.split_once("encoding:") {
-        return rest.split(']').next();
-    }
-    if let Some((address, rest)) = line.split_once("//").and_then(|(_, comment)| comment.split_once(':'))
-        && address.trim().len() >= 8
-        && is_hex(address.trim())
-    {
-        return rest.split(['<', ';']).next();
-    }
-    let (text, words) = line.split_once(';')?;
-    let is_instruction = text.contains('_') || text.trim_start().starts_with("exp");
-    (is_instruction && tokens(words).next().is_some() && tokens(words).all(|word| word.len() == 8 && is_hex(word)))
-        .then_some(words)
-}
-
-/// Lines that listings have between their instructions.
-fn is_heading(line: &str) -> bool {
-    let line = without_comment(line).trim_end();
-    line.ends_with(':') || line == ".text" || line.contains("file format elf")
 }
 
 /// The digits, and whether `0x` is before them.
@@ -208,6 +233,32 @@ mod tests {
             "v_x v6, v4 ; 7E0CDD04",
         ] {
             assert_eq!(parse(text, None), Ok(vec![0x04, 0xdd, 0x0c, 0x7e]), "{text}");
+        }
+    }
+
+    #[test]
+    fn listings_of_other_tools_give_their_code_and_nothing_else() {
+        for (text, nops) in [
+            ("shader main\n  asic(VI)\n  type(CS)\n  v_nop // 000000000000: 7E000000\nlabel_0001:\nend\n", 1),
+            ("BB0:\n\tv_nop ; 7e000000\n\t(then repeated 2 times)\n/* constant data */\n[000000] 3f800000", 3),
+            ("\t(invalid instruction) ; 7e000000\n v_nop ; 7E000000 [PC=0x8000, off=4, size=4]", 2),
+            ("PGM_MEM:\n pgm[6@0x8000 + 0x58c ] = 0x7e000000\t\tv_nop\n *  pgm[6@0x8000 + 0x590 ] = 0x7e000000\t;;", 2),
+            ("$ hexdump -C k.bin\n00000010  00 00 00 7e 00 00 00 7e  |;//~.|.~|\n00000018\n", 2),
+            ("00000000  00 00 00 7e 00 00 00 7e  |...~...~|\n*\n00000018  00 00 00 7e  |...~|\n0000001c", 7),
+            ("00000000: 0000 007e 0000 007e                      abcd ab~", 2),
+        ] {
+            assert_eq!(parse(text, None), Ok([0, 0, 0, 0x7e].repeat(nops)), "{text}");
+        }
+        let row = "00000000  00 00 00 7e  |...~|";
+        for (text, cause) in [
+            ("v_nop ; 7e000000\ns_endpgm", "'s_endpgm' is not"),
+            ("v_nop ; 7e000000\nBF81000O", "'BF81000O' is not"),
+            ("v_nop ; 7e000000\n(then repeated 9999999999999999999 times)", "limit"),
+            ("(then repeated 1 times)", "no line before"),
+            (&format!("{row}\n*"), "with -v"),
+            (&format!("{row}\n{row}"), "does not follow"),
+        ] {
+            assert!(parse(text, None).is_err_and(|error| error.message.contains(cause)), "{text}");
         }
     }
 
