@@ -179,3 +179,81 @@ kernel void either_space(global float *far, global const int *order, int count) 
     for (int at = 0; at < count; at++) sum += from[at] * from[at + LANE] + own[order[at + LANE] & 31];
     far[ITEM] = sum;
 }
+
+// Copies between memory and LDS, in the processor's own manner.
+#if defined __gfx1250__
+#define COPY(to, from) __builtin_amdgcn_global_load_async_to_lds_b32((global int *)(from), (local int *)(to) + LANE, 0, 0)
+#define COPIES_LEFT(count) __builtin_amdgcn_s_wait_asynccnt(count)
+#elif defined __gfx90a__ || defined __gfx942__ || defined __gfx950__
+#define COPY(to, from) __builtin_amdgcn_global_load_lds((global int *)(from), (to) + __builtin_amdgcn_readfirstlane(LANE), 4, 0, 0)
+#define COPIES_LEFT(count) __builtin_amdgcn_s_waitcnt(0xf70 | count)
+#endif
+
+#ifdef COPY
+kernel void copied_once(global int *values) {
+    local int tile[256];
+    COPY(tile, values + ITEM);
+    COPIES_LEFT(0);
+    meet();
+    values[ITEM] = tile[255 - LANE];
+}
+
+kernel void copied_for_one_wave(global int *values) {
+    local int tile[512];
+    COPY(tile, values + ITEM);
+    COPY(tile + 256, values + ITEM + 256);
+    COPIES_LEFT(0);
+    values[ITEM] = tile[LANE ^ 1] * tile[256 + (LANE ^ 2)];
+}
+
+kernel void copied_each_round(global int *values, global const int *weights, int rounds) {
+    local int tile[256];
+    int sum = 0;
+    _Pragma("nounroll") for (int round = 0; round < rounds; round++) {
+        COPY(tile, values + round * 256 + LANE);
+        COPIES_LEFT(0);
+        meet();
+        sum += tile[LANE] * tile[255 - LANE] * weights[round * 256 + ITEM];
+        meet();
+    }
+    values[ITEM] = sum;
+}
+
+kernel void copied_ahead(global int *values, int rounds) {
+    local int tiles[512];
+    int sum = 0;
+    COPY(tiles, values + LANE);
+    _Pragma("nounroll") for (int round = 0; round < rounds; round++) {
+        COPIES_LEFT(0);
+        meet();
+        COPY(tiles + (round + 1) % 2 * 256, values + (round + 1) * 256 + LANE);
+        sum = sum * 3 + tiles[round % 2 * 256 + 255 - LANE];
+    }
+    values[ITEM] = sum;
+}
+#endif
+
+#ifdef __gfx1250__
+kernel void copied_out(global int *values) {
+    local int tile[256];
+    UNROLL for (int round = 0; round < 3; round++) {
+        tile[255 - LANE] = LANE * round;
+        meet();
+        __builtin_amdgcn_global_store_async_from_lds_b32(values + round * 256 + ITEM, tile + LANE, 0, 0);
+        if (round < 2) COPIES_LEFT(0), meet();
+    }
+}
+
+kernel void tensor_tiles(global int *values, int4 first, int8 rest, int rounds) {
+    local int tile[256];
+    int sum = 0;
+    _Pragma("nounroll") for (int round = 0; round < rounds; round++) {
+        __builtin_amdgcn_tensor_load_to_lds_d2((int4)(first.x, (int)(ulong)tile, first.z + round * 1024, first.w), rest, 0);
+        __builtin_amdgcn_s_wait_tensorcnt(0);
+        meet();
+        sum = sum * 3 + tile[255 - LANE];
+        meet();
+    }
+    values[ITEM] = sum;
+}
+#endif

@@ -51,6 +51,8 @@ enum Task {
     /// Measure speed, memory and scaling, on generated input
     #[cfg(target_os = "linux")]
     Bench(bench::Arguments),
+    /// Delete every wait and nop from compiler output, have `fix` put them back, and run the result
+    Fixes(timing::fixes::Arguments),
     /// Derive the grade of each of the executor's operations from runs
     Grades(grades::Arguments),
     /// Compare the rules on waits and hazards with what llc inserts into random programs
@@ -71,6 +73,7 @@ fn main() -> ExitCode {
         Task::Sweep { target, one_in } => sweep::first_words(target, one_in.get()),
         #[cfg(target_os = "linux")]
         Task::Bench(arguments) => bench::run(arguments, &llvm_mc),
+        Task::Fixes(arguments) => timing::fixes::run(&arguments),
         Task::Grades(arguments) => grades::run(&arguments),
         Task::Vectors => vectors::write_all(llvm),
         Task::Hazards(arguments) => timing::confirm::run(&arguments),

@@ -1,4 +1,4 @@
-//! The two studies of waits and hazards, at a size that suits every run. Each fails when it misses its bound.
+//! The studies of waits and hazards, at a size that suits every run. Each fails when it misses its bound.
 
 use std::process::Command;
 
@@ -25,4 +25,11 @@ fn the_rules_agree_with_llc_on_other_programs() {
 fn deleted_waits_and_nops_are_found() {
     let out = study("mutations --targets gfx942,gfx1100,gfx1201 --one-in 4");
     assert!(out.starts_with("0 findings before any deletion"), "{out}");
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn fix_restores_what_a_compiler_had() {
+    let out = study("fixes --targets gfx803,gfx950,gfx1010,gfx1100/64,gfx1201,gfx1250");
+    assert_eq!(out.lines().count(), 13, "{out}");
 }

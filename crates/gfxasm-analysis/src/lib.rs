@@ -3,6 +3,7 @@
 pub mod check;
 pub mod diff;
 pub mod explain;
+pub mod fix;
 pub mod graph;
 pub mod info;
 mod landmarks;

@@ -73,6 +73,23 @@ pub struct SourceInstruction {
     pub uses_symbols: bool,
     /// The target with the wave size that held at this line.
     pub target: Target,
+    /// Its own statement, and then each call, repetition and `.include` that led to it, if the options ask for them.
+    #[doc(hidden)]
+    pub spots: Vec<Spot>,
+}
+
+/// Where a statement is written.
+#[doc(hidden)]
+#[derive(Clone, Debug)]
+pub struct Spot {
+    /// Its line in the source itself, counted from 0. `None` in an included file.
+    pub line: Option<usize>,
+    /// Whether [`Source::with_lines_added`] has added that line.
+    pub is_added: bool,
+    /// The labels and comments before it in its line, after macro expansion.
+    pub before: Vec<u8>,
+    /// Tells apart the times that its macro or file is read.
+    pub expansion: u64,
 }
 
 /// One `.amdhsa_kernel` block.

@@ -147,6 +147,9 @@ pub struct Options {
     pub listing: Option<Listing>,
     /// Whether to fill [`Assembly::instructions`](crate::Assembly::instructions).
     pub record_instructions: bool,
+    /// Whether each of those says where it is written.
+    #[doc(hidden)]
+    pub record_spots: bool,
 }
 
 impl Options {
@@ -175,6 +178,7 @@ impl Options {
             mark_stack: false,
             listing: None,
             record_instructions: false,
+            record_spots: false,
         }
     }
 

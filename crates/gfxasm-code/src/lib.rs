@@ -17,6 +17,6 @@ pub mod values;
 
 pub use excerpts::Excerpts;
 pub use finding::{Finding, Severity};
-pub use lines::{Line, Lines};
+pub use lines::{Line, Lines, section_starts};
 pub use program::{Content, Place, Program, Region, Relocated, Step};
 pub use references::{Form, Reference, References};

@@ -132,19 +132,10 @@ impl Lines {
     /// From an assembly that recorded its instructions, and the code object that was made of it.
     pub fn from_assembly(assembly: &Assembly, object: &CodeObject) -> Lines {
         let mut lines = Lines::default();
-        let Some(written) = &assembly.object else { return lines };
         let symbols: HashMap<_, _> = object.symbols().iter().map(|symbol| (symbol.name, symbol)).collect();
-        let named = |name: &[u8]| object.section_named(name).map(|section| (section.index, 0));
-        let mut starts: Vec<_> = written.sections.iter().map(|section| named(&section.name)).collect();
-        // The linker joins sections, and a symbol shows where each went.
-        for symbol in written.symbols.iter().filter(|symbol| !symbol.name.is_empty()) {
-            let now = symbols.get(&symbol.name[..]).and_then(|symbol| object.place(symbol));
-            if let (Home::Section(section), Some((home, offset))) = (symbol.home, now) {
-                starts[section] = Some((home.index, offset.wrapping_sub(symbol.value)));
-            }
-        }
+        let starts = section_starts(assembly, object);
         for instruction in &assembly.instructions {
-            let Some((section, start)) = starts[instruction.section] else { continue };
+            let Some((section, start)) = starts.get(instruction.section).copied().flatten() else { continue };
             let offset = start.wrapping_add(instruction.offset);
             let allowed = instruction.allowed.clone();
             let line = Line { file: instruction.file.clone(), number: instruction.line as u64, allowed };
@@ -198,6 +189,22 @@ impl Lines {
         let (start, line) = self.rows[..self.rows.partition_point(|row| row.0 <= place)].last()?;
         line.as_ref().filter(|_| start.0 == place.0)
     }
+}
+
+/// Where each section of an assembly starts in the code object that was made of it.
+pub fn section_starts(assembly: &Assembly, object: &CodeObject) -> Vec<Option<Place>> {
+    let Some(written) = &assembly.object else { return Vec::new() };
+    let symbols: HashMap<_, _> = object.symbols().iter().map(|symbol| (symbol.name, symbol)).collect();
+    let named = |name: &[u8]| object.section_named(name).map(|section| (section.index, 0));
+    let mut starts: Vec<_> = written.sections.iter().map(|section| named(&section.name)).collect();
+    // The linker joins sections, and a symbol shows where each went.
+    for symbol in written.symbols.iter().filter(|symbol| !symbol.name.is_empty()) {
+        let now = symbols.get(&symbol.name[..]).and_then(|symbol| object.place(symbol));
+        if let (Home::Section(section), Some((home, offset))) = (symbol.home, now) {
+            starts[section] = Some((home.index, offset.wrapping_sub(symbol.value)));
+        }
+    }
+    starts
 }
 
 type Slice<'d> = EndianSlice<'d, LittleEndian>;

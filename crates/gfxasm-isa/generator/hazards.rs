@@ -113,16 +113,22 @@ impl Table<'_> {
     /// The field of `Hazard` that an option sets, with its value.
     fn option(&mut self, line: &Line, option: &str) -> String {
         match option.split_once('=').unwrap_or_default() {
-            ("when", relation @ ("same_range" | "other_range" | "same_hwreg" | "other_operation")) => {
-                format!("relation: Relation::{}", camel_case(relation))
+            // The compiler checks these names.
+            ("when", relation) => format!("relation: Relation::{}", camel_case(relation)),
+            ("counts", what) => format!("counts: Counts::{}", camel_case(what)),
+            ("source", source) => format!("source: Source::{}", camel_case(source)),
+            (key @ ("ends" | "ends_twice" | "after_ends" | "via" | "rewrite_ends"), text) => {
+                format!("{key}: Some({})", self.class(line, text))
             }
-            ("counts", "valu") => "counts_valu: true".into(),
-            ("source", source @ ("guide" | "llvm")) => format!("source: Source::{}", camel_case(source)),
-            (key @ ("ends" | "ends_twice" | "after_ends"), text) => format!("{key}: Some({})", self.class(line, text)),
             (key @ ("use_ends" | "after"), text) => format!("{key}: Some({})", self.side(line, text)),
             ("within", count) => format!("within: Some({})", line.number(count)),
-            ("fix", fix @ ("vector_nops" | "vector_move" | "scalar_move")) => format!("fix: Fix::{}", camel_case(fix)),
-            ("fix", counter) => format!("fix: Fix::Wait({})", self.meanings.vocabulary.value(line, "counter", counter)),
+            ("fix", fix @ ("vector_nops" | "vector_move" | "scalar_move" | "vcc_move" | "other_registers")) => {
+                format!("fix: Fix::{}", camel_case(fix))
+            }
+            ("fix", counters) => {
+                let values = counters.split(',').map(|name| self.meanings.vocabulary.value(line, "counter", name));
+                format!("fix: Fix::Wait(&[{}])", values.collect::<Vec<_>>().join(", "))
+            }
             _ => line.fail(format!("`{option}` is no option")),
         }
     }

@@ -38,10 +38,10 @@ pub mod role {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Kind {
     form: u16,
-    properties: u32,
+    properties: u64,
 }
 
-const _: () = assert!(Property::ALL.len() <= u32::BITS as usize);
+const _: () = assert!(Property::ALL.len() <= u64::BITS as usize);
 
 impl Kind {
     /// With no property yet. Some depend on the code around the instruction, so the caller finds them.
@@ -50,13 +50,20 @@ impl Kind {
         Kind { form: instruction.form, properties: 0 }
     }
 
+    /// The number of its form, which is small enough to index a table.
+    #[inline]
+    pub fn form(self) -> usize {
+        self.form.into()
+    }
+
     /// Adds the property if it holds.
     #[inline]
     pub fn set(&mut self, property: Property, holds: bool) {
-        self.properties |= u32::from(holds) << property as u8;
+        self.properties |= u64::from(holds) << property as u8;
     }
 
-    fn has(self, property: Property) -> bool {
+    /// Whether it has the property.
+    pub fn has(self, property: Property) -> bool {
         self.properties >> property as u8 & 1 != 0
     }
 }
@@ -94,6 +101,23 @@ pub enum Relation {
     SameHwreg,
     /// They are different instructions.
     OtherOperation,
+    /// They are one and the same instruction.
+    SameInstruction,
+    /// The second has a field that waits for vector instructions, and that lets the first stay unfinished.
+    WaitsTooLittle,
+    /// The second also reads a register that was written just after the `via` instruction, and not long ago.
+    SplitSources,
+}
+
+/// What counts towards a distance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Counts {
+    /// Each instruction, and the cycles of `s_nop`.
+    WaitStates,
+    /// Vector instructions.
+    Valu,
+    /// Arithmetic instructions that write a scalar register.
+    SgprWrites,
 }
 
 /// How far apart the two instructions must be.
@@ -110,6 +134,8 @@ pub enum Distance {
 /// Who asks for the distance, from the least certain up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
+    /// Users who saw wrong results on a GPU, though neither AMD's guide nor LLVM asks for it.
+    Reports,
     /// AMD's guide, though LLVM inserts nothing.
     Guide,
     /// LLVM, though the guide's table asks for nothing.
@@ -129,8 +155,12 @@ pub enum Fix {
     VectorMove,
     /// A scalar move that changes nothing.
     ScalarMove,
-    /// A wait until the counter is 0.
-    Wait(Counter),
+    /// A copy of VCC to itself.
+    VccMove,
+    /// A wait until these counters are 0.
+    Wait(&'static [Counter]),
+    /// Nothing that is inserted helps: the result needs registers of its own.
+    OtherRegisters,
 }
 
 /// One row of the table.
@@ -149,8 +179,12 @@ pub struct Hazard {
     pub distance: Distance,
     /// What else must hold between them.
     pub relation: Relation,
-    /// Only vector instructions count towards the distance.
-    pub counts_valu: bool,
+    /// What counts towards the distance.
+    pub counts: Counts,
+    /// It is a hazard only once one of these stands between the two.
+    pub via: Option<Class>,
+    /// These end it by writing all its registers again.
+    pub rewrite_ends: Option<Class>,
     /// One of these ends it.
     pub ends: Option<Class>,
     /// Two of these end it.
@@ -193,7 +227,9 @@ impl Hazard {
             files,
             distance,
             relation: Relation::Always,
-            counts_valu: false,
+            counts: Counts::WaitStates,
+            via: None,
+            rewrite_ends: None,
             ends: None,
             ends_twice: None,
             use_ends: None,

@@ -25,6 +25,18 @@ pub fn decode_to_string(bytes: &[u8]) -> String {
     String::from_utf8_lossy(&decode(bytes)).into_owned()
 }
 
+/// Text from [`decode`], saved as `original` was: with its byte order mark, and in UTF-16 if that was.
+pub fn encode_as(original: &[u8], text: &[u8]) -> Vec<u8> {
+    let Some((encoding, length)) = encoding_rs::Encoding::for_bom(original) else { return text.to_vec() };
+    let order = if encoding == encoding_rs::UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes };
+    let mut bytes = original[..length].to_vec();
+    match encoding == encoding_rs::UTF_8 {
+        true => bytes.extend(text),
+        false => bytes.extend(String::from_utf8_lossy(text).encode_utf16().flat_map(order)),
+    }
+    bytes
+}
+
 /// Whether a file is text, and so not a code object or a container. Text has no zero near its start.
 pub fn is_text(bytes: &[u8]) -> bool {
     let mut start = Vec::new();
@@ -66,6 +78,7 @@ mod tests {
             for saved in [marked.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
                 assert!(matches!(decode(&saved), Cow::Owned(decoded) if decoded == text.as_bytes()));
                 assert!(is_text(&saved));
+                assert_eq!(encode_as(&saved, text.as_bytes()), saved);
             }
         }
     }

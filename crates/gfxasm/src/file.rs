@@ -9,10 +9,10 @@ use gfxasm_asm::{Diagnostic, Options, Source};
 use gfxasm_code::{Lines, Program};
 use gfxasm_exec as exec;
 use gfxasm_isa::Target;
+use gfxasm_object::CodeObject;
 use gfxasm_object::container::{self, Choice, Lack, Search};
-use gfxasm_object::link::{LinkOptions, link};
+use gfxasm_object::link::link_alone;
 use gfxasm_object::metadata::Value;
-use gfxasm_object::{CodeObject, write};
 use gfxasm_support::{Pattern, file, input};
 
 use crate::Error;
@@ -78,7 +78,7 @@ impl File {
         let laid_out = assembly.write_with_layout();
         let warnings = take_warnings(&mut assembly)?;
         let Some(object) = &assembly.object else { return Err(Error::Source(warnings)) };
-        let bytes = laid_out.unwrap_or_else(|| linked_alone(object));
+        let bytes = laid_out.unwrap_or_else(|| link_alone(object));
         let made = CodeObject::parse(&bytes).ok().filter(|_| options.record_instructions);
         Ok(File { lines: made.map(|made| Lines::from_assembly(&assembly, &made)), bytes: bytes.into(), warnings })
     }
@@ -109,11 +109,6 @@ impl File {
             Some(object.map_err(Error::from))
         })
     }
-}
-
-/// The code object that one source gives, or its relocatable object if it needs others to link.
-pub(crate) fn linked_alone(object: &write::Object) -> Vec<u8> {
-    link(std::slice::from_ref(object), &LinkOptions::strict()).0.unwrap_or_else(|| object.to_bytes())
 }
 
 impl Object {

@@ -6,6 +6,7 @@
 //! | Read what an instruction means, and change one part | [`Codec::view`] |
 //! | Build an instruction from values | [`Builder`] |
 //! | Assemble and disassemble | [`assemble()`], [`build`], [`disassemble`] |
+//! | Give source the waits and nops that it lacks | [`fix()`] |
 //! | Test an encoder | [`compare()`] |
 //! | Open a code object or a container, and check it | [`File`] |
 //! | Run a kernel, or a few instructions | [`exec::Launch`], [`exec::Evaluation`] |
@@ -35,6 +36,7 @@ mod assemble;
 mod compare;
 mod error;
 mod file;
+mod fix;
 
 /// What [`Object::check`], [`Object::info`] and [`Object::program`] give.
 pub mod analysis {
@@ -44,6 +46,11 @@ pub mod analysis {
     pub mod check {
         pub use gfxasm_analysis::check::{Report, Unchecked};
         pub use gfxasm_code::finding::{Finding, Fix, Other, Severity, Source};
+    }
+
+    /// What [`fix`](crate::fix()) gives.
+    pub mod fix {
+        pub use gfxasm_analysis::fix::{Fixed, Insertion, Refusal};
     }
 
     /// What `gfxasm info` shows.
@@ -122,6 +129,7 @@ pub use assemble::{Built, Emit, assemble, build, disassemble};
 pub use compare::{Mismatch, compare};
 pub use error::Error;
 pub use file::{File, Object};
+pub use fix::fix;
 pub use isa::{Builder, Codec, Instruction, Operand, OperandValue, Target, Wave};
 
 #[cfg(feature = "cli")]

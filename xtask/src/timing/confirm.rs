@@ -8,6 +8,7 @@ use std::path::Path;
 use std::process::Command;
 
 use fastrand::Rng;
+use gfxasm_code::finding::{Finding, Source};
 use gfxasm_isa::{Feature, Setting, Target, Wave};
 
 use super::listing::{self, Function, mnemonic};
@@ -16,6 +17,9 @@ use crate::Outcome;
 
 const TABLE: &str = include_str!("../../../crates/gfxasm-isa/tables/hazards.tbl");
 const VECTORS: &str = "crates/gfxasm-analysis/tests/in_flight/llc.cases";
+
+/// What marks the rows that llc inserts nothing for.
+const UNPADDED: [&str; 3] = ["source=guide", "source=reports", "mad-overlap"];
 
 const TARGETS: &str = "gfx600 gfx700 gfx803 gfx900 gfx906:xnack- gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1030 gfx1100 \
                        gfx1100/64 gfx1150 gfx1201 gfx1250";
@@ -84,7 +88,9 @@ pub fn run(arguments: &Arguments) -> Outcome {
         std::fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(VECTORS), vectors)?;
     }
     if arguments.targets.is_empty() {
-        let rows = TABLE.lines().filter(|row| row.starts_with(char::is_alphabetic) && !row.contains("source=guide"));
+        let rows = TABLE
+            .lines()
+            .filter(|row| row.starts_with(char::is_alphabetic) && !UNPADDED.iter().any(|it| row.contains(it)));
         let names: BTreeSet<_> = rows.map(mnemonic).filter(|&name| !["define", "unchecked"].contains(&name)).collect();
         let missing: Vec<_> = names.iter().filter(|&&name| !confirmed.contains(name)).collect();
         println!("{} of {} hazards confirmed", names.len() - missing.len(), names.len());
@@ -106,7 +112,8 @@ fn compare(arguments: &Arguments, target: Target, rule: &str, first_pass: &str, 
     );
     let findings = |function: &Function| -> Outcome<Vec<String>> {
         let found = function.check(target)?.into_iter().filter(|found| found.rule == rule);
-        Ok(found.map(|found| found.message).filter(|message| !message.contains("by AMD's guide alone")).collect())
+        let is_unpadded = |found: &Finding| matches!(found.source, Some(Source::Guide | Source::Reports));
+        Ok(found.filter(|found| !is_unpadded(found)).map(|found| found.message).collect())
     };
     for function in listing::functions(&output_of(&mut llc, &module)?) {
         // Random registers can break a rule of the assembler's, such as that on a sum that overlaps the result.
@@ -147,7 +154,7 @@ fn was_inserted(line: &str, rule: &str) -> bool {
         "s_nop" | "v_nop" | "s_waitcnt_depctr" | "s_wait_alu" | "s_waitcnt_vscnt" => rule == "hazard",
         "lds_direct_load" | "ds_direct_load" => rule == "hazard" && !line.contains("vdst:15"),
         name if name.starts_with("s_wait") => rule == "missing-wait",
-        _ => rule == "hazard" && (copies_itself || line == "s_mov_b32 null, 0"),
+        _ => rule == "hazard" && (copies_itself || ["s_mov_b32 null, 0", "s_mov_b64 vcc, vcc"].contains(&line)),
     }
 }
 

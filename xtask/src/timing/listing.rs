@@ -11,6 +11,7 @@ use crate::Outcome;
 #[derive(Clone)]
 pub struct Function {
     pub name: String,
+    pub is_kernel: bool,
     /// Labels and instructions, without comments.
     pub lines: Vec<String>,
 }
@@ -30,7 +31,9 @@ pub fn functions(source: &str) -> Vec<Function> {
         if let Some(name) = line.strip_prefix(".type").and_then(|rest| rest.trim().strip_suffix(",@function")) {
             declared = Some(name);
         } else if line.strip_suffix(':').is_some_and(|label| Some(label) == declared) {
-            current = declared.take().map(|name| Function { name: name.into(), lines: Vec::new() });
+            current = declared.take().map(|name| Function { name: name.into(), is_kernel: false, lines: Vec::new() });
+        } else if let Some(function) = current.as_mut().filter(|_| line.starts_with(".amdhsa_kernel")) {
+            function.is_kernel = true;
         } else if line.starts_with(".Lfunc_end") {
             functions.extend(current.take());
         } else if let Some(function) = &mut current
@@ -53,7 +56,10 @@ impl Function {
     /// What the rules `missing-wait` and `hazard` find in it.
     pub fn check(&self, target: Target) -> Outcome<Vec<Finding>> {
         let (name, body) = (&self.name, self.lines.join("\n"));
-        let source = format!(".type {name},@function\n{name}:\n{body}\n.size {name}, .-{name}\n");
+        let source = match self.is_kernel {
+            true => format!(".kernel {name}\n{body}\n.end_kernel\n"),
+            false => format!(".type {name},@function\n{name}:\n{body}\n.size {name}, .-{name}\n"),
+        };
         let mut options = Options::strict(Some(target));
         options.wave = Some(target.wave());
         let assembly = gfxasm_asm::assemble(&Source::new(name, source.into_bytes()), &options);

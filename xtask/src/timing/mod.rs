@@ -1,14 +1,16 @@
 //! Measures the rules `missing-wait` and `hazard` against LLVM's compilers.
 
 pub mod confirm;
+pub mod fixes;
 mod listing;
 pub mod mutations;
 mod programs;
 
 use std::io::{Seek, Write};
+use std::path::Path;
 use std::process::Command;
 
-use gfxasm_isa::{Target, Wave};
+use gfxasm_isa::{Feature, Target, Wave};
 
 use crate::Outcome;
 
@@ -18,6 +20,14 @@ fn parse_target(text: &str) -> Outcome<Target> {
         Some(id) => Target::parse(id)?.with_wave(Wave::W64)?,
         None => Target::parse(text)?,
     })
+}
+
+/// The assembly that clang makes of some source.
+fn compile(clang: &Path, target: Target, flags: &[&str], source: &str) -> Outcome<String> {
+    let mut clang = Command::new(clang);
+    clang.args(flags).args(["--target=amdgcn-amd-amdhsa", "-nogpulib", "-w", "-S", "-o-", "-"]);
+    clang.args((target.wave() == Wave::W64 && target.processor().has(Feature::Gfx10)).then_some("-mwavefrontsize64"));
+    output_of(clang.arg(format!("-mcpu={target}")), source)
 }
 
 fn output_of(command: &mut Command, input: &str) -> Outcome<String> {

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::process::Command;
 
 use gfxasm_code::Finding;
-use gfxasm_isa::Target;
+use gfxasm_isa::{Processor, Target};
 
 use super::listing::{self, Function, is_label, mnemonic};
-use super::{output_of, parse_target};
+use super::{compile, parse_target};
 use crate::Outcome;
 
 const KERNELS: &str = include_str!("../../data/kernels.cl");
@@ -18,7 +17,7 @@ pub struct Arguments {
     /// More output of clang or llc, each with its .amdgcn_target
     sources: Vec<PathBuf>,
     /// What to compile the project's kernels for
-    #[arg(long, value_delimiter = ',', default_value = "gfx90a,gfx942,gfx1030,gfx1100,gfx1201")]
+    #[arg(long, value_delimiter = ',', default_value = "gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1201,gfx1250")]
     targets: Vec<String>,
     /// Delete only one in so many, for large sources
     #[arg(long, value_name = "N", default_value = "1")]
@@ -32,7 +31,12 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 enum Kind {
+    /// Counter waits that are neither of the next two.
     Waits,
+    /// Those just before a barrier.
+    Barriers,
+    /// Those for the counter of the function's copies to or from LDS.
+    Copies,
     Nops,
     /// `s_waitcnt_depctr` and `s_wait_alu`.
     Dependencies,
@@ -54,20 +58,11 @@ impl Tally {
 pub fn run(arguments: &Arguments) -> Outcome {
     let mut sources = Vec::new();
     for target in &arguments.targets {
-        let mut clang = Command::new(&arguments.clang);
-        clang.args([
-            "-x",
-            "cl",
-            "-cl-std=CL2.0",
-            "--target=amdgcn-amd-amdhsa",
-            "-nogpulib",
-            "-w",
-            "-O3",
-            "-S",
-            "-o-",
-            "-",
-        ]);
-        sources.push((format!("kernels.cl for {target}"), output_of(clang.arg(format!("-mcpu={target}")), KERNELS)?));
+        let flags = ["-x", "cl", "-cl-std=CL2.0", "-O3"];
+        sources.push((
+            format!("kernels.cl for {target}"),
+            compile(&arguments.clang, parse_target(target)?, &flags, KERNELS)?,
+        ));
     }
     for path in &arguments.sources {
         let text = std::fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()))?;
@@ -83,15 +78,16 @@ pub fn run(arguments: &Arguments) -> Outcome {
             before.iter().for_each(|found| println!("{name}, unchanged {}: {}", function.name, found.message));
             unchanged_findings += before.len();
             for (index, kind) in function.lines.iter().enumerate().filter_map(|(at, line)| Some((at, kind_of(line)?))) {
+                let kind = if kind == Kind::Waits { kind_of_wait(&function.lines, index) } else { kind };
                 let tally = tallies.entry((kind, target.processor())).or_default();
                 if random.u32(..arguments.one_in.get()) != 0 {
                     continue;
                 }
-                if guards_no_register(&function.lines, index, kind) {
+                if is_left_out(&function.lines, index, kind) {
                     tally.left_out += 1;
                     continue;
                 }
-                let rule = if kind == Kind::Waits { "missing-wait" } else { "hazard" };
+                let rule = if kind < Kind::Nops { "missing-wait" } else { "hazard" };
                 let count = |findings: &[Finding]| findings.iter().filter(|found| found.rule == rule).count();
                 if count(&check(&function.with(index, None))?) > count(&before) {
                     tally.found += 1;
@@ -110,19 +106,27 @@ pub fn run(arguments: &Arguments) -> Outcome {
         let stride = tally.missed.len().div_ceil(arguments.show.max(1)).max(1);
         tally.missed.iter().step_by(stride).take(arguments.show).for_each(|near| println!("    {near}"));
     }
-    judge(&tallies.iter().map(|(&(kind, _), tally)| (kind, tally.found, tally.deleted())).collect::<Vec<_>>())
+    judge(&tallies)
 }
 
-/// At least 95% must be found: of waits on each processor, and of nops over all.
-fn judge(counts: &[(Kind, usize, usize)]) -> Outcome {
-    let of = |wanted| counts.iter().filter(move |&&(kind, ..)| kind == wanted).map(|&(_, found, all)| (found, all));
-    let nops = of(Kind::Nops).fold((0, 0), |sum, (found, all)| (sum.0 + found, sum.1 + all));
-    println!("nops over all: {} of {} found", nops.0, nops.1);
-    if of(Kind::Waits).all(|(_, all)| all == 0) {
+/// At least 95% must be found: of counter waits on each processor, and of nops over all.
+fn judge(tallies: &BTreeMap<(Kind, Processor), Tally>) -> Outcome {
+    let mut sums = BTreeMap::<_, (usize, usize)>::new();
+    for (&(kind, processor), tally) in tallies.iter().filter(|it| it.0.0 <= Kind::Nops) {
+        let sum = sums.entry((kind < Kind::Nops).then_some(processor)).or_default();
+        *sum = (sum.0 + tally.found, sum.1 + tally.deleted());
+    }
+    for (processor, (found, all)) in &sums {
+        println!("{}: {found} of {all} found", processor.map_or("nops over all".into(), |it| format!("waits on {it}")));
+    }
+    if sums.iter().all(|(processor, sum)| processor.is_none() || sum.1 == 0) {
         return Err("the sources hold no wait to delete".into());
     }
-    let is_enough = of(Kind::Waits).chain([nops]).all(|(found, all)| 100 * found >= 95 * all);
-    if is_enough { Ok(()) } else { Err("fewer than 95% were found".into()) }
+    if sums.values().all(|(found, all)| 100 * found >= 95 * all) {
+        Ok(())
+    } else {
+        Err("fewer than 95% were found".into())
+    }
 }
 
 fn target_of(source: &str) -> Outcome<Target> {
@@ -140,11 +144,22 @@ fn kind_of(line: &str) -> Option<Kind> {
     }
 }
 
+fn is_work(line: &&String) -> bool {
+    !is_label(line) && kind_of(line).is_none() && !["s_delay_alu", "s_clause"].contains(&mnemonic(line))
+}
+
+fn kind_of_wait(lines: &[String], index: usize) -> Kind {
+    let loads_into_lds = lines.iter().any(|line| line.ends_with(" lds") || line.contains("_load_lds_"));
+    let names = |counter| lines[index].contains(counter);
+    match lines[index..].iter().find(is_work) {
+        _ if names("asynccnt") || names("tensorcnt") || loads_into_lds && names("vmcnt") => Kind::Copies,
+        Some(next) if next.starts_with("s_barrier") => Kind::Barriers,
+        _ => Kind::Waits,
+    }
+}
+
 /// Judges by the instructions before and after the line alone.
-fn guards_no_register(lines: &[String], index: usize, kind: Kind) -> bool {
-    let is_work = |line: &&String| {
-        !is_label(line) && kind_of(line).is_none() && !["s_delay_alu", "s_clause"].contains(&mnemonic(line))
-    };
+fn is_left_out(lines: &[String], index: usize, kind: Kind) -> bool {
     let (previous, next) = (lines[..index].iter().rfind(is_work), lines[index..].iter().find(is_work));
     // At a function's entry, or padding after its end.
     let (Some(previous), Some(next)) = (previous, next) else { return true };
@@ -153,9 +168,9 @@ fn guards_no_register(lines: &[String], index: usize, kind: Kind) -> bool {
     match kind {
         Kind::Nops => false,
         Kind::Dependencies => leaves,
-        Kind::Waits => {
+        Kind::Waits | Kind::Barriers | Kind::Copies => {
             let counts_stores = ["s_waitcnt_vscnt", "s_wait_storecnt"].contains(&mnemonic(&lines[index]));
-            leaves || counts_stores || next.starts_with("s_barrier") || is_fence(previous) || is_fence(next)
+            leaves || counts_stores || is_fence(previous) || is_fence(next)
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use fastrand::Rng;
-use gfxasm_isa::{Processor, Target, Wave};
+use gfxasm_isa::{Feature, Processor, Target, Wave};
 
 const INSTRUCTIONS: &str = include_str!("../../data/instructions.mir");
 
@@ -38,7 +38,11 @@ pub fn module(target: Target, count: usize, random: &mut Rng) -> String {
             }
             if block + 1 < blocks {
                 // Not to the next block, which is where it goes anyway.
-                _ = writeln!(text, "    S_CBRANCH_SCC1 %bb.{}, implicit $scc", if block == 0 { 2 } else { 1 });
+                // With the same flag, the second branch would follow from the first.
+                text += if block == 0 { "" } else { "    S_CMP_EQ_U32 $sgpr90, 0, implicit-def $scc\n" };
+                let asks_vcc = block == 0 && !target.processor().has(Feature::Gfx10) && random.bool();
+                let (test, flag) = if asks_vcc { ("VCCZ", "vcc") } else { ("SCC1", "scc") };
+                _ = writeln!(text, "    S_CBRANCH_{test} %bb.{}, implicit ${flag}", if block == 0 { 2 } else { 1 });
             }
         }
         text += "    S_ENDPGM 0\n";

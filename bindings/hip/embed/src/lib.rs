@@ -24,10 +24,11 @@ pub fn library(_: TokenStream) -> TokenStream {
 fn shared_library() -> Option<PathBuf> {
     let words = env::args_os().filter_map(|word| word.into_string().ok());
     // A long command line is passed in a file, with an argument on each line.
-    let mut words = words.flat_map(|word| match word.strip_prefix('@').and_then(|file| fs::read_to_string(file).ok()) {
-        Some(text) => text.lines().map(String::from).collect(),
-        None => vec![word],
-    });
+    let mut words =
+        words.flat_map(|word| match word.strip_prefix('@').and_then(|file| fs::read_to_string(file).ok()) {
+            Some(text) => text.lines().map(String::from).collect(),
+            None => vec![word],
+        });
     let stem = words.find_map(|word| Some(word.strip_prefix("amdhip64=")?.strip_suffix(".rlib")?.to_owned()))?;
     fs::canonicalize(stem + ".so").ok()
 }

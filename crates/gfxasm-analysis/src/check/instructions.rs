@@ -1,11 +1,14 @@
 //! Instructions that the processor forbids, and those that hide their registers.
 
+use gfxasm_code::Severity;
 use gfxasm_code::flow::{Flow, HighBits};
-use gfxasm_isa::{DecodeError, Feature, Unit};
+use gfxasm_isa::{DecodeError, Feature, Rule, Unit};
 
 use super::Notes;
 
 const RULE: &str = "illegal-instruction";
+/// Kernels that ship break these rules, and run.
+const RUN_ANYWAY: [Rule; 1] = [Rule::PackedScalar];
 
 pub(super) fn check(flow: &Flow, notes: &mut Notes) {
     let (codec, mut text) = (flow.region.codec, Vec::new());
@@ -43,11 +46,9 @@ pub(super) fn check(flow: &Flow, notes: &mut Notes) {
                 Ok(instruction) => {
                     if let Some(fault) = codec.fault(instruction, &mut text) {
                         let hint = fault.hint().map_or(String::new(), |hint| format!("; {hint}"));
-                        notes.error(
-                            RULE,
-                            here,
-                            format_args!("{processor} forbids `{}`: {fault}{hint}", flow.text(index)),
-                        );
+                        let message = format!("{processor} forbids `{}`: {fault}{hint}", flow.text(index));
+                        let runs = RUN_ANYWAY.iter().any(|rule| Some(rule.name()) == fault.rule());
+                        notes.add(if runs { Severity::Warning } else { Severity::Error }, RULE, here, message);
                     }
                     if instruction.indexes_registers() {
                         notes.not_checked("register-count", here, "registers that an index picks at run time");

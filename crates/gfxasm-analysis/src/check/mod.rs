@@ -7,6 +7,7 @@ mod header;
 mod in_flight;
 mod instructions;
 mod metadata;
+mod needs;
 mod registers;
 mod report;
 mod rules;
@@ -20,6 +21,8 @@ use gfxasm_isa::Target;
 use gfxasm_support::parallel;
 
 use crate::listing::Filter;
+pub(crate) use in_flight::{Mend, Need};
+pub(crate) use needs::Stage;
 use report::Notes;
 pub use report::{Report, Unchecked};
 pub use rules::{RULES, names};

@@ -33,7 +33,9 @@ fn what_llc_inserts_is_enough_and_one_step_less_is_not() {
                 |line: &'static str| line.split_once(" =>").map_or(line, |(old, new)| if weakened { new } else { old });
             let findings = report(target, &program.split("; ").map(choose).collect::<Vec<_>>()).findings;
             let own = findings.into_iter().filter(|finding| (finding.rule == "missing-wait") == is_wait);
-            own.map(|finding| finding.message).filter(|message| !message.contains("guide alone")).collect()
+            own.map(|finding| finding.message)
+                .filter(|message| !message.contains("guide alone") && !message.contains("GPUs alone"))
+                .collect()
         };
         assert_eq!(messages(false), [""; 0], "{target} | {program}");
         let found = messages(true);

@@ -12,29 +12,37 @@ enum Step {
     Store,
     Read(u8),
     Wait(usize),
-    Branch(usize),
+    /// Goes there if the scalar register with this number is 0, or if it is not.
+    Branch(usize, u8, bool),
+    /// Gives that scalar register any value.
+    Change(u8),
 }
 
 /// Runs every path with a real queue, and says whether any reads a register that is still in it.
 fn reads_too_early(steps: &[Step]) -> bool {
-    let (mut pending, mut seen) = (vec![(0, Vec::<Option<u8>>::new())], HashSet::new());
-    while let Some((at, mut queue)) = pending.pop() {
-        if at == steps.len() || !seen.insert((at, queue.clone())) {
+    // With each place, a bit for each scalar register that is 0.
+    let (mut pending, mut seen): (Vec<_>, _) =
+        ((0..4).map(|zeros| (0, zeros, Vec::<Option<u8>>::new())).collect(), HashSet::new());
+    while let Some((at, zeros, mut queue)) = pending.pop() {
+        if at == steps.len() || !seen.insert((at, zeros, queue.clone())) {
             continue;
         }
+        let mut next = at + 1;
         match steps[at] {
             Step::Load(register) => queue.push(Some(register)),
             Step::Store => queue.push(None),
             Step::Read(register) if queue.contains(&Some(register)) => return true,
             Step::Read(_) => {}
             Step::Wait(count) => drop(queue.drain(..queue.len().saturating_sub(count))),
-            Step::Branch(to) => pending.push((to, queue.clone())),
+            Step::Branch(to, register, if_zero) if (zeros >> register & 1 == 1) == if_zero => next = to,
+            Step::Branch(..) => {}
+            Step::Change(register) => pending.push((next, zeros ^ 1u8 << register, queue.clone())),
         }
         // No wait here leaves more than three, so among older entries neither the order nor a repeat matters.
         let newest = queue.split_off(queue.len().saturating_sub(3));
         queue.sort_unstable();
         queue.dedup();
-        pending.push((at + 1, [queue, newest].concat()));
+        pending.push((next, zeros, [queue, newest].concat()));
     }
     false
 }
@@ -43,12 +51,13 @@ fn reads_too_early(steps: &[Step]) -> bool {
 fn waits_agree_with_running_every_path() {
     let (mut random, mut faulty) = (Rng::with_seed(1), 0);
     for _ in 0..1000 {
-        let step = |_| match random.u8(..8) {
+        let step = |_| match random.u8(..10) {
             0 | 1 => Step::Load(random.u8(1..4)),
             2 => Step::Store,
             3 => Step::Read(random.u8(1..4)),
             4 | 5 => Step::Wait(random.usize(..3)),
-            _ => Step::Branch(random.usize(..12)),
+            6 => Step::Change(random.u8(..2)),
+            _ => Step::Branch(random.usize(..12), random.u8(..2), random.bool()),
         };
         let steps: Vec<_> = (0..12).map(step).collect();
         let text = |(at, step): (usize, &Step)| match step {
@@ -56,14 +65,27 @@ fn waits_agree_with_running_every_path() {
             Step::Store => format!("l{at}: global_store_dword v0, v0, s[0:1]"),
             Step::Read(register) => format!("l{at}: v_mov_b32 v9, v{register}"),
             Step::Wait(count) => format!("l{at}: s_waitcnt vmcnt({count})"),
-            Step::Branch(to) => format!("l{at}: s_cbranch_scc1 l{to}"),
+            Step::Change(register) => format!("l{at}: s_mov_b32 s1{register}, s9"),
+            Step::Branch(to, register, if_zero) => {
+                let (condition, flag) = if at % 2 == 0 { ("eq", *if_zero) } else { ("lg", !if_zero) };
+                format!("l{at}: s_cmp_{condition}_u32 s1{register}, 0\ns_cbranch_scc{} l{to}", u8::from(flag))
+            }
         };
         let lines: Vec<_> = steps.iter().enumerate().map(text).collect();
         let is_faulty = reads_too_early(&steps);
-        assert_eq!(!report("gfx900:xnack-", &lines).findings.is_empty(), is_faulty, "{lines:#?}");
+        // A test that only one branch makes is taken to go either way each time.
+        let askers = |wanted| {
+            steps
+                .iter()
+                .enumerate()
+                .filter(|(at, it)| matches!(it, Step::Branch(to, own, _) if *own == wanted && *to != at + 1))
+                .count()
+        };
+        let is_found = !report("gfx900:xnack-", &lines).findings.is_empty();
+        assert!(is_found == is_faulty || is_found && (askers(0) == 1 || askers(1) == 1), "{lines:#?}");
         faulty += usize::from(is_faulty);
     }
-    assert!((200..800).contains(&faulty), "{faulty}");
+    assert!((100..800).contains(&faulty), "{faulty}");
 }
 
 #[test]

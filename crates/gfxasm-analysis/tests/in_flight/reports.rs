@@ -43,13 +43,50 @@ fn no_finding_is_left_out_and_each_has_its_facts() {
 }
 
 #[test]
+fn findings_on_lds_clauses_and_one_instruction_say_what_is_wrong() {
+    for (target, program, expected) in [
+        (
+            "gfx942",
+            "ds_write_b32 v0, v1; s_barrier; ds_read_b32 v1, v2",
+            "`s_barrier` lets other waves read LDS that is still being written by `ds_write_b32 v0, v1` at 0x0",
+        ),
+        (
+            "gfx942",
+            "ds_read_b32 v1, v0; s_barrier; ds_write_b32 v2, v2",
+            "`s_barrier` lets other waves overwrite LDS that is still being read by",
+        ),
+        (
+            "gfx942",
+            "global_load_lds_dword v0, s[0:1]; ds_read_b32 v1, v2",
+            "`ds_read_b32 v1, v2` may read LDS that is still being written by",
+        ),
+        (
+            "gfx1100",
+            "ds_load_b32 v1, v0; s_clause 1; global_load_b32 v2, v0, s[0:1]; global_load_b32 v3, v1, s[0:1]",
+            "`s_clause 0x1` starts a clause in which `global_load_b32 v3, v1, s[0:1]` reads v1",
+        ),
+        (
+            "gfx1100",
+            "v_mad_u64_u32 v[2:3], null, v4, v3, 0",
+            "reads v3, which it also writes (mad-overlap); give the result other registers",
+        ),
+        ("gfx1103", "v_mad_i64_i32 v[2:3], null, v2, v4, 0", "(mad-overlap)"),
+    ] {
+        let findings = report(target, &program.split("; ").collect::<Vec<_>>()).findings;
+        assert!(findings.len() == 1 && findings[0].message.contains(expected), "{program}\n{findings:?}");
+    }
+}
+
+#[test]
 fn blind_spots_are_listed() {
     for (target, line, reason) in [
         ("gfx942", "s_setpc_b64 s[4:5]; s_endpgm", "in flight across a"),
         ("gfx942", "s_swappc_b64 s[30:31], s[4:5]", "missing-wait: what is in flight across a call"),
         ("gfx942", "s_movrels_b32 s0, s1", "hazard: registers that an index picks"),
         ("gfx942", ".long 0xffffffff", "missing-wait: what is in flight across a word"),
-        ("gfx942", "ds_write_b32 v0, v1", "missing-wait: order through memory"),
+        ("gfx942", "buffer_inv sc1", "missing-wait: order through global memory"),
+        ("gfx942", "global_load_lds_dword v0, s[0:1]", "waits for the right copy"),
+        ("gfx1201", "s_setreg_b32 hwreg(26, 0, 2), s0", "a scheduling mode that comes from a register"),
         ("gfx803", "flat_load_dword v0, v[0:1]", "missing-wait: lgkmcnt for flat"),
         ("gfx1170", "s_nop 0", "hazard: hazards of gfx117x"),
     ] {
@@ -71,7 +108,7 @@ fn the_table_is_sound_for_every_target_and_never_claims_to_be_whole() {
 
 #[test]
 fn a_function_with_too_much_in_flight_keeps_its_findings_and_says_so() {
-    let loads = (1..250).map(|register| format!("s_cbranch_scc1 2\nglobal_load_dword v{register}, v0, s[0:1]\n"));
+    let loads = (1..250).map(|register| format!("s_cbranch_cdbgsys 2\nglobal_load_dword v{register}, v0, s[0:1]\n"));
     let loads = loads.collect::<String>();
     let report = report("gfx900:xnack-", &["ds_read_b32 v1, v0", "v_mov_b32 v2, v1", ".rept 300", &loads, ".endr"]);
     assert_eq!(report.findings.len(), 1);

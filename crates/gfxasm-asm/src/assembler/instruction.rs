@@ -107,7 +107,7 @@ impl Assembler<'_> {
             self.check_placement(start);
         }
         if self.options.record_instructions {
-            self.record(&codec, parsed, text, position);
+            self.record(&codec, parsed, text, start, position);
         }
         let out = self.out();
         for word in parsed.instruction.words() {
@@ -205,8 +205,11 @@ impl Assembler<'_> {
         }
     }
 
-    fn record(&mut self, codec: &Codec, parsed: &Parsed, text: &[u8], position: Position) {
-        let location = self.location(0);
+    fn record(&mut self, codec: &Codec, parsed: &Parsed, text: &[u8], start: usize, position: Position) {
+        let (location, own) = (self.location(0), self.location(start));
+        let frames = std::iter::once(&self.frame).chain(self.outer_frames.iter().rev());
+        let calls = std::iter::successors(Some(&own).filter(|_| self.options.record_spots), |at| at.parent());
+        let spots = calls.zip(frames).map(|(at, frame)| at.spot(frame.produced_before)).collect();
         let (file, line) = location.outermost_call().file_and_line();
         let instruction = SourceInstruction {
             section: self.section_of(position),
@@ -218,6 +221,7 @@ impl Assembler<'_> {
             text: String::from_utf8_lossy(text).into_owned(),
             uses_symbols: self.seen.symbol,
             target: codec.target(),
+            spots,
         };
         self.instructions.push((position, instruction));
     }

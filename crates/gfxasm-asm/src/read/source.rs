@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use gfxasm_support::{Escaped, file, input};
 
 use super::waivers;
-use crate::Place;
+use crate::{Place, Spot};
 
 type Bytes = Arc<dyn Deref<Target = [u8]> + Send + Sync>;
 
@@ -19,6 +19,8 @@ pub struct Source {
     pub(crate) name: Arc<str>,
     pub(crate) path: Option<PathBuf>,
     bytes: Bytes,
+    /// The lines that `fix` has added, in order and counted from 0.
+    added: Arc<[usize]>,
 }
 
 impl Source {
@@ -28,7 +30,7 @@ impl Source {
             Cow::Owned(decoded) => Arc::new(decoded),
             Cow::Borrowed(_) => Arc::new(bytes),
         };
-        Source { name: Escaped(name.as_bytes()).to_string().into(), path: None, bytes }
+        Source { name: Escaped(name.as_bytes()).to_string().into(), path: None, bytes, added: Arc::new([]) }
     }
 
     /// The contents of the file at `path`, which `.include` may look beside. `-` is standard input.
@@ -42,6 +44,17 @@ impl Source {
     /// Reads a file, or standard input for `-`.
     pub fn read(path: &Path) -> io::Result<Source> {
         Ok(Source::from_file(path, file::read(path)?))
+    }
+
+    /// The same file with more lines. They are not counted, so the others keep their numbers.
+    #[doc(hidden)]
+    pub fn with_lines_added(&self, text: Vec<u8>, added: Vec<usize>) -> Source {
+        Source { bytes: Arc::new(text), added: added.into(), ..self.clone() }
+    }
+
+    /// A line's index without the lines that were added.
+    fn counted(&self, line: usize) -> usize {
+        line - self.added.partition_point(|&added| added < line)
     }
 
     /// The name that diagnostics give it.
@@ -144,28 +157,46 @@ impl Location {
         std::iter::successors(Some(self), |at| at.parent()).find(|at| !at.is_expanded()).unwrap_or(self)
     }
 
-    /// The file and line where the text was written: for an expansion, in the macro's body.
-    pub fn file_and_line(&self) -> (Arc<str>, usize) {
+    /// The file where the text was written, a place in it at or before the text, and the index of the text's line.
+    /// For an expansion that is in the macro's body.
+    fn written_at(&self) -> (&Source, &Location, usize) {
         let (mut at, mut lines) = (self, 0);
         loop {
             let index = at.buffer.line_around(at.offset).0;
-            let source = match &at.buffer.origin {
-                Origin::File { source, .. } => source,
+            match &at.buffer.origin {
+                Origin::File { source, .. } => return (source, at, lines + index),
                 Origin::Expansion { body, lines: count, .. } => {
                     (at, lines) = (body, lines + index.checked_rem(*count).unwrap_or(index));
-                    continue;
                 }
-            };
-            lines += index;
-            let marker =
-                at.buffer.markers.lock().ok().and_then(|markers| {
-                    markers[..markers.partition_point(|marker| marker.0 <= at.offset)].last().cloned()
-                });
-            return match marker {
-                Some((offset, line, file)) => (file, line.saturating_add(lines - at.buffer.line_around(offset).0)),
-                None => (source.name.clone(), lines + 1),
-            };
+            }
         }
+    }
+
+    /// The file and line where the text was written: for an expansion, in the macro's body.
+    pub fn file_and_line(&self) -> (Arc<str>, usize) {
+        let (source, at, index) = self.written_at();
+        let marker = at
+            .buffer
+            .markers
+            .lock()
+            .ok()
+            .and_then(|markers| markers[..markers.partition_point(|marker| marker.0 <= at.offset)].last().cloned());
+        match marker {
+            Some((offset, line, file)) => {
+                let marked = source.counted(at.buffer.line_around(offset).0);
+                (file, line.saturating_add(source.counted(index) - marked))
+            }
+            None => (source.name.clone(), source.counted(index) + 1),
+        }
+    }
+
+    /// Where the statement that starts here is written.
+    pub fn spot(&self, expansion: u64) -> Spot {
+        let (source, at, index) = self.written_at();
+        let before = &self.buffer.text()[self.buffer.line_around(self.offset).1..self.offset];
+        let before = if before.trim_ascii().is_empty() { Vec::new() } else { before.to_vec() };
+        let line = at.parent().is_none().then(|| source.counted(index));
+        Spot { line, is_added: source.added.binary_search(&index).is_ok(), before, expansion }
     }
 
     /// The comments that stand directly above this line, the line itself, and the others up to the offset `last`.

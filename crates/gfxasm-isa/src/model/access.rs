@@ -4,7 +4,7 @@ use crate::model::usage::{Usage, is_short};
 use crate::operand::register::Register;
 use crate::operand::{Kind, Purpose, Slot, export, flag, image, source};
 use crate::tables::{Form, Known, effect, traits};
-use crate::{Codec, Half, HardwareBits, Instruction, RegisterFile, RegisterRange, Role, Unit};
+use crate::{Codec, Half, HardwareBits, Instruction, Operation, RegisterFile, RegisterRange, Role, Unit};
 
 /// What is done to a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -153,10 +153,21 @@ impl Walk<'_> {
         let usage = Usage::of(self.codec, self.instruction, self.form, slot, register);
         if usage.is_read {
             let is_whole_result = slot.has(flag::WRITE) && usage.half.is_none() && is_short(slot);
-            self.report(slot, register, Action::Read, if is_whole_result { Some(Half::Low) } else { usage.half });
+            let half = if is_whole_result { Some(Half::Low) } else { usage.half.or_else(|| self.stored_half(slot)) };
+            self.report(slot, register, Action::Read, half);
         }
         if let Some((action, count)) = usage.write {
             self.report(slot, Register { count, ..register }, action, usage.half);
+        }
+    }
+
+    /// The half that holds the data of a store of 8 or 16 bits.
+    #[inline]
+    fn stored_half(&self, slot: &Slot) -> Option<Half> {
+        match slot.plays(Role::Data).then(|| self.form.meaning().operation)? {
+            Operation::StoreHigh(_) | Operation::StoreFormattedHigh => Some(Half::High),
+            Operation::Store(ty) | Operation::StoreFormatted(1, ty) if ty.bits() <= 16 => Some(Half::Low),
+            _ => None,
         }
     }
 

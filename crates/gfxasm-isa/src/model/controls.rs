@@ -22,6 +22,12 @@ impl HardwareBits {
     pub const STATUS: u8 = 2;
     /// The `id` of the trap status register, before gfx12.
     pub const TRAP_STATUS: u8 = 3;
+    /// The `id` of the register that has the wave's priority and halt bit, from gfx12 on.
+    pub const STATE: u8 = 4;
+    /// The `id`s of the registers that gather exceptions, from gfx12 on.
+    pub const EXCEPTIONS: [u8; 2] = [17, 18];
+    /// The `id` of the scheduling mode, from gfx12 on.
+    pub const SCHEDULING: u8 = 26;
 
     /// Ones in the bits that it names.
     pub fn mask(self) -> u32 {

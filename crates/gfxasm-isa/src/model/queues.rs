@@ -41,17 +41,23 @@ pub enum Queue {
     GdsData,
     /// gfx6's stores, until their data is read.
     StoreData,
-    /// gfx125x's vector memory operations, until their addresses are translated.
+    /// gfx125x's vector loads and stores, until their addresses are translated.
     VectorAddress,
     /// gfx125x's scalar memory operations, until their addresses are translated.
     ScalarAddress,
+    /// In expert scheduling mode: vector arithmetic. Only that of one [`Pipe`] stays in order.
+    Arithmetic,
+    /// In expert scheduling mode: vector memory operations, until their vector sources are read.
+    MemorySources,
+    /// In expert scheduling mode: LDS and flat operations, until their vector sources are read.
+    LdsSources,
 }
 
 use Queue::*;
 
 impl Queue {
     /// Every queue, by its number.
-    pub const ALL: [Queue; 19] = [
+    pub const ALL: [Queue; 22] = [
         Load,
         Store,
         Sample,
@@ -71,6 +77,9 @@ impl Queue {
         StoreData,
         VectorAddress,
         ScalarAddress,
+        Arithmetic,
+        MemorySources,
+        LdsSources,
     ];
 
     /// Whether its operations leave in the order in which they came. If not, only a wait for 0 says that one is over.
@@ -80,7 +89,7 @@ impl Queue {
 
     /// Whether it holds an operation's sources, which must not be overwritten yet, rather than its result.
     pub fn holds_sources(self) -> bool {
-        matches!(self, Export | GdsData | StoreData | VectorAddress | ScalarAddress)
+        matches!(self, Export | GdsData | StoreData | VectorAddress | ScalarAddress | MemorySources | LdsSources)
     }
 
     /// The counter, and the most that it can hold. A wait for that most waits for nothing. From gfx12 on, a wave stalls
@@ -90,6 +99,8 @@ impl Queue {
         match (self, processor.has(Feature::Gfx12)) {
             (Parameter | Export | GdsData | StoreData, _) => (Counter::Expcnt, 7),
             (VectorAddress | ScalarAddress, _) => (Counter::Xcnt, 63),
+            (Arithmetic, _) => (Counter::DepctrVaVdst, 15),
+            (MemorySources | LdsSources, _) => (Counter::DepctrVmVsrc, 7),
             (CopyIn | CopyOut, _) => (Counter::Asynccnt, 63),
             (Tensor, _) => (Counter::Tensorcnt, 63),
             (Store, false) => (Counter::Vscnt, 63),
@@ -172,6 +183,15 @@ impl Codec {
         }
     }
 
+    /// As [`Codec::queues`] in gfx12's expert scheduling mode, where vector and memory instructions are not interlocked.
+    pub fn expert_queues(&self, instruction: &Instruction) -> Queues {
+        let (queues, unit, family) = (self.queues(instruction), Unit::of(instruction), instruction.family());
+        queues
+            .with(Arithmetic, matches!(unit, Unit::Vector | Unit::Matrix))
+            .with(MemorySources, unit == Unit::VectorMemory && !queues.has(Tensor))
+            .with(LdsSources, matches!(family, Family::Ds | Family::Flat))
+    }
+
     fn vector_memory_queues(&self, instruction: &Instruction) -> Queues {
         let (none, pipe, view) = (Queues::default(), Pipe::of(instruction), self.view(instruction));
         // gfx7 and gfx8 have no global instructions, and code that knows its address is not in LDS uses flat ones instead.
@@ -194,11 +214,14 @@ impl Codec {
             }
             _ => Some(Store),
         };
-        let has_address = || view.operands().any(|operand| operand.is_read && operand.place.registers().is_some());
+        let controls_cache = matches!(
+            instruction.operation(),
+            Operation::Invalidate(_) | Operation::WriteBack(_) | Operation::WriteBackInvalidate(_)
+        );
         none.with(queue.unwrap_or(Load), queue.is_some())
             .with(Lds, may_be_lds && queue.is_some())
             .with(StoreData, !self.has(Feature::Gfx7) && view.operand(Role::Data).is_some())
-            .with(VectorAddress, self.has(Feature::Gfx1250) && has_address())
+            .with(VectorAddress, self.has(Feature::Gfx1250) && pipe != Pipe::Async && !controls_cache)
     }
 
     /// What an instruction does to LDS, if it is sure to touch it. A flat one may, which only its address tells.

@@ -2,7 +2,7 @@
 
 use crate::operand::{Kind, Width, counters, source};
 use crate::tables::Known;
-use crate::{Action, Codec, Counter, Extension, Family, Instruction, Modifier, Operation};
+use crate::{Action, Codec, Control, Counter, Extension, Family, Feature, Instruction, Modifier, Operation};
 use crate::{RegisterFile, RegisterRange, Role, View};
 
 /// What an instruction waits for.
@@ -71,6 +71,15 @@ fn is_vector(registers: RegisterRange) -> bool {
     registers.file == RegisterFile::Vector
 }
 
+/// Whether gfx125x translates all earlier addresses before it goes on from this instruction.
+fn ends_translations(instruction: &Instruction) -> bool {
+    use Operation::*;
+    let operation = instruction.operation();
+    Control::of(instruction) != Control::Next
+        || matches!(operation, BarrierSignal | BarrierSignalFirst | BarrierWait | SendMessage | SendRequest(_))
+        || matches!(operation, GetHardwareRegister | SetHardwareRegister)
+}
+
 impl Codec {
     /// How long a matrix instruction of CDNA or gfx125x runs, in the steps that its hazards count. Zero for any other.
     pub fn passes(&self, instruction: &Instruction) -> u8 {
@@ -87,6 +96,7 @@ impl Codec {
         let number = || instruction.layout().operands().last().map_or(0, |slot| slot.read(&instruction.words));
         let mut until = |counter, count| visit(Wait::Until(counter, count));
         match instruction.operation() {
+            _ if self.has(Feature::Gfx1250) && ends_translations(instruction) => until(Counter::Xcnt, 0),
             Operation::WaitIdle => visit(Wait::Everything),
             Operation::WaitCounts => counters::counts(self, Kind::Counters, number(), &mut until),
             Operation::WaitDependencies => counters::counts(self, Kind::Dependencies, number(), &mut until),

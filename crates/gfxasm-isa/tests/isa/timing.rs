@@ -34,6 +34,7 @@ fn waits_name_their_counters() {
         ("gfx1200", "s_waitcnt vmcnt(3)", "everything"),
         ("gfx1100", "v_interp_p10_f32 v0, v1, v2, v3 wait_exp:5", "expcnt=5"),
         ("gfx1200", "ds_direct_load v0 wait_va_vdst:3 wait_vm_vsrc:0", "depctr_va_vdst=3 depctr_vm_vsrc=0"),
+        ("gfx1250", "s_cbranch_scc1 4", "xcnt=0"),
         ("gfx1200", "s_nop 1", ""),
     ] {
         let mut found = Vec::new();
@@ -58,7 +59,7 @@ fn memory_instructions_enter_their_queues() {
         ("gfx1100", "ds_bpermute_b32 v0, v1, v2", "lgkmcnt"),
         ("gfx1201", "global_wb", "storecnt"),
         ("gfx1201", "s_barrier_signal_isfirst -1", "kmcnt"),
-        ("gfx1250", "global_load_async_to_lds_b32 v1, v0, s[0:1]", "asynccnt xcnt, asynccnt writes"),
+        ("gfx1250", "global_load_async_to_lds_b32 v1, v0, s[0:1]", "asynccnt, asynccnt writes"),
         ("gfx1250", "ds_load_b32 v1, v0", "dscnt, dscnt reads"),
     ] {
         let (codec, instruction) = (strict(target), parsed(target, text));

@@ -165,6 +165,11 @@ struct Link<'a> {
     dynamic: relocate::Dynamic,
 }
 
+/// The code object that one object gives, or the object itself if it needs others to link.
+pub fn link_alone(object: &Object) -> Vec<u8> {
+    link(std::slice::from_ref(object), &LinkOptions::strict()).0.unwrap_or_else(|| object.to_bytes())
+}
+
 /// The code object, unless a problem is fatal. The same objects always give the same bytes.
 ///
 /// # Panics

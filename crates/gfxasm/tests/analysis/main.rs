@@ -7,6 +7,7 @@ mod chromium;
 mod describe;
 mod diff;
 mod explain;
+mod fix;
 mod gate;
 mod graph;
 mod labels;

@@ -1,36 +1,46 @@
 //! The rule `hazard`: two instructions that the hardware does not interlock stand too close.
 
-mod fix;
 mod parts;
 mod properties;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use gfxasm_isa::hazards::{Distance, Fix, Hazard, Relation, Side, Source};
-use gfxasm_isa::{Control, Feature, Instruction, Operation, RegisterFile, RegisterRange, Role, Target};
+use gfxasm_isa::hazards::{Counts, Distance, Fix, Hazard, Relation, Side, Source};
+use gfxasm_isa::{Control, Counter, Feature, Instruction, Operation, RegisterFile, RegisterRange, Role, Target, Wait};
 
 use super::Notes;
-use super::in_flight::{BOTH_HALVES, Code, Fault, Open, Rules, State, Use, common, role};
-use parts::{Parts, Table};
+use super::in_flight::{BOTH_HALVES, Code, Fault, Mend, Need, Open, Rules, State, Use, common, longest_nop, role};
+use parts::{Parts, Rows, Table};
 
-const RULE: &str = "hazard";
-/// Stands for the registers of a hazard that is about none.
-const NO_FILE: RegisterFile = RegisterFile::Mode;
+pub(super) const RULE: &str = "hazard";
 /// The variant once one instruction of `ends_twice` has passed.
 const ENDED_ONCE: u16 = 1;
+/// The variant once an instruction of `via` has passed.
+const PASSED_VIA: u16 = 1;
+/// For `split_sources`: the vector instructions that may stand between the two writes, and after the later one.
+const BETWEEN_SPLIT_SOURCES: u8 = 2;
+const AFTER_SPLIT_SOURCES: u8 = 4;
 
-pub(super) fn check(code: &Code, notes: &mut Notes) {
+fn with_table<T>(code: &Code, work: impl FnOnce(&mut Table) -> T) -> T {
     thread_local! {
         /// Sorting instructions into classes takes longer than checking a small function.
         static TABLES: RefCell<HashMap<Target, Table>> = RefCell::default();
     }
     let target = code.codec().target();
-    TABLES.with_borrow_mut(|tables| {
-        let table = tables.entry(target).or_insert_with(|| Table::new(target));
-        code.apply(RULE, &Hazards::new(code, table), notes);
+    TABLES.with_borrow_mut(|tables| work(tables.entry(target).or_insert_with(|| Table::new(target))))
+}
+
+pub(super) fn check(code: &Code, notes: &mut Notes) {
+    with_table(code, |table| {
+        code.apply(RULE, &Hazards::new(code, table, false), notes);
         table.gaps.iter().for_each(|gap| notes.not_checked(RULE, None, gap));
     });
+}
+
+/// What `check` finds, and what must be over before control leaves the function.
+pub(super) fn needs(code: &Code) -> Vec<Need> {
+    with_table(code, |table| code.needs(RULE, &Hazards::new(code, table, true)))
 }
 
 struct Hazards<'a> {
@@ -39,10 +49,12 @@ struct Hazards<'a> {
     /// Each instruction's position in `Table::parts`.
     kinds: Vec<u32>,
     /// The hazards whose second instruction the function has at all.
-    possible: u64,
+    possible: Rows,
+    /// Those that must be over before a call, a return or a jump that leaves the function.
+    closed: Rows,
 }
 
-fn bits(mut set: u64) -> impl Iterator<Item = usize> {
+fn bits(mut set: Rows) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let bit = (set != 0).then(|| set.trailing_zeros() as usize);
         set &= set.wrapping_sub(1);
@@ -55,21 +67,22 @@ fn pairs(registers: RegisterRange) -> u128 {
     let (first, end) = match registers.file {
         RegisterFile::Scalar => (registers.first & !1, registers.end().next_multiple_of(2).min(126)),
         RegisterFile::Vcc => (126, 128),
-        NO_FILE => return !0,
+        RegisterFile::Mode => return !0,
         _ => return 0,
     };
     (first..end).fold(0, |all, bit| all | 1 << bit)
 }
 
 impl<'a> Hazards<'a> {
-    fn new(code: &'a Code<'a>, table: &'a mut Table) -> Hazards<'a> {
+    fn new(code: &'a Code<'a>, table: &'a mut Table, closes_exits: bool) -> Hazards<'a> {
         let mut classify = |index, instruction: &Instruction| {
             table.classify(instruction, properties::kind_of(code, index, instruction))
         };
         let kind = |index| code.instruction(index).map_or(0, |instruction| classify(index, instruction));
         let kinds: Vec<_> = (0..code.flow.steps.len()).map(kind).collect();
-        let possible = kinds.iter().fold(0, |all, &kind| all | table.parts[kind as usize].second);
-        Hazards { code, table, kinds, possible }
+        let closed = if closes_exits { table.lasting } else { 0 };
+        let possible = kinds.iter().fold(closed, |all, &kind| all | table.parts[kind as usize].second);
+        Hazards { code, table, kinds, possible, closed }
     }
 
     fn hazard(&self, open: &Open) -> &Hazard {
@@ -91,7 +104,7 @@ impl<'a> Hazards<'a> {
 
     /// The registers through which an instruction takes part, and their halves.
     fn registers(&self, index: usize, hazard: &'a Hazard, side: &'a Side) -> impl Iterator<Item = (RegisterRange, u8)> {
-        let none = (side.roles == 0).then(|| (RegisterRange::new(NO_FILE, 0, 0), BOTH_HALVES));
+        let none = (side.roles == 0).then(|| (Open::no_registers(), BOTH_HALVES));
         self.uses(index, hazard, side).map(|used| (used.registers, used.halves)).chain(none)
     }
 
@@ -105,16 +118,41 @@ impl<'a> Hazards<'a> {
         }
     }
 
-    fn fault(&self, open: &Open, index: usize, instruction: &Instruction) -> Option<Fault> {
+    /// Whether the instruction also reads what was written just after the `via` instruction that `open` has passed.
+    fn splits_sources(&self, open: &Open, index: usize, state: &State) -> bool {
+        let hazard = &self.table.hazards[usize::from(open.kind)];
+        let ages = open.elapsed.saturating_sub(BETWEEN_SPLIT_SOURCES + 1)..open.elapsed.min(AFTER_SPLIT_SOURCES + 1);
+        let is_later = |it: &&Open| it.kind == open.kind && it.variant != PASSED_VIA && ages.contains(&it.elapsed);
+        let is_read =
+            |it: &Open| self.uses(index, hazard, &hazard.second).any(|used| used.registers.overlaps(it.registers));
+        state.open.iter().filter(is_later).any(is_read)
+    }
+
+    /// How many vector instructions an instruction's own field lets stay unfinished.
+    fn unfinished_after(&self, instruction: &Instruction) -> u32 {
+        let mut most = u32::MAX;
+        self.code.codec().waits(instruction, &mut |wait| {
+            if let Wait::Until(Counter::DepctrVaVdst, count) = wait {
+                most = count;
+            }
+        });
+        most
+    }
+
+    fn fault(&self, open: &Open, index: usize, instruction: &Instruction, state: &State) -> Option<Fault> {
         let hazard = &self.table.hazards[usize::from(open.kind)];
         let is_related = |registers: RegisterRange| match hazard.relation {
-            Relation::Always => true,
+            Relation::Always | Relation::SameInstruction => true,
             Relation::SameRange => registers == open.registers,
             Relation::OtherRange => registers != open.registers,
             Relation::SameHwreg => open.variant == self.variant(hazard, instruction),
             Relation::OtherOperation => open.variant != self.variant(hazard, instruction),
+            Relation::WaitsTooLittle => self.unfinished_after(instruction) > open.elapsed.into(),
+            Relation::SplitSources => self.splits_sources(open, index, state),
         };
-        let (registers, overwrites) = if hazard.second.roles == 0 {
+        let (registers, overwrites) = if hazard.via.is_some() && open.variant != PASSED_VIA {
+            return None;
+        } else if hazard.second.roles == 0 {
             is_related(open.registers).then_some((Some(open.registers).filter(|them| them.count != 0), false))?
         } else {
             let meets = |used: &&Use| {
@@ -123,11 +161,25 @@ impl<'a> Hazards<'a> {
             let used = self.uses(index, hazard, &hazard.second).find(meets)?;
             (Some(common(open.registers, used.registers)), used.plays(role::WRITE))
         };
-        Some(Fault { open: *open, second: index, registers, overwrites, fix: Vec::new() })
+        Some(Fault { open: *open, second: index, registers, overwrites, mend: Mend::default(), before: index })
     }
 
     fn missing(&self, open: &Open) -> u8 {
         self.distance(open).map_or(1, |distance| distance - open.elapsed)
+    }
+
+    fn mend(&self, fix: Fix, missing: u8) -> Mend {
+        let mut mend = Mend::default();
+        match fix {
+            Fix::Nops => mend.nops = missing,
+            Fix::VectorNops => mend.vector_nops = missing,
+            Fix::VectorMove => mend.moves_vector = true,
+            Fix::ScalarMove => mend.moves_scalar = true,
+            Fix::VccMove => mend.moves_vcc = true,
+            Fix::Wait(counters) => counters.iter().for_each(|&counter| mend.wait(counter, 0)),
+            Fix::OtherRegisters => {}
+        }
+        mend
     }
 
     /// Reports the hazard that lacks most, applies its fix, and looks again.
@@ -139,19 +191,35 @@ impl<'a> Hazards<'a> {
         state: &mut State,
         faults: &mut Vec<Fault>,
     ) {
+        let closed = if self.closed != 0 && self.code.leaves(index) { self.closed } else { 0 };
         loop {
-            let candidates = state.open.iter().filter(|open| parts.second >> open.kind & 1 != 0);
-            let found = candidates.filter_map(|open| self.fault(open, index, instruction));
+            let candidates = state.open.iter().filter(|open| (parts.second | closed) >> open.kind & 1 != 0);
+            let found = candidates.filter_map(|open| match closed >> open.kind & 1 {
+                0 => self.fault(open, index, instruction, state),
+                _ => Some(Fault {
+                    open: *open,
+                    second: index,
+                    registers: None,
+                    overwrites: false,
+                    mend: Mend::default(),
+                    before: index,
+                }),
+            });
             let rank = |it: &Fault| (self.hazard(&it.open).source, self.missing(&it.open), it.registers.is_some());
             let Some(fault) = found.max_by_key(rank) else { return };
             let (fix, missing) = (self.hazard(&fault.open).fix, self.missing(&fault.open));
             let is_padding = matches!(fix, Fix::Nops | Fix::VectorNops);
             let is_valu = matches!(fix, Fix::VectorNops | Fix::VectorMove);
+            let mut mend = self.mend(fix, missing);
+            // A scalar load that is still under way would spoil the flag again.
+            if fix == Fix::VccMove && !self.has(Feature::Gfx8) {
+                mend.wait(Counter::Lgkmcnt, 0);
+            }
             state.open.retain_mut(|open| {
                 let is_mended = self.hazard(open).fix == fix && !(is_padding && self.distance(open).is_some());
-                !is_mended && self.survives(open, if is_padding { missing } else { 1 }, is_valu)
+                !is_mended && self.survives(open, if is_padding { missing } else { 1 }, is_valu, false)
             });
-            faults.push(Fault { fix: fix::instructions(fix, missing, self.code.processor()), ..fault });
+            faults.push(Fault { mend, before: self.code.place_between(fault.open.first as usize, index), ..fault });
         }
     }
 
@@ -160,9 +228,14 @@ impl<'a> Hazards<'a> {
     }
 
     /// Lets some instructions pass.
-    fn survives(&self, open: &mut Open, count: u8, are_valu: bool) -> bool {
+    fn survives(&self, open: &mut Open, count: u8, are_valu: bool, write_sgprs: bool) -> bool {
         let Some(distance) = self.distance(open).or(self.hazard(open).within) else { return true };
-        if are_valu || !self.hazard(open).counts_valu {
+        let counts = match self.hazard(open).counts {
+            Counts::WaitStates => true,
+            Counts::Valu => are_valu,
+            Counts::SgprWrites => write_sgprs,
+        };
+        if counts {
             open.elapsed = open.elapsed.saturating_add(count);
         }
         open.elapsed < distance
@@ -171,21 +244,40 @@ impl<'a> Hazards<'a> {
     fn pass(&self, index: usize, instruction: &Instruction, parts: &Parts, state: &mut State) {
         let is_nop = instruction.operation() == Operation::Nop;
         let count = is_nop.then(|| self.code.codec().view(instruction).value(Role::Source(0))).flatten();
-        let more = count.map_or(0, |count| count as u8 % fix::longest_nop(self.code.processor()));
+        let more = count.map_or(0, |count| count as u8 % longest_nop(self.code.processor()));
         let Table { hazards, slots, .. } = self.table;
         let ends_by_use = |&kind: &usize| {
             let mut uses = hazards[kind].use_ends.iter().flat_map(|side| self.uses(index, &hazards[kind], side));
             uses.any(|used| pairs(used.registers) & state.primed[slots[kind]] != 0)
         };
         let ended = bits(parts.use_ends).filter(ends_by_use).fold(parts.ends, |ended, kind| ended | 1 << kind);
+        let is_rewritten = |open: &Open| {
+            let covers =
+                |it: RegisterRange| it.overlaps(open.registers) && common(it, open.registers) == open.registers;
+            self.code.uses(index).iter().any(|used| used.plays(role::WRITE) && covers(used.registers))
+        };
         state.open.retain_mut(|open| {
+            if parts.rewrite_ends >> open.kind & 1 != 0 && is_rewritten(open) {
+                return false;
+            } else if parts.via >> open.kind & 1 != 0 {
+                open.variant = PASSED_VIA;
+            }
             let is_second_end = parts.ends_twice >> open.kind & 1 != 0
                 && std::mem::replace(&mut open.variant, ENDED_ONCE) == ENDED_ONCE;
-            ended >> open.kind & 1 == 0 && !is_second_end && self.survives(open, 1 + more, parts.is_valu)
+            ended >> open.kind & 1 == 0
+                && !is_second_end
+                && self.survives(open, 1 + more, parts.is_valu, parts.writes_sgpr)
         });
     }
 
-    fn begin(&self, index: usize, instruction: &Instruction, parts: &Parts, state: &mut State) {
+    fn begin(
+        &self,
+        index: usize,
+        instruction: &Instruction,
+        parts: &Parts,
+        state: &mut State,
+        faults: &mut Vec<Fault>,
+    ) {
         let Table { hazards, slots, .. } = self.table;
         bits(parts.unprimes).for_each(|kind| state.primed[slots[kind]] = 0);
         for kind in bits(parts.primes & self.possible) {
@@ -200,7 +292,9 @@ impl<'a> Hazards<'a> {
                 let halves = if self.has(Feature::Gfx11) { halves } else { BOTH_HALVES };
                 let open = Open { kind: kind as u8, variant, registers, halves, elapsed: 0, first: index as u32 };
                 let is_primed = hazard.after.is_none() || state.primed[slots[kind]] & pairs(registers) != 0;
-                if is_primed && self.distance(&open) != Some(0) {
+                if hazard.relation == Relation::SameInstruction {
+                    faults.extend(self.fault(&open, index, instruction, state));
+                } else if is_primed && self.distance(&open) != Some(0) {
                     state.begin(open);
                 }
             }
@@ -209,9 +303,10 @@ impl<'a> Hazards<'a> {
 
     /// Code that is not in sight may have read any register.
     fn after_unseen_code(&self) -> State {
-        let may_have_read = |hazard: &Hazard| hazard.after.is_some() && hazard.after_ends.is_none();
         let mut state = State::default();
-        for (_, &slot) in self.table.hazards.iter().zip(&self.table.slots).filter(|(hazard, _)| may_have_read(hazard)) {
+        for (_, &slot) in
+            self.table.hazards.iter().zip(&self.table.slots).filter(|(hazard, _)| parts::outlives_calls(hazard))
+        {
             state.primed[slot] = !0;
         }
         state
@@ -229,18 +324,33 @@ impl Rules for Hazards<'_> {
             Some(registers) => format!("{} {registers}", if fault.overwrites { "overwrites" } else { "reads" }),
             None => "runs".into(),
         };
-        let unit = if hazard.counts_valu { "vector instructions" } else { "wait states" };
+        let unit = match hazard.counts {
+            Counts::WaitStates => "wait states",
+            Counts::Valu => "vector instructions",
+            Counts::SgprWrites => "writes of scalar registers",
+        };
         let source = match hazard.source {
+            Source::Reports => ", by reports from GPUs alone",
             Source::Guide => ", by AMD's guide alone",
             Source::Llvm => ", by LLVM alone",
             Source::Undisputed => "",
         };
         match self.distance(&fault.open) {
+            _ if hazard.relation == Relation::SameInstruction => {
+                format!("{action}, which it also writes ({}{source}); give the result other registers", hazard.name)
+            }
+            _ if hazard.relation == Relation::WaitsTooLittle => {
+                format!("{action} too soon ({}{source}) after", hazard.name)
+            }
             Some(needed) => {
                 format!("{action} with {} of {needed} {unit} ({}{source}) after", fault.open.elapsed, hazard.name)
             }
             None => format!("{action} too soon ({}{source}) after", hazard.name),
         }
+    }
+
+    fn subject(&self, fault: &Fault) -> String {
+        self.hazard(&fault.open).name.into()
     }
 
     fn hazard_of(&self, fault: &Fault) -> Option<(&'static str, Source)> {
@@ -255,7 +365,7 @@ impl Rules for Hazards<'_> {
             self.check(index, instruction, parts, state, faults);
             self.pass(index, instruction, parts, state);
         }
-        self.begin(index, instruction, parts, state);
+        self.begin(index, instruction, parts, state, faults);
         if Control::of(instruction) == Control::Call {
             *state = self.after_unseen_code();
         }

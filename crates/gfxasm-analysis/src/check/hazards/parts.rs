@@ -1,23 +1,27 @@
 //! Which hazards each kind of instruction can take part in.
 
-use std::collections::HashMap;
-
-use gfxasm_isa::hazards::{Class, Hazard, Kind};
+use gfxasm_isa::hazards::{Class, Distance, Hazard, Kind, Property};
 use gfxasm_isa::{Instruction, Target, Unit};
 
 use crate::check::in_flight::State;
 
-/// The part that one kind of instruction can play in each hazard, as a bit for each.
+/// A bit for each hazard of a target.
+pub(super) type Rows = u128;
+
+/// The part that one kind of instruction can play in each hazard.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Parts {
-    pub first: u64,
-    pub second: u64,
-    pub ends: u64,
-    pub ends_twice: u64,
-    pub use_ends: u64,
-    pub primes: u64,
-    pub unprimes: u64,
+    pub first: Rows,
+    pub second: Rows,
+    pub ends: Rows,
+    pub ends_twice: Rows,
+    pub use_ends: Rows,
+    pub primes: Rows,
+    pub unprimes: Rows,
+    pub via: Rows,
+    pub rewrite_ends: Rows,
     pub is_valu: bool,
+    pub writes_sgpr: bool,
 }
 
 /// The hazards of one target, and what has been learnt of its instructions.
@@ -27,7 +31,15 @@ pub(super) struct Table {
     /// Each hazard's place in `State::primed`.
     pub slots: Vec<usize>,
     pub parts: Vec<Parts>,
-    known: HashMap<Kind, u32>,
+    /// The hazards that a call or a return does not outlast.
+    pub lasting: Rows,
+    /// For each form, the kinds that have been met, with their positions in `parts`.
+    known: Vec<Vec<(Kind, u32)>>,
+}
+
+/// Whether what has come before the hazard's first instruction counts for ever, and so in other functions too.
+pub(super) fn outlives_calls(hazard: &Hazard) -> bool {
+    hazard.after.is_some() && hazard.after_ends.is_none()
 }
 
 impl Table {
@@ -35,19 +47,29 @@ impl Table {
         let hazards = Hazard::on(target);
         let mut earlier: Vec<_> = hazards.iter().filter_map(|hazard| hazard.after).collect();
         earlier.dedup();
-        assert!(hazards.len() <= 64 && earlier.len() <= State::default().primed.len(), "a test tries each target");
+        assert!(
+            hazards.len() <= Rows::BITS as usize && earlier.len() <= State::default().primed.len(),
+            "a test tries each target"
+        );
         let slot = |hazard: &Hazard| earlier.iter().position(|&side| Some(side) == hazard.after).unwrap_or(0);
         let slots = hazards.iter().map(slot).collect();
-        Table { hazards, gaps: Hazard::gaps_on(target), slots, parts: vec![Parts::default()], known: HashMap::new() }
+        let lasts = |hazard: &Hazard| outlives_calls(hazard) || matches!(hazard.distance, Distance::Passes(_));
+        let lasting = hazards.iter().enumerate().map(|(bit, hazard)| Rows::from(lasts(hazard)) << bit).sum();
+        let (gaps, parts) = (Hazard::gaps_on(target), vec![Parts::default()]);
+        Table { hazards, gaps, slots, parts, lasting, known: Vec::new() }
     }
 
     /// The position in `parts`.
     pub fn classify(&mut self, instruction: &Instruction, kind: Kind) -> u32 {
         let Table { hazards, parts, known, .. } = self;
-        *known.entry(kind).or_insert_with(|| {
+        if known.len() <= kind.form() {
+            known.resize(kind.form() + 1, Vec::new());
+        }
+        let found = known[kind.form()].iter().find(|it| it.0 == kind).map(|it| it.1);
+        found.unwrap_or_else(|| {
             let those = |class: fn(&Hazard) -> Option<Class>| {
                 let holds = |hazard| class(hazard).is_some_and(|class| class.holds(kind));
-                hazards.iter().enumerate().map(|(bit, hazard)| u64::from(holds(hazard)) << bit).sum()
+                hazards.iter().enumerate().map(|(bit, hazard)| Rows::from(holds(hazard)) << bit).sum()
             };
             parts.push(Parts {
                 first: those(|hazard| Some(hazard.first.class)),
@@ -57,8 +79,12 @@ impl Table {
                 use_ends: those(|hazard| hazard.use_ends.map(|side| side.class)),
                 primes: those(|hazard| hazard.after.map(|side| side.class)),
                 unprimes: those(|hazard| hazard.after_ends),
+                via: those(|hazard| hazard.via),
+                rewrite_ends: those(|hazard| hazard.rewrite_ends),
+                writes_sgpr: kind.has(Property::WritesSgpr),
                 is_valu: matches!(Unit::of(instruction), Unit::Vector | Unit::Matrix),
             });
+            known[kind.form()].push((kind, parts.len() as u32 - 1));
             parts.len() as u32 - 1
         })
     }

@@ -1,8 +1,10 @@
 //! Finds the properties of an instruction that the classes of hazards ask about.
 
 use gfxasm_isa::hazards::{Kind, Property, Property::*, role};
-use gfxasm_isa::{Codec, Counter, Family, HardwareBits, Instruction, Modifier, Operation, Place, RegisterFile};
-use gfxasm_isa::{Role, Space, Special, Unit, View, Wait};
+use gfxasm_isa::{
+    Codec, Counter, Family, Feature, HardwareBits, Instruction, Modifier, Operation, Place, RegisterFile,
+};
+use gfxasm_isa::{RegisterRange, Role, Space, Special, Unit, View, Wait, Wave};
 
 use crate::check::in_flight::{Code, Use};
 
@@ -20,6 +22,8 @@ const WAITS: [(Counter, Property); 9] = [
 const STORES_BEFORE: usize = 4;
 /// In the mode register.
 const VSKIP: u32 = 1 << 28;
+/// On gfx125x, a write to this scalar register or the next disturbs reads of the scratch base.
+const SCRATCH_BASE: u16 = 102;
 
 pub(super) fn kind_of(code: &Code, index: usize, instruction: &Instruction) -> Kind {
     let (mut kind, codec, uses) = (Kind::new(instruction), code.codec(), code.uses(index));
@@ -32,13 +36,41 @@ pub(super) fn kind_of(code: &Code, index: usize, instruction: &Instruction) -> K
         Unit::Control => control(&mut kind, codec.view(instruction)),
         _ => {}
     }
+    scalar_results(&mut kind, code, instruction, uses);
     codec.waits(instruction, &mut |wait| {
-        kind.set(WaitsVaVdst, matches!(wait, Wait::Until(Counter::DepctrVaVdst, ..15)));
         for (counter, property) in WAITS {
             kind.set(property, wait == Wait::Until(counter, 0) || wait == Wait::Everything);
         }
     });
     kind
+}
+
+fn scalar_results(kind: &mut Kind, code: &Code, instruction: &Instruction, uses: &[Use]) {
+    let (codec, is_gfx1250) = (code.codec(), code.processor().has(Feature::Gfx1250));
+    let is_arithmetic = matches!(Unit::of(instruction), Unit::Vector | Unit::Matrix | Unit::Scalar);
+    for used in uses.iter().filter(|used| used.plays(role::WRITE) && !used.is_vector()) {
+        let RegisterRange { file, count, .. } = used.registers;
+        let is_half = count == 1 && codec.target().wave() == Wave::W64;
+        kind.set(WritesSgpr, is_arithmetic && file != RegisterFile::Scc);
+        kind.set(if is_half { WritesVccHalf } else { WritesVcc }, file == RegisterFile::Vcc);
+        kind.set(WritesExec, file == RegisterFile::Exec);
+        for (property, number) in [(SetsScratchLow, SCRATCH_BASE), (SetsScratchHigh, SCRATCH_BASE + 1)] {
+            kind.set(
+                property,
+                is_gfx1250 && used.registers.overlaps(RegisterRange::new(RegisterFile::Scalar, number, 1)),
+            );
+        }
+    }
+    if is_gfx1250 && is_arithmetic {
+        for operand in codec.view(instruction).halves().flat_map(|half| half.operands()) {
+            let is_low = operand.place == Place::Special(Special::ScratchBaseLow);
+            kind.set(ReadsScratchLow, is_low);
+            kind.set(
+                ReadsScratchHigh,
+                operand.place == Place::Special(Special::ScratchBaseHigh) || is_low && operand.ty.bits() == 64,
+            );
+        }
+    }
 }
 
 fn vector(kind: &mut Kind, codec: &Codec, instruction: &Instruction, uses: &[Use]) {
@@ -51,7 +83,6 @@ fn vector(kind: &mut Kind, codec: &Codec, instruction: &Instruction, uses: &[Use
         let (file, is_named) = (used.registers.file, used.plays(role::OPERAND));
         kind.set(WritesAgpr, file == RegisterFile::Accumulator && used.plays(role::WRITE));
         if !used.is_vector() {
-            kind.set(WritesSgpr, used.plays(role::WRITE));
             kind.set(ReadsScalar, is_named && file != RegisterFile::Exec || used.plays(role::MASK));
             kind.set(ReadsLds, file == RegisterFile::M0 && reads(Special::LdsDirect));
             let may_be_flag = used.plays(role::CONSTANT) && matches!(file, RegisterFile::Vcc | RegisterFile::Exec);
@@ -71,7 +102,9 @@ fn memory(kind: &mut Kind, codec: &Codec, instruction: &Instruction, uses: &[Use
         let is_wide = used.plays(role::DATA) && used.registers.count > 2 && Unit::of(instruction) == Unit::VectorMemory;
         kind.set(Loads, used.plays(role::WRITE));
         kind.set(Stores, used.plays(role::DATA));
-        kind.set(WideStore, is_wide && !is_image && !has_scalar_offset());
+        if is_wide && !is_image {
+            kind.set(if has_scalar_offset() { LateWideStore } else { WideStore }, true);
+        }
     }
 }
 
@@ -83,6 +116,8 @@ fn control(kind: &mut Kind, view: View) {
     if let Some(bits) = view.hardware_bits() {
         kind.set(HwregMode, bits.id == HardwareBits::MODE);
         kind.set(HwregTrapsts, bits.id == HardwareBits::TRAP_STATUS);
+        kind.set(HwregState, [HardwareBits::STATUS, HardwareBits::STATE].contains(&bits.id));
+        kind.set(HwregExceptions, HardwareBits::EXCEPTIONS.contains(&bits.id));
         kind.set(HwregVskip, bits.id == HardwareBits::MODE && bits.mask() & VSKIP != 0);
     }
 }

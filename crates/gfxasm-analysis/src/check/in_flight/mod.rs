@@ -1,27 +1,52 @@
 //! What the rules `missing-wait` and `hazard` share: effects of earlier instructions that are not over yet, followed
 //! through a function.
 
+mod mend;
+mod paths;
 mod solve;
 mod uses;
 
+use std::cell::OnceCell;
+use std::rc::Rc;
+
 use gfxasm_code::finding::{Fix, Other, Severity};
 use gfxasm_code::flow::{Destination, Flow, HighBits, control_of};
-use gfxasm_isa::{Codec, Control, Instruction, Processor, RegisterRange};
+use gfxasm_isa::{Codec, Control, Instruction, Operation, Processor, RegisterRange, Role};
 
 use super::Notes;
 pub(super) use gfxasm_isa::hazards::role;
+pub(crate) use mend::Mend;
+pub(super) use mend::longest_nop;
+use paths::Paths;
+use solve::Solution;
 pub(super) use solve::{Fault, Open, Rules, State};
 pub(super) use uses::{BOTH_HALVES, Use};
 
+/// `s_clause` has six bits for the number of its instructions, less one.
+const LONGEST_CLAUSE: usize = 64;
 /// A message shows this many of a path's branches.
 const BRANCHES_SHOWN: usize = 8;
 
 /// A function, with the registers that each instruction uses.
-pub(super) struct Code<'a> {
+pub(crate) struct Code<'a> {
     pub flow: &'a Flow<'a>,
+    paths: Rc<Paths>,
+    /// Fewer paths, which take longer to find. Only a function with faults needs them.
+    consistent_paths: OnceCell<Option<Rc<Paths>>>,
     uses: Vec<Use>,
     /// Where each step's uses start.
     starts: Vec<usize>,
+}
+
+/// A fault as `fix` sees it.
+pub(crate) struct Need {
+    /// The step before which the mend goes.
+    pub step: usize,
+    pub mend: Mend,
+    pub rule: &'static str,
+    pub hazard: Option<&'static str>,
+    /// What it is for, in a word or two.
+    pub subject: String,
 }
 
 /// The registers that two overlapping ranges have in common.
@@ -33,15 +58,16 @@ pub(super) fn common(one: RegisterRange, other: RegisterRange) -> RegisterRange 
 impl<'a> Code<'a> {
     pub fn new(flow: &'a Flow<'a>) -> Code<'a> {
         let (mut all, mut starts) = (Vec::with_capacity(4 * flow.steps.len()), vec![0]);
+        let with_scc = flow.region.codec.target().processor().has(gfxasm_isa::Feature::Gfx12);
         for (index, step) in flow.steps.iter().enumerate() {
             if let Ok(instruction) = &step.decoded {
                 let knows_vgprs = flow.high_bits(index) != HighBits::Mixed;
-                let known = uses::of(instruction, flow.accesses(index));
+                let known = uses::of(instruction, flow.accesses(index), with_scc);
                 all.extend(known.filter(|used| knows_vgprs || !used.is_vector()));
             }
             starts.push(all.len());
         }
-        Code { flow, uses: all, starts }
+        Code { flow, paths: Paths::all(flow).into(), consistent_paths: OnceCell::new(), uses: all, starts }
     }
 
     pub fn codec(&self) -> &Codec {
@@ -57,7 +83,7 @@ impl<'a> Code<'a> {
         self.flow.steps[step].decoded.as_ref().ok()
     }
 
-    pub fn uses(&self, step: usize) -> &[Use] {
+    pub(super) fn uses(&self, step: usize) -> &[Use] {
         &self.uses[self.starts[step]..self.starts[step + 1]]
     }
 
@@ -66,25 +92,77 @@ impl<'a> Code<'a> {
         !self.flow.region.is_kernel && self.flow.transfers.iter().any(|&(_, to)| to == Destination::Return)
     }
 
+    /// The steps that the `s_clause` at this step holds together.
+    pub(super) fn clause_members(&self, step: usize) -> std::ops::Range<usize> {
+        let clause = self.instruction(step).filter(|it| it.operation() == Operation::Clause);
+        let count = clause.and_then(|it| self.codec().view(it).value(Role::Source(0)));
+        let end = |count| {
+            (step + 2 + count as usize % LONGEST_CLAUSE).min(self.flow.blocks[self.flow.block_of(step)].steps.end)
+        };
+        step + 1..count.map_or(step + 1, end)
+    }
+
+    /// Where something goes that must come between two steps. No wait may stand in a clause.
+    pub(super) fn place_between(&self, first: usize, second: usize) -> usize {
+        let clause =
+            (second.saturating_sub(LONGEST_CLAUSE)..second).rfind(|&it| self.clause_members(it).contains(&second));
+        clause.filter(|&clause| !(clause..second).contains(&first)).unwrap_or(second)
+    }
+
+    fn solve(&self, rules: &dyn Rules) -> Solution {
+        let solve = |paths: &Rc<Paths>| solve::solve(self.flow, paths.clone(), rules);
+        let solution = solve(&self.paths);
+        if solution.faults.is_empty() || !solution.is_complete {
+            return solution;
+        }
+        let fewer = self.consistent_paths.get_or_init(|| Paths::consistent(self.flow).map(Rc::new));
+        fewer.as_ref().map(solve).filter(|it| it.is_complete).unwrap_or(solution)
+    }
+
+    /// What one rule finds, in the order of the steps.
+    pub(super) fn needs(&self, rule: &'static str, rules: &dyn Rules) -> Vec<Need> {
+        let need = |(_, fault): (usize, Fault)| {
+            let (hazard, subject) = (rules.hazard_of(&fault).map(|it| it.0), rules.subject(&fault));
+            Need { step: fault.before, mend: fault.mend, rule, hazard, subject }
+        };
+        self.solve(rules).faults.into_iter().map(need).collect()
+    }
+
     /// Reports what one rule finds, and where it is blind.
-    pub fn apply(&self, rule: &'static str, rules: &dyn Rules, notes: &mut Notes) {
-        let solution = solve::solve(self.flow, rules);
+    pub(super) fn apply(&self, rule: &'static str, rules: &dyn Rules, notes: &mut Notes) {
+        let solution = self.solve(rules);
         if !solution.is_complete {
             notes.not_checked(rule, self.flow.place(0), "functions with too much in flight to follow");
         }
-        for fault in &solution.faults {
+        for (node, fault) in &solution.faults {
             let (first, cause) = (fault.open.first as usize, rules.cause(fault));
-            let [earlier, later] = [first, fault.second].map(|step| self.flow.text(step));
-            let (at, path) = (self.position(first, notes), self.route(solution.path(self.flow, fault), notes));
-            let fix = Fix::Insert(fault.fix.clone());
-            let message = format!("`{later}` {cause} `{earlier}` at {at}, {path}; {fix}");
+            let [earlier, later, own] = [first, fault.second, fault.before].map(|step| self.flow.text(step));
+            let fix = (!fault.mend.is_empty()).then(|| Fix::Insert(fault.mend.lines(self.processor())));
+            let clause =
+                if fault.before == fault.second { String::new() } else { format!("`{own}` starts a clause in which ") };
+            let message = fix.as_ref().map_or_else(
+                || format!("`{later}` {cause}"),
+                |fix| {
+                    let path = self.route(solution.path(self.flow, *node, fault), notes);
+                    format!("{clause}`{later}` {cause} `{earlier}` at {}, {path}; {fix}", self.position(first, notes))
+                },
+            );
             let line = self.flow.place(first).and_then(|place| notes.line(place)).cloned();
-            let finding = notes.add(Severity::Warning, rule, self.flow.place(fault.second), message);
+            let finding = notes.add(Severity::Warning, rule, self.flow.place(fault.before), message);
             (finding.hazard, finding.source) = rules.hazard_of(fault).unzip();
-            finding.other = Some(Other::new(self.flow.steps[first].address, earlier, line));
-            (finding.instruction, finding.registers, finding.fix) = (Some(later), fault.registers, Some(fix));
+            finding.other = fix.is_some().then(|| Other::new(self.flow.steps[first].address, earlier, line));
+            (finding.instruction, finding.registers, finding.fix) = (Some(own), fault.registers, fix);
         }
         self.note_blind_spots(rule, notes);
+    }
+
+    /// Whether a step calls, returns or jumps to code that is not in this function's graph.
+    pub(super) fn leaves(&self, step: usize) -> bool {
+        match control_of(&self.flow.steps[step]) {
+            Control::Call => true,
+            Control::Branch | Control::Jump => !matches!(self.flow.destination(step), Some(Destination::Step(_))),
+            _ => false,
+        }
     }
 
     fn position(&self, step: usize, notes: &Notes) -> String {

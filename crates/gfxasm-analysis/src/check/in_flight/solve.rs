@@ -1,12 +1,16 @@
 //! Carries what is in flight over branches and loops, until nothing changes.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::rc::Rc;
 
 use gfxasm_code::flow::Flow;
-use gfxasm_isa::RegisterRange;
 use gfxasm_isa::hazards::Source;
+use gfxasm_isa::{RegisterFile, RegisterRange};
+
+use super::Mend;
+use super::paths::Paths;
 
 /// How many [`Open`] values the blocks of one function may hold together.
 const MOST_STORED: usize = 12_000_000;
@@ -32,6 +36,11 @@ pub(in crate::check) struct Open {
 }
 
 impl Open {
+    /// The registers of an effect that is about none.
+    pub fn no_registers() -> RegisterRange {
+        RegisterRange::new(RegisterFile::Mode, 0, 0)
+    }
+
     fn key(&self) -> u64 {
         let RegisterRange { file, first, count, .. } = self.registers;
         let place = (file as u64) << 20 | u64::from(first) << 8 | u64::from(count);
@@ -44,6 +53,8 @@ pub(in crate::check) struct State {
     pub open: Vec<Open>,
     /// For hazards of three instructions: the scalar registers that the earliest has touched.
     pub primed: [u128; 2],
+    /// Whether the wave may be in gfx12's expert scheduling mode.
+    pub is_expert: bool,
 }
 
 impl State {
@@ -58,7 +69,8 @@ impl State {
     /// The worse of two sorted states, or `None` if that is this one.
     fn joined(&self, other: &State) -> Option<State> {
         let primed = [0, 1].map(|slot| self.primed[slot] | other.primed[slot]);
-        let (mut open, mut grew) = (Vec::new(), primed != self.primed);
+        let is_expert = self.is_expert || other.is_expert;
+        let (mut open, mut grew) = (Vec::new(), primed != self.primed || is_expert != self.is_expert);
         let mut own = self.open.iter().copied().peekable();
         for &new in &other.open {
             open.extend(std::iter::from_fn(|| own.next_if(|old| old.key() < new.key())));
@@ -66,7 +78,7 @@ impl State {
             grew |= kept.is_none();
             open.push(kept.unwrap_or(new));
         }
-        grew.then(|| State { open: open.into_iter().chain(own).collect(), primed })
+        grew.then(|| State { open: open.into_iter().chain(own).collect(), primed, is_expert })
     }
 }
 
@@ -78,8 +90,9 @@ pub(in crate::check) struct Fault {
     /// The registers that the two have in common, if the rule is about any.
     pub registers: Option<RegisterRange>,
     pub overwrites: bool,
-    /// The instructions to insert.
-    pub fix: Vec<String>,
+    pub mend: Mend,
+    /// The step before which that goes: `second`, or the start of its clause.
+    pub before: usize,
 }
 
 pub(in crate::check) trait Rules {
@@ -93,6 +106,9 @@ pub(in crate::check) trait Rules {
     /// The words between the second instruction and the first in a message.
     fn cause(&self, fault: &Fault) -> String;
 
+    /// What the fix is for, in a word or two.
+    fn subject(&self, fault: &Fault) -> String;
+
     /// The hazard's name, and who asks for it.
     fn hazard_of(&self, _: &Fault) -> Option<(&'static str, Source)> {
         None
@@ -100,16 +116,17 @@ pub(in crate::check) trait Rules {
 }
 
 pub(super) struct Solution {
+    paths: Rc<Paths>,
     exits: Vec<Option<Rc<State>>>,
-    pub faults: Vec<Fault>,
+    predecessors: OnceCell<Vec<Vec<usize>>>,
+    /// In the order of their steps, each with the node at which it was found.
+    pub faults: Vec<(usize, Fault)>,
     /// False for a function past the limits above, which may have more faults.
     pub is_complete: bool,
 }
 
-pub(super) fn solve(flow: &Flow, rules: &dyn Rules) -> Solution {
-    let (order, count) = (&flow.order, flow.order.len());
-    let mut ranks = vec![0; count];
-    order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
+pub(super) fn solve(flow: &Flow, paths: Rc<Paths>, rules: &dyn Rules) -> Solution {
+    let count = paths.blocks.len();
     let (mut entries, mut exits) = (vec![None::<Rc<State>>; count], vec![None; count]);
     let mut faults: Vec<Vec<Fault>> = std::iter::repeat_with(Vec::new).take(count).collect();
     let (mut queue, mut is_queued): (BinaryHeap<_>, _) =
@@ -120,34 +137,55 @@ pub(super) fn solve(flow: &Flow, rules: &dyn Rules) -> Solution {
         *entry = Some(Rc::new(rules.at_entry()));
     }
     // Whole sweeps in order: going back to a loop's head at once would repeat the work for each of its back edges.
-    while let Some(Reverse((sweep, rank))) = queue.pop() {
-        let block = order[rank];
-        is_queued[block] = false;
-        let entry = entries[block].clone().unwrap_or_default();
+    while let Some(Reverse((sweep, node))) = queue.pop() {
+        is_queued[node] = false;
+        let entry = entries[node].clone().unwrap_or_default();
         let mut state = State::clone(&entry);
-        faults[block].clear();
-        for index in flow.blocks[block].steps.clone() {
-            rules.step(index, &mut state, &mut faults[block]);
+        faults[node].clear();
+        for index in flow.blocks[paths.blocks[node]].steps.clone() {
+            rules.step(index, &mut state, &mut faults[node]);
             work += 1 + state.open.len();
         }
         state.open.sort_unstable_by_key(Open::key);
-        let exit = keep(&mut exits[block], if state == *entry { entry } else { Rc::new(state) }, &mut stored).clone();
-        for successor in flow.blocks[block].successors() {
+        let exit = keep(&mut exits[node], if state == *entry { entry } else { Rc::new(state) }, &mut stored).clone();
+        for successor in paths.successors[node].into_iter().flatten() {
             let joined = match &entries[successor] {
                 None => Some(exit.clone()),
+                Some(known) if Rc::ptr_eq(known, &exit) => None,
                 Some(known) => known.joined(&exit).map(Rc::new),
             };
             let Some(joined) = joined else { continue };
             keep(&mut entries[successor], joined, &mut stored);
             if !std::mem::replace(&mut is_queued[successor], true) {
-                queue.push(Reverse((sweep + usize::from(ranks[successor] <= rank), ranks[successor])));
+                queue.push(Reverse((sweep + usize::from(successor <= node), successor)));
             }
         }
         if stored > MOST_STORED || work > most_work {
             break;
         }
     }
-    Solution { exits, faults: faults.into_iter().flatten().collect(), is_complete: queue.is_empty() }
+    Solution { paths, exits, predecessors: OnceCell::new(), faults: merged(faults), is_complete: queue.is_empty() }
+}
+
+/// Where several nodes have a fault at one step, one fault stands for all, with a fix that serves each.
+fn merged(by_node: Vec<Vec<Fault>>) -> Vec<(usize, Fault)> {
+    let mut all = Vec::new();
+    for (node, faults) in by_node.into_iter().enumerate() {
+        let mut position = (usize::MAX, 0);
+        for fault in faults {
+            position = (fault.before, if fault.before == position.0 { position.1 + 1 } else { 0 });
+            all.push((position, node, fault));
+        }
+    }
+    all.sort_by_key(|it| it.0);
+    all.dedup_by(|later, kept| {
+        if later.0 == kept.0 && !kept.2.mend.covers(&later.2.mend) {
+            std::mem::swap(later, kept);
+            kept.2.mend.join(&later.2.mend);
+        }
+        later.0 == kept.0
+    });
+    all.into_iter().map(|(_, node, fault)| (node, fault)).collect()
 }
 
 /// Stores a state. `stored` counts a shared one once.
@@ -158,30 +196,39 @@ fn keep<'p>(place: &'p mut Option<Rc<State>>, state: Rc<State>, stored: &mut usi
 }
 
 impl Solution {
+    fn predecessors(&self, node: usize) -> &[usize] {
+        &self.predecessors.get_or_init(|| {
+            let mut all = vec![Vec::new(); self.exits.len()];
+            for (from, successors) in self.paths.successors.iter().enumerate() {
+                successors.iter().flatten().for_each(|&to| all[to].push(from));
+            }
+            all
+        })[node]
+    }
+
     /// The blocks from the first instruction's to the second's, along which the effect stays open. `None` if that
     /// is a long way.
-    pub fn path(&self, flow: &Flow, fault: &Fault) -> Option<Vec<usize>> {
-        let (first, last) = (flow.block_of(fault.open.first as usize), flow.block_of(fault.second));
-        if first == last && (fault.open.first as usize) < fault.second {
+    pub fn path(&self, flow: &Flow, last: usize, fault: &Fault) -> Option<Vec<usize>> {
+        let (first, blocks) = (flow.block_of(fault.open.first as usize), &self.paths.blocks);
+        if first == blocks[last] && (fault.open.first as usize) < fault.second {
             return Some(vec![first]);
         }
-        let carries = |block: usize| {
-            let open = self.exits[block].as_ref().map_or(&[][..], |exit| &exit.open);
+        let carries = |node: usize| {
+            let open = self.exits[node].as_ref().map_or(&[][..], |exit| &exit.open);
             open.binary_search_by_key(&fault.open.key(), Open::key).is_ok()
         };
-        // Each block with the position of the one that follows it.
+        // Each node with the position of the one that follows it.
         let (mut reached, mut queue) = (vec![(last, 0)], VecDeque::from([0]));
         while let Some(next) = queue.pop_front().filter(|_| reached.len() < PATH_SEARCH) {
-            for block in
-                flow.predecessors(reached[next].0).iter().copied().take(PATH_SEARCH).filter(|&block| carries(block))
-            {
-                if block == first {
+            let earlier = self.predecessors(reached[next].0).iter().copied().take(PATH_SEARCH);
+            for node in earlier.filter(|&node| carries(node)) {
+                if blocks[node] == first {
                     let later = std::iter::successors(Some(next), |&at| (at != 0).then(|| reached[at].1));
-                    return Some(std::iter::once(first).chain(later.map(|at| reached[at].0)).collect());
+                    return Some(std::iter::once(first).chain(later.map(|at| blocks[reached[at].0])).collect());
                 }
-                if reached.iter().all(|&(seen, _)| seen != block) {
+                if reached.iter().all(|&(seen, _)| seen != node) {
                     queue.push_back(reached.len());
-                    reached.push((block, next));
+                    reached.push((node, next));
                 }
             }
         }

@@ -23,9 +23,12 @@ impl Use {
     }
 }
 
-/// `scc` and the mode are left out, since no rule is about them.
-pub(super) fn of(instruction: &Instruction, accesses: &[Access]) -> impl Iterator<Item = Use> {
-    let matters = |access: &&Access| !matches!(access.registers.file, RegisterFile::Scc | RegisterFile::Mode);
+/// The mode is left out, since no rule is about it. So is `scc`, unless an instruction may write it late.
+pub(super) fn of(instruction: &Instruction, accesses: &[Access], with_scc: bool) -> impl Iterator<Item = Use> {
+    let matters = move |access: &&Access| match access.registers.file {
+        RegisterFile::Scc => with_scc,
+        file => file != RegisterFile::Mode,
+    };
     accesses.iter().filter(matters).map(move |access| {
         let roles = match access.action {
             Action::Read => role::READ | read_roles(instruction, access),

@@ -1,33 +1,81 @@
-//! The rule `missing-wait`: a register is used while a memory operation still holds it.
+//! The rule `missing-wait`: a register or a part of LDS is used while an earlier operation still holds it.
 
-use gfxasm_isa::{Control, Counter, Family, Feature, Instruction, Pipe, Processor, Queue, Queues};
-use gfxasm_isa::{RegisterFile, RegisterRange, Unit, Wait};
+mod advice;
+mod held;
+mod lds;
+mod registers;
+mod unseen;
+
+use std::collections::BTreeMap;
+
+use gfxasm_isa::{Control, Counter, Family, Feature, HardwareBits, Instruction, Operation, Processor, Queue, Queues};
+use gfxasm_isa::{RegisterFile, Role, Unit, Wait};
 
 use super::Notes;
-use super::in_flight::{Code, Fault, Open, Rules, State, Use, common, role};
+use super::in_flight::{Code, Fault, Mend, Need, Open, Rules, State, Use, common, role};
+use held::Held;
+use lds::Lds;
+pub(crate) use unseen::{Callees, waits_at_entry};
 
-const RULE: &str = "missing-wait";
-/// The variant of an operation that writes its result in no fixed order with any other.
-const UNORDERED: u16 = u16::MAX;
+pub(super) const RULE: &str = "missing-wait";
+/// The low bits of the scheduling mode that turn the interlocks off.
+const EXPERT_MODE: u64 = 2;
+/// So many times `needs` starts again from what it found last. From then on it only adds.
+const FRESH_ROUNDS: usize = 3;
+const MOST_ROUNDS: usize = 8;
 
 pub(super) fn check(code: &Code, notes: &mut Notes) {
-    let processor = code.processor();
-    code.apply(RULE, &Waits { code, processor, counters: Queue::ALL.map(|queue| queue.counter(processor)) }, notes);
+    let waits = Waits::new(code, None);
+    code.apply(RULE, &waits, notes);
+    let (mut note, is_early) =
+        (|step, why| notes.not_checked(RULE, code.flow.place(step), why), !waits.has(Feature::Gfx9));
     let first = |wanted: &dyn Fn(&Instruction) -> bool| {
         (0..code.flow.steps.len()).find(|&step| code.instruction(step).is_some_and(wanted))
     };
-    let uses_memory =
-        |it: &Instruction| matches!(Unit::of(it), Unit::VectorMemory | Unit::ScalarMemory | Unit::DataShare);
-    if let Some(step) = first(&uses_memory) {
-        notes.not_checked(
-            RULE,
-            code.flow.place(step),
-            "order through memory: stores, loads into LDS, barriers and fences",
-        );
+    if let Some(step) = first(&|it| {
+        matches!(it.operation(), Operation::Invalidate(_) | Operation::WriteBack(_) | Operation::WriteBackInvalidate(_))
+    }) {
+        note(step, "order through global memory: the waits that belong to a fence");
     }
-    if let Some(step) = (!processor.has(Feature::Gfx9)).then(|| first(&is_flat)).flatten() {
-        notes.not_checked(RULE, code.flow.place(step), "lgkmcnt for flat addresses in LDS on gfx7 and gfx8");
+    if let Some(step) = waits.lds.first_copy() {
+        note(step, "whether each access to LDS waits for the right copy; `run --sanitize` follows the addresses");
     }
+    if let Some(step) = is_early.then(|| first(&|it| it.family() == Family::Flat)).flatten() {
+        note(step, "lgkmcnt for flat addresses in LDS on gfx7 and gfx8");
+    }
+    if let Some(step) =
+        waits.has(Feature::Gfx12).then(|| first(&|it| waits.scheduling_set_by(it) == Some(None))).flatten()
+    {
+        note(step, "a scheduling mode that comes from a register");
+    }
+    if !waits.lds.is_complete() {
+        note(0, "order through LDS in a function with too many ways between its accesses");
+    }
+}
+
+/// The waits that `check` asks for, and those that a compiler puts at fences and where control leaves the function.
+///
+/// A wait that a loop's back edge calls for can make a later one needless. So the search starts again with the waits
+/// that it has found in place, until it finds the same ones.
+pub(super) fn needs(code: &Code, callees: &Callees) -> Vec<Need> {
+    let mut waits = Waits::new(code, Some(callees));
+    let mut kept = BTreeMap::<usize, Need>::new();
+    for round in 0..MOST_ROUNDS {
+        let found = code.needs(RULE, &waits);
+        let is_covered = found.iter().all(|need| waits.planned.get(&need.step).is_some_and(|it| it.covers(&need.mend)));
+        if round < FRESH_ROUNDS {
+            kept.clear();
+        }
+        for need in found {
+            let mend = need.mend.clone();
+            kept.entry(need.step).or_insert(need).mend.join(&mend);
+        }
+        let planned = kept.iter().map(|(&step, need)| (step, need.mend.clone())).collect();
+        if std::mem::replace(&mut waits.planned, planned) == waits.planned && is_covered {
+            break;
+        }
+    }
+    kept.into_values().collect()
 }
 
 struct Waits<'a> {
@@ -35,194 +83,205 @@ struct Waits<'a> {
     processor: Processor,
     /// Each queue's counter, and its largest value.
     counters: [(Counter, u8); Queue::ALL.len()],
+    lds: Lds<'a>,
+    /// Only `fix` has these, and only it waits for what `check` cannot see the need of.
+    callees: Option<&'a Callees>,
+    /// Waits that are taken to stand before these steps.
+    planned: BTreeMap<usize, Mend>,
+}
+
+/// An instruction, with the queues that it enters.
+#[derive(Clone, Copy)]
+struct Issued<'a> {
+    index: usize,
+    instruction: &'a Instruction,
+    entered: Queues,
 }
 
 fn queue_of(open: &Open) -> Queue {
     Queue::ALL[usize::from(open.kind)]
 }
 
-/// Ranges that overlap have a bit of this in common, and most others have none.
-fn outline(registers: RegisterRange) -> u64 {
-    let bits = u64::MAX >> (64 - registers.count.clamp(1, 64));
-    bits.rotate_left(u32::from(registers.first) + 23 * registers.file as u32)
+/// Asynchronous and tensor copies are the caller's to wait for.
+fn outlasts_calls(queue: Queue) -> bool {
+    matches!(queue, Queue::CopyIn | Queue::CopyOut | Queue::Tensor)
 }
 
-impl Waits<'_> {
+fn is_address(queue: Queue) -> bool {
+    matches!(queue, Queue::VectorAddress | Queue::ScalarAddress)
+}
+
+impl<'a> Waits<'a> {
+    fn new(code: &'a Code<'a>, callees: Option<&'a Callees>) -> Waits<'a> {
+        let (processor, lds) = (code.processor(), Lds::new(code, callees.is_some()));
+        let counters = Queue::ALL.map(|queue| queue.counter(processor));
+        Waits { code, processor, counters, lds, callees, planned: BTreeMap::new() }
+    }
+
+    fn has(&self, feature: Feature) -> bool {
+        self.processor.has(feature)
+    }
+
     fn counter(&self, open: &Open) -> (Counter, u8) {
         self.counters[usize::from(open.kind)]
     }
 
+    fn issued(&self, index: usize, state: &State) -> Option<Issued<'a>> {
+        let (instruction, codec) = (self.code.instruction(index)?, self.code.codec());
+        let entered = if state.is_expert { codec.expert_queues(instruction) } else { codec.queues(instruction) };
+        Some(Issued { index, instruction, entered })
+    }
+
     /// An operation is over when its counter is no higher than the number of later ones in its queue.
     fn wait(&self, state: &mut State, counter: Counter, count: u32) {
-        let waited = self.counters.map(|(name, _)| name == counter);
-        let [loads, stores, scalars] =
-            [Counter::Loadcnt, Counter::Storecnt, Counter::Kmcnt].map(|name| name == counter);
         state.open.retain(|open| {
-            // An operation that is over has had its addresses translated.
-            let is_implied = match queue_of(open) {
-                Queue::ScalarAddress => scalars,
-                Queue::VectorAddress => [loads, stores][usize::from(open.variant)],
-                _ => false,
-            };
-            !(waited[usize::from(open.kind)] || is_implied) || u32::from(open.elapsed) < count
+            let (own, most) = self.counter(open);
+            // gfx12's dependency counters stop at their most, so a wait for that many says nothing.
+            let is_void = own >= Counter::DepctrHoldCnt && count >= most.into();
+            let counts = own == counter && !is_void || registers::finishing_counter(open) == Some(counter);
+            !counts || u32::from(open.elapsed) < count
         });
     }
 
-    /// Operations of one queue with the same variant write their results in order.
-    fn variant(&self, index: usize, instruction: &Instruction, queue: Queue) -> u16 {
-        match queue {
-            Queue::Export => self.code.codec().view(instruction).export_target().map_or(0, |it| it.kind().into()),
-            // Loads are 0, and stores 1.
-            Queue::VectorAddress => u16::from(!self.code.uses(index).iter().any(|used| used.plays(role::WRITE))),
-            _ if queue.holds_sources() => 0,
-            Queue::Scalar | Queue::FlatLds => UNORDERED,
-            Queue::Load | Queue::Sample | Queue::Ray if self.processor.has(Feature::Gfx12) => UNORDERED,
-            Queue::Load | Queue::FlatMemory => Pipe::of(instruction) as u16,
-            _ => 0,
-        }
+    fn apply(&self, mend: &Mend, state: &mut State) {
+        mend.counts().iter().for_each(|&(counter, count)| self.wait(state, counter, count.into()));
     }
 
-    fn conflict(&self, open: &Open, index: usize, instruction: &Instruction, entered: Queues, used: &Use) -> bool {
-        if !open.registers.overlaps(used.registers) {
-            return false;
-        }
-        let queue = queue_of(open);
-        if queue.holds_sources() {
-            return used.plays(role::WRITE);
-        }
-        // The two halves of a flat load race each other's predecessors.
-        let follows_in_order = || {
-            entered.has(if queue == Queue::FlatMemory { Queue::Load } else { queue })
-                && !(is_flat(instruction) && self.processor.has(Feature::Gfx9))
-                && open.variant != UNORDERED
-                && open.variant == self.variant(index, instruction, queue)
-        };
-        open.halves & used.halves != 0 && (used.plays(role::READ) || !follows_in_order())
+    /// Whether it turns expert scheduling on or off, if it sets the mode. `Some(None)` if a register says which.
+    fn scheduling_set_by(&self, instruction: &Instruction) -> Option<Option<bool>> {
+        let view =
+            (instruction.operation() == Operation::SetHardwareRegister).then(|| self.code.codec().view(instruction))?;
+        let bits = view.hardware_bits().filter(|bits| bits.id == HardwareBits::SCHEDULING && bits.offset < 2)?;
+        let is_expert = |value: u64| value << bits.offset & u64::from(bits.mask()) & 3 == EXPERT_MODE;
+        self.has(Feature::Gfx12).then(|| view.value(Role::Source(1)).map(is_expert))
     }
 
-    fn check(&self, index: usize, instruction: &Instruction, entered: Queues, state: &mut State) -> Option<Fault> {
-        let mut counts: Vec<(Counter, u8)> = Vec::new();
-        let mut latest: Option<(Open, Use)> = None;
-        let uses = self.code.uses(index);
-        let touched = uses.iter().fold(0, |all, used| all | outline(used.registers));
-        for open in state.open.iter().filter(|open| outline(open.registers) & touched != 0) {
-            let Some(used) = uses.iter().find(|used| self.conflict(open, index, instruction, entered, used)) else {
-                continue;
-            };
-            // The largest value of a counter is how `s_waitcnt` says that it does not wait for it.
-            let (name, most) = self.counter(open);
-            let count = open.elapsed.min(most - 1);
-            match counts.iter_mut().find(|(known, _)| *known == name) {
-                Some((_, known)) => *known = count.min(*known),
-                None => counts.push((name, count)),
-            }
-            if latest.is_none_or(|(known, _)| open.elapsed < known.elapsed) {
-                latest = Some((*open, *used));
-            }
-        }
-        let (open, used) = latest?;
-        counts.iter().for_each(|&(name, count)| self.wait(state, name, count.into()));
-        let (registers, overwrites) = (Some(common(open.registers, used.registers)), used.plays(role::WRITE));
-        Some(Fault { open, second: index, registers, overwrites, fix: self.fix(counts) })
-    }
-
-    fn fix(&self, mut counts: Vec<(Counter, u8)>) -> Vec<String> {
-        counts.sort_by_key(|&(name, _)| {
-            [Counter::Vmcnt, Counter::Loadcnt, Counter::Expcnt, Counter::Dscnt]
-                .iter()
-                .position(|&early| early == name)
-                .unwrap_or(4)
+    /// Takes out what the instruction itself waits for.
+    fn finish(&self, it: Issued, state: &mut State) {
+        let codec = self.code.codec();
+        codec.waits(it.instruction, &mut |wait| match wait {
+            Wait::Until(counter, count) => self.wait(state, counter, count),
+            Wait::Everything => state.open.clear(),
         });
-        if !self.processor.has(Feature::Gfx12) {
-            let counts: String = counts.iter().map(|(name, count)| format!(" {name}({count})")).collect();
-            return vec![format!("s_waitcnt{counts}")];
+        if it.instruction.operation() == Operation::BarrierWait {
+            // A barrier that has opened has answered who came first.
+            let number = |instruction| codec.view(instruction).value(Role::Source(0)).map(|number| number as u16);
+            let is_answered =
+                |open: &Open| self.code.instruction(open.first as usize).map(number) == Some(number(it.instruction));
+            state.open.retain(|open| open.registers.file != RegisterFile::Scc || !is_answered(open));
         }
-        match counts[..] {
-            [(Counter::Loadcnt, loads), (Counter::Dscnt, shared)] => {
-                vec![format!("s_wait_loadcnt_dscnt {:#x}", u16::from_be_bytes([loads, shared]))]
-            }
-            _ => counts.iter().map(|(name, count)| format!("s_wait_{name} {count:#x}")).collect(),
-        }
-    }
-
-    /// gfx125x translates addresses in order, and those of one kind of memory before it starts on the other. So a
-    /// load that overwrites an earlier address does so after that has been read.
-    fn finish_translations(&self, index: usize, entered: Queues, state: &mut State) {
-        if entered.has(Queue::ScalarAddress) {
-            state.open.retain(|open| queue_of(open) != Queue::VectorAddress);
-        } else if entered.has(Queue::VectorAddress) {
-            state.open.retain(|open| queue_of(open) != Queue::ScalarAddress);
-            let results = || self.code.uses(index).iter().filter(|used| used.plays(role::WRITE));
-            let addresses = state.open.iter().filter(|open| queue_of(open) == Queue::VectorAddress);
-            let overwritten = addresses.filter(|open| results().any(|used| used.registers.overlaps(open.registers)));
-            if let Some(later) = overwritten.map(|open| open.elapsed).min() {
-                self.wait(state, Counter::Xcnt, later.into());
-            }
+        if self.has(Feature::Gfx1250) {
+            self.finish_translations(it, state);
         }
     }
 
-    fn issue(&self, index: usize, instruction: &Instruction, entered: Queues, state: &mut State) {
+    /// What stands in the way of one instruction: each effect, and the use of a register that meets it.
+    fn obstacles(&self, it: Issued, state: &State, found: &mut impl FnMut(&Open, Option<Use>)) {
+        let uses = self.code.uses(it.index);
+        let touched = uses.iter().fold(0, |all, used| all | registers::outline(used.registers));
+        let is_exit = self.callees.is_some_and(|callees| self.must_be_idle(it, callees));
+        let may_meet_memory =
+            self.callees.is_some() || !matches!(Unit::of(it.instruction), Unit::Vector | Unit::Matrix | Unit::Scalar);
+        for open in &state.open {
+            match Held::of(open) {
+                Some(held) if may_meet_memory && self.meets(held, open, it, is_exit) => found(open, None),
+                Some(_) => {}
+                None if is_exit && !is_address(queue_of(open)) => found(open, None),
+                None if registers::outline(open.registers) & touched == 0 => {}
+                None => uses
+                    .iter()
+                    .find(|used| self.conflict(open, it, used))
+                    .into_iter()
+                    .for_each(|used| found(open, Some(*used))),
+            }
+        }
+    }
+
+    /// The fault of one instruction, whose fix goes at the step `before`. The state is then as if the fix were there.
+    fn check(&self, it: Issued, before: usize, state: &mut State) -> Option<Fault> {
+        let mut found = Vec::new();
+        self.obstacles(it, state, &mut |open, used| {
+            // The members of a clause have their addresses translated in order.
+            if before == it.index || !is_address(queue_of(open)) {
+                found.push((*open, used));
+            }
+        });
+        let &(open, used) =
+            found.iter().min_by_key(|(open, used)| (queue_of(open).holds_sources(), used.is_none(), open.elapsed))?;
+        let mend = self.weakest_wait(found.into_iter().map(|it| it.0).collect(), state);
+        self.apply(&mend, state);
+        let registers = used.map(|used| common(open.registers, used.registers));
+        let overwrites = used.is_some_and(|used| used.plays(role::WRITE));
+        Some(Fault { open, second: it.index, registers, overwrites, mend, before })
+    }
+
+    /// No wait may stand in a clause, so what its members need goes before it.
+    fn check_with_clause(&self, first: Issued, state: &mut State) -> Option<Fault> {
+        let (clause, mut all) = (first.index, self.check(first, first.index, state));
+        for member in self.code.clause_members(clause) {
+            let Some(it) = self.issued(member, state).filter(|it| Unit::of(it.instruction) != Unit::Wait) else {
+                break;
+            };
+            if let Some(fault) = self.check(it, clause, state) {
+                let mend = fault.mend.clone();
+                all.get_or_insert(fault).mend.join(&mend);
+            }
+        }
+        all
+    }
+
+    fn issue(&self, it: Issued, state: &mut State) {
+        let stalls = self.has(Feature::Gfx12);
+        // A product with scales is two instructions in one.
+        let amount = 1 + u8::from(matches!(it.instruction.operation(), Operation::ScaledMatrix(..)));
         state.open.retain_mut(|open| {
-            let (queue, most) = (queue_of(open), self.counter(open).1);
-            let is_other_export =
-                queue == Queue::Export && entered.has(queue) && open.variant != self.variant(index, instruction, queue);
-            if entered.has(queue) && queue.is_ordered() && !is_other_export {
-                open.elapsed = most.min(open.elapsed + 1);
+            let queue = queue_of(open);
+            if !it.entered.has(queue) || !queue.is_ordered() || !self.stays_behind(open, it) {
+                return true;
             }
-            // gfx12's guide promises a stall where a counter would overflow. Elsewhere the count just stays at its most.
-            open.elapsed < most || !self.processor.has(Feature::Gfx12)
+            let (counter, most) = self.counter(open);
+            open.elapsed = most.min(open.elapsed + amount);
+            // gfx12's guide promises a stall where a counter of memory would overflow. Others just stay at their most.
+            open.elapsed < most || !stalls || counter >= Counter::DepctrHoldCnt
         });
-        for queue in entered.iter() {
-            let (kind, variant, first) = (queue as u8, self.variant(index, instruction, queue), index as u32);
-            for used in self.code.uses(index).iter().filter(|used| holds(queue, used)) {
-                state.begin(Open { kind, variant, registers: used.registers, halves: used.halves, elapsed: 0, first });
-            }
-        }
-    }
-}
-
-fn is_flat(instruction: &Instruction) -> bool {
-    instruction.family() == Family::Flat
-}
-
-fn holds(queue: Queue, used: &Use) -> bool {
-    match queue {
-        Queue::GdsData => used.plays(role::READ) && used.registers.file != RegisterFile::M0,
-        Queue::StoreData => used.plays(role::DATA),
-        _ => used.plays(if queue.holds_sources() { role::READ } else { role::WRITE }),
+        self.hold_registers(it, state);
+        self.hold_memory(it, state);
     }
 }
 
 impl Rules for Waits<'_> {
+    fn at_entry(&self) -> State {
+        let mut state = State::default();
+        if self.callees.is_some() && waits_at_entry(self.code) {
+            self.hold_for_caller(&mut state);
+        }
+        state
+    }
+
     fn cause(&self, fault: &Fault) -> String {
-        let action = if fault.overwrites { "overwrites" } else { "reads" };
-        let state = if queue_of(&fault.open).holds_sources() {
-            "may not have been read by"
-        } else {
-            "is still being loaded by"
-        };
-        format!("{action} {}, which {state}", fault.registers.unwrap_or(fault.open.registers))
+        advice::cause(self, fault)
+    }
+
+    fn subject(&self, fault: &Fault) -> String {
+        advice::subject(fault)
     }
 
     fn step(&self, index: usize, state: &mut State, faults: &mut Vec<Fault>) {
-        let Some(instruction) = self.code.instruction(index) else { return state.open.clear() };
-        let entered = self.code.codec().queues(instruction);
+        let Some(it) = self.issued(index, state) else { return state.open.clear() };
         if !state.open.is_empty() {
-            self.code.codec().waits(instruction, &mut |wait| match wait {
-                Wait::Until(counter, count) => self.wait(state, counter, count),
-                Wait::Everything => state.open.clear(),
-            });
-            if self.processor.has(Feature::Gfx1250) {
-                self.finish_translations(index, entered, state);
+            self.finish(it, state);
+            faults.extend(self.check_with_clause(it, state));
+            if let Some(mend) = self.planned.get(&index) {
+                self.apply(mend, state);
             }
-            faults.extend(self.check(index, instruction, entered, state));
         }
-        if !entered.is_empty() {
-            self.issue(index, instruction, entered, state);
-        }
-        // A function waits for everything at its entry, and for its results before it returns.
-        if Control::of(instruction) == Control::Call {
-            state.open.clear();
+        if !it.entered.is_empty() {
+            self.issue(it, state);
+        } else if let Some(is_expert) = self.scheduling_set_by(it.instruction) {
+            state.is_expert = is_expert == Some(true);
+        } else if Control::of(it.instruction) == Control::Call {
+            // A function waits for everything at its entry, and for its results before it returns.
+            state.open.retain(|open| outlasts_calls(queue_of(open)));
         }
     }
 }

@@ -9,7 +9,7 @@ use gfxasm_code::triage::Triage;
 use gfxasm_code::{Lines, Program};
 use gfxasm_isa::{Filler, Processor, Target};
 use gfxasm_object::CodeObject;
-use gfxasm_object::link::{BuildId, LinkOptions};
+use gfxasm_object::link::{BuildId, LinkOptions, link_alone};
 use gfxasm_object::write::Object;
 use gfxasm_support::parallel;
 
@@ -17,7 +17,6 @@ use crate::assemble::rebuild;
 use crate::cli::arguments::TargetArguments;
 use crate::cli::failure::{Exit, Failure, Outcome, to_stderr};
 use crate::cli::files;
-use crate::file::linked_alone;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -31,6 +30,34 @@ pub struct Arguments {
     #[arg(long, value_enum)]
     emit: Option<Emit>,
     #[command(flatten)]
+    reading: SourceArguments,
+    /// Write the inputs and what they include as a rule for make or ninja
+    #[arg(long, value_name = "FILE", visible_alias = "depfile", alias = "MD")]
+    dependency_file: Option<PathBuf>,
+    /// Describe the source's lines in DWARF
+    #[arg(short = 'g')]
+    debug_lines: bool,
+    /// Add a note that identifies the contents
+    #[arg(long)]
+    build_id: bool,
+    /// Insert the waits and nops that each source lacks, as `fix` does, and leave the files as they are
+    #[arg(long)]
+    fix: bool,
+    /// Apply the rules of `check` to each input: waits, hazards, descriptors and the rest
+    #[arg(long)]
+    check: bool,
+    /// With --check, fail for its warnings too
+    #[arg(long, value_name = "warnings", value_parser = ["warnings"], hide_possible_values = true, requires = "check")]
+    deny: Option<String>,
+    /// Turn the strict error with this name into a warning. With --fix or --check, also leave this rule or hazard alone
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    allow: Vec<String>,
+}
+
+/// How source is read. Use with `#[command(flatten)]`.
+#[derive(clap::Args)]
+pub struct SourceArguments {
+    #[command(flatten)]
     target: TargetArguments,
     /// A folder for .include and .incbin
     #[arg(short = 'I', value_name = "DIR")]
@@ -41,24 +68,6 @@ pub struct Arguments {
     /// The code object version, unless the source states one
     #[arg(long, value_name = "N", default_value_t = 6, value_parser = clap::value_parser!(u8).range(4..=6))]
     code_object_version: u8,
-    /// Write the inputs and what they include as a rule for make or ninja
-    #[arg(long, value_name = "FILE", visible_alias = "depfile", alias = "MD")]
-    dependency_file: Option<PathBuf>,
-    /// Describe the source's lines in DWARF
-    #[arg(short = 'g')]
-    debug_lines: bool,
-    /// Add a note that identifies the contents
-    #[arg(long)]
-    build_id: bool,
-    /// Apply the rules of `check` to each input: waits, hazards, descriptors and the rest
-    #[arg(long)]
-    check: bool,
-    /// With --check, fail for its warnings too
-    #[arg(long, value_name = "warnings", value_parser = ["warnings"], hide_possible_values = true, requires = "check")]
-    deny: Option<String>,
-    /// Turn the strict error with this name into a warning
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    allow: Vec<String>,
     /// What unused VOP3 sources hold on gfx10 and later: zero as in LLVM 22, or inline (0x80) as in LLVM 23
     #[arg(long, value_name = "zero|inline", value_parser = parse_filler)]
     filler: Option<Filler>,
@@ -100,23 +109,33 @@ fn parse_filler(text: &str) -> Result<Filler, &'static str> {
     }
 }
 
-impl Arguments {
-    fn options(&self) -> Outcome<Options> {
+impl SourceArguments {
+    /// `allow` has the names of strict errors, and those of `findings` that are to be left alone.
+    pub fn options(&self, allow: &[String], findings: &[&str]) -> Outcome<(Options, Triage)> {
         let mut options = Options::strict(self.target.given()?);
-        if let Some(unknown) = self.allow.iter().find(|name| !options.allow(name)) {
-            let (unknown, known) = (unknown.escape_debug(), Options::rule_names().collect::<Vec<_>>().join(", "));
-            return Err(Failure::usage(format_args!("no strict error is called '{unknown}'; the names are {known}")));
+        if let Some(unknown) = allow.iter().find(|name| !options.allow(name) && !findings.contains(&name.as_str())) {
+            let strict: Vec<_> = Options::rule_names().collect();
+            let (unknown, known) = (unknown.escape_debug(), [&strict, findings].concat().join(", "));
+            let kinds = if findings.is_empty() { "strict error" } else { "strict error, rule or hazard" };
+            return Err(Failure::usage(format_args!("no {kinds} is called '{unknown}'; the names are {known}")));
         }
         options.wave = self.target.wave;
         options.filler = self.filler;
         options.include_folders.clone_from(&self.include);
         options.definitions.clone_from(&self.definitions);
         options.code_object_version = self.code_object_version;
-        options.debug_lines = self.debug_lines;
-        options.record_instructions = self.check;
         options.old_altmacro = self.old_altmacro;
         options.statement_limit = self.max_statements;
-        Ok(options)
+        Ok((options, Triage { allow: allow.to_vec(), ..Triage::default() }))
+    }
+}
+
+impl Arguments {
+    fn options(&self) -> Outcome<(Options, Triage)> {
+        let findings = if self.fix || self.check { check::names() } else { Vec::new() };
+        let (mut options, triage) = self.reading.options(&self.allow, &findings)?;
+        (options.debug_lines, options.record_instructions) = (self.debug_lines, self.check);
+        Ok((options, triage))
     }
 
     fn link_options(&self, options: &Options) -> LinkOptions {
@@ -135,8 +154,10 @@ impl Arguments {
         };
         let mut options = check::Options::default();
         options.lines = Some(&lines);
-        let mut report = check::check(&Program::new(object, None, self.target.wave).map_err(unreadable)?, options);
-        let triage = Triage { deny: self.deny.iter().cloned().collect(), ..Triage::default() };
+        let mut report =
+            check::check(&Program::new(object, None, self.reading.target.wave).map_err(unreadable)?, options);
+        let triage =
+            Triage { allow: self.allow.clone(), deny: self.deny.iter().cloned().collect(), ..Triage::default() };
         triage.apply(&mut report.findings);
         report.findings.iter().for_each(|finding| to_stderr(super::check::line(path, finding, None)));
         report.not_checked.iter().for_each(|gap| to_stderr(format_args!("{}: not checked: {gap}", files::shown(path))));
@@ -169,25 +190,32 @@ enum Read {
     Source(String, Box<Assembly>),
 }
 
-fn read(path: &Path, options: &Options) -> Outcome<Read> {
+fn read(path: &Path, arguments: &Arguments, options: &Options, triage: &Triage) -> Outcome<Read> {
     let contents = files::read(path)?;
     if contents.starts_with(b"\x7fELF") {
         return Object::parse(&contents).map(Read::Object).map_err(|error| Failure::in_file(path, error));
     }
     gfxasm_support::memory::prepare_for_source(contents.len());
-    let source = Source::from_file(path, contents);
+    let mut source = Source::from_file(path, contents);
+    if arguments.fix {
+        let fixed = super::fix::mend(path, &source, options, triage)?;
+        if !fixed.is_whole() {
+            super::fix::tell_what_is_left(path, &fixed)?;
+        }
+        source = fixed.source;
+    }
     Ok(Read::Source(source.name().to_owned(), gfxasm_asm::assemble(&source, options).into()))
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
-    let (options, is_alone) = (arguments.options()?, arguments.inputs.len() == 1);
+    let ((options, triage), is_alone) = (arguments.options()?, arguments.inputs.len() == 1);
     if arguments.emit == Some(Emit::Obj) && !is_alone {
         return Err(Failure::usage("--emit obj takes one input"));
     }
     let (mut linker, mut outcome, mut included) = (Linker::default(), Ok(()), Vec::new());
     let size = |path: &PathBuf| path.metadata().map_or(0, |metadata| metadata.len() as usize);
-    for (path, read) in arguments.inputs.iter().zip(parallel::map(&arguments.inputs, size, |path| read(path, &options)))
-    {
+    let inputs = parallel::map(&arguments.inputs, size, |path| read(path, &arguments, &options, &triage));
+    for (path, read) in arguments.inputs.iter().zip(inputs) {
         let (name, mut assembly) = match read? {
             Read::Object(object) => {
                 if arguments.check {
@@ -215,12 +243,9 @@ pub fn run(arguments: Arguments) -> Outcome {
         }
         let reported = report(&assembly.diagnostics);
         if assembly.target.is_none() {
-            return Err(match reported {
-                Ok(()) => Failure::in_file(path, "it names no processor; give one, as in --target gfx942"),
-                Err(_) => Failure::reported(Exit::BadInput),
-            });
+            return Err(no_target(path, reported));
         }
-        let checked = assembly.object.as_ref().filter(|_| arguments.check && reported.is_ok()).map(linked_alone);
+        let checked = assembly.object.as_ref().filter(|_| arguments.check && reported.is_ok()).map(link_alone);
         outcome = outcome.and(checked.map_or(reported, |bytes| arguments.check(path, &bytes, Some(&assembly))));
         linker.add_assembly(&name, assembly);
     }
@@ -236,6 +261,14 @@ pub fn run(arguments: Arguments) -> Outcome {
         Some(processor) => arguments.write(emit, loose::words(&bytes, Target::new(processor)).as_bytes(), included),
         None if emit == Emit::Hex => Err(Failure::in_file(&arguments.inputs[0], "it names no processor")),
         None => arguments.write(emit, &bytes, included),
+    }
+}
+
+/// The failure for source that names no processor. `reported` is what printing its diagnostics gave.
+pub fn no_target(path: &Path, reported: Outcome) -> Failure {
+    match reported {
+        Ok(()) => Failure::in_file(path, "it names no processor; give one, as in --target gfx942"),
+        Err(_) => Failure::reported(Exit::BadInput),
     }
 }
 

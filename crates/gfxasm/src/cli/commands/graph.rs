@@ -12,7 +12,7 @@ use crate::cli::failure::{Failure, Outcome, warn};
 use crate::cli::input::{Found, Input, Selection};
 use crate::cli::launching::{LaunchLimits, failure, read_launch, with_kernel};
 use crate::cli::{files, progress};
-use crate::file::linked_alone;
+use gfxasm_object::link::link_alone;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -94,7 +94,7 @@ impl Arguments {
             // A run counts by the addresses of the linked file, so that is what is drawn.
             let (unreadable, given) = (|cause| Failure::in_file(&self.file, cause), found.object().bytes());
             let unlinked = found.object().is_relocatable().then(|| write::Object::parse(given));
-            let linked = unlinked.transpose().map_err(unreadable)?.map(|object| linked_alone(&object));
+            let linked = unlinked.transpose().map_err(unreadable)?.map(|object| link_alone(&object));
             let object = CodeObject::parse(linked.as_deref().unwrap_or(given)).map_err(unreadable)?;
             let lines = input.file.lines.clone().unwrap_or_else(|| Lines::from_dwarf(&object).unwrap_or_default());
             launch.kernel = kernel;

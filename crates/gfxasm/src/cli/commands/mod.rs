@@ -8,6 +8,7 @@ mod disasm;
 mod eval;
 mod explain;
 mod extract;
+mod fix;
 mod graph;
 #[cfg(target_os = "linux")]
 mod hip;
@@ -60,6 +61,8 @@ pub enum Command {
     Replace(replace::Arguments),
     /// Find contradictions between code, descriptor, metadata and ABI, missing waits, and hazards
     Check(check::Arguments),
+    /// Give source the waits and nops that it lacks
+    Fix(Box<fix::Arguments>),
     /// Run a kernel on the CPU, and compare its buffers with what is expected
     Run(Box<run::Arguments>),
     /// Show what a few instructions do to the values of one wave
@@ -98,6 +101,7 @@ impl Command {
             Command::Extract(arguments) => extract::run(arguments),
             Command::Replace(arguments) => replace::run(arguments),
             Command::Check(arguments) => check::run(arguments),
+            Command::Fix(arguments) => fix::run(*arguments),
             Command::Run(arguments) => run::run(*arguments, jobs),
             Command::Eval(arguments) => eval::run(arguments),
             #[cfg(target_os = "linux")]

@@ -1,0 +1,28 @@
+//! Source with the waits and nops that it lacks.
+
+use gfxasm_analysis::fix::{Failure, Fixed};
+use gfxasm_asm::{Options, Source};
+use gfxasm_code::triage::Triage;
+
+use crate::Error;
+
+/// Inserts the weakest waits and the fewest nops that some source needs, each with a comment. A finding that a comment
+/// `; gfxasm: allow NAME` waives is left as it is.
+///
+/// ```
+/// use gfxasm::{Options, Source};
+///
+/// let source = Source::new("k.s", &b"ds_read_b32 v1, v0\nv_not_b32 v2, v1\ns_endpgm\n"[..]);
+/// let fixed = gfxasm::fix(&source, &Options::strict(Some("gfx942".parse()?)))?;
+/// let lines: Vec<_> = str::from_utf8(fixed.source.text())?.lines().collect();
+/// assert_eq!(lines[1], "s_waitcnt lgkmcnt(0) ; gfxasm fix: for v1");
+/// assert!(fixed.is_whole());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn fix(source: &Source, options: &Options) -> Result<Fixed, Error> {
+    gfxasm_analysis::fix::fix(source, options, &Triage::default()).map_err(|failure| match failure {
+        Failure::NoTarget(_) => Error::NoTarget,
+        Failure::Source(diagnostics) => Error::Source(diagnostics),
+        Failure::Format(cause) => Error::Format(cause),
+    })
+}
