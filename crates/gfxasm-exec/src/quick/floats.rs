@@ -20,7 +20,7 @@ fn is_tiny(word: u32) -> bool {
 }
 
 /// A function of `N` values of `f32`. The host's result is right unless it is a NaN, or something is flushed.
-fn single<const N: usize>(
+pub(super) fn single<const N: usize>(
     general: Arithmetic,
     flushes: bool,
     function: impl Fn([f32; N]) -> f32 + Copy + Send + 'static,
@@ -63,7 +63,7 @@ fn packed<const N: usize, const I: usize>(
 }
 
 /// A function of `N` values of `f64`, which have `I` words.
-fn double<const N: usize, const I: usize>(
+pub(super) fn double<const N: usize, const I: usize>(
     general: Arithmetic,
     function: impl Fn([f64; N]) -> f64 + Copy + Send + 'static,
 ) -> Lowered {
@@ -77,7 +77,7 @@ fn double<const N: usize, const I: usize>(
 }
 
 /// Whether the type's denormals are flushed, unless it is rounded in another way than the host's.
-fn flushing(ty: Type, conditions: &Conditions) -> Option<bool> {
+pub(super) fn flushing(ty: Type, conditions: &Conditions) -> Option<bool> {
     let float = conditions.mode.float(ty).filter(|float| float.rounding == Rounding::Nearest)?;
     Some(float.flushes_sources || float.flushes_results)
 }

@@ -5,14 +5,18 @@
 
 #![allow(clippy::result_large_err, reason = "the general way is handed back whole, once for each instruction")]
 
+mod division;
 mod floats;
+mod functions;
 mod global;
 pub(crate) mod host;
 mod lds;
 pub(crate) mod memory;
+mod narrow;
 mod plan;
 mod rows;
 pub(crate) mod scalar;
+mod staged;
 pub(crate) mod vector;
 
 #[cfg(test)]

@@ -119,6 +119,36 @@ fn arithmetic_is_the_same_both_ways() {
     }
 }
 
+/// These have cases that only some exponents, or equal sources, reach.
+#[test]
+fn floats_of_every_size_are_the_same_both_ways() {
+    let (random, target) = (&mut Rng::with_seed(3), Target::parse("gfx906").unwrap());
+    let lines = "v_div_scale_f32 v8, vcc, v2, v2, v4; v_div_scale_f32 v8, vcc, v4, v2, v4; v_div_fmas_f32 v8, v0, v2, v4; \
+        v_div_scale_f64 v[8:9], vcc, v[2:3], v[2:3], v[4:5]; v_div_scale_f64 v[8:9], vcc, v[4:5], v[2:3], v[4:5]; \
+        v_div_fixup_f32 v8, v0, v2, v4; v_div_fixup_f64 v[8:9], v[0:1], v[2:3], v[4:5]; v_ldexp_f32 v8, v0, v6; \
+        v_ldexp_f64 v[8:9], v[0:1], v6; v_cmp_class_f64 vcc, v[0:1], v7; v_cvt_f32_f64 v8, v[0:1]; v_cvt_f16_f32 v8, v0; \
+        v_rcp_f32 v8, v0; v_exp_f32 v8, v0; v_pk_fma_f16 v8, v0, v2, v4; v_pk_add_f16 v8, v0, v2; v_pk_mul_f16 v8, v0, v2; \
+        v_dot2_f32_f16 v8, v0, v2, v4; v_fma_mixlo_f16 v8, v0, v2, v4 op_sel_hi:[1,0,1]; v_perm_b32 v8, v0, v2, v7";
+    let mut start = Evaluation::new(target);
+    for line in lines.split("; ").cycle().take(4000) {
+        let near = random.u32(..);
+        for (number, lane) in (0..8).flat_map(|number| (0..64).map(move |lane| (number, lane))) {
+            let value = match (number, random.u8(..4)) {
+                (6, _) => random.i32(-1100..1100) as u32 >> (3 * random.u32(..2)),
+                (7, _) => random.u32(..) & 0x0f0f_0fff,
+                (_, 0) => word(random),
+                (_, 1) => 0,
+                (_, 2) => random.u32(..) & random.u32(..) & 0xffe0_ffe0,
+                _ => near ^ random.u32(..) & 0x87ff_87ff,
+            };
+            start.wave.set_lane(spare::COUNT + number, lane, value);
+        }
+        start.wave.set_mask(slot::VCC, random.u64(..));
+        let parsed = start.machine.codec.parse(line.as_bytes(), &mut IntegersOnly);
+        assert!(assert_both_ways_agree(&start, &parsed.unwrap_or_else(|error| panic!("{line}: {error}")).instruction));
+    }
+}
+
 #[test]
 fn loads_and_stores_are_the_same_both_ways() {
     let random = &mut Rng::with_seed(2);

@@ -6,19 +6,30 @@ use gfxasm_isa::Operation::{self, *};
 use gfxasm_isa::Type::{B32, B64, F32, I24, I32, I64, U24, U32, U64};
 use gfxasm_isa::{Condition, Logic, Pick};
 
-use super::floats;
 use super::plan::{Lowered, Plan};
 use super::rows::all_if;
 use super::rows::flag::{MASK, UNUSED};
-use crate::semantics::Conditions;
+use super::{division, floats, functions, narrow, staged};
+use crate::semantics::{Conditions, formula};
 use crate::wave::arithmetic::Arithmetic;
 
 pub(crate) fn lower(operation: Operation, conditions: &Conditions, general: Arithmetic) -> Lowered {
+    plain(operation, conditions, general).or_else(|general| {
+        let rewired =
+            |wiring| plain(operation, conditions, Arithmetic { formula: formula(operation, conditions)?, wiring }).ok();
+        staged::lower(&general.wiring, rewired).ok_or(general)
+    })
+}
+
+fn plain(operation: Operation, conditions: &Conditions, general: Arithmetic) -> Lowered {
     words(operation, conditions, general)
         .or_else(|general| pairs(operation, general))
         .or_else(|general| with_masks(operation, general))
         .or_else(|general| floats::lower(operation, conditions, general))
         .or_else(|general| comparison(operation, conditions, general))
+        .or_else(|general| division::lower(operation, conditions, general))
+        .or_else(|general| functions::lower(operation, conditions, general))
+        .or_else(|general| narrow::lower(operation, conditions, general))
 }
 
 /// A function of `I` words that gives one.
@@ -190,12 +201,16 @@ fn with_masks(operation: Operation, general: Arithmetic) -> Lowered {
     }
 }
 
+/// Whether it holds for less, equal, greater and unordered. The conditions count through the sets of those.
+pub(super) fn outcomes(condition: Condition) -> [bool; 4] {
+    let number = Condition::ALL.iter().position(|&known| known == condition).unwrap_or(0);
+    [1, 2, 4, 8].map(|bit| number & bit != 0)
+}
+
 /// Every condition is a choice among four outcomes, so one loop serves all those of a type.
 fn comparison(operation: Operation, conditions: &Conditions, general: Arithmetic) -> Lowered {
     let (Compare(condition, ty) | CompareToExec(condition, ty)) = operation else { return Err(general) };
-    let outcomes = Condition::ALL.iter().position(|&known| known == condition).unwrap_or(0);
-    // The conditions count through the sets of less, equal, greater and unordered.
-    let [less, equal, greater, unordered] = [1, 2, 4, 8].map(|bit| outcomes & bit != 0);
+    let [less, equal, greater, unordered] = outcomes(condition);
     let holds =
         move |is_less: bool, is_greater: bool| is_less & less | is_greater & greater | !(is_less | is_greater) & equal;
     let sign = if ty.is_signed() { 0 } else { 1 << 31 };
