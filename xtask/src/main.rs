@@ -59,6 +59,8 @@ enum Task {
     Hazards(timing::confirm::Arguments),
     /// Delete one wait or nop at a time from compiler output, and count what `check` finds
     Mutations(timing::mutations::Arguments),
+    /// Delete each wait and barrier of compiled kernels in turn, and count what `check` and the sanitizers find
+    Deletions(timing::deletions::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -77,6 +79,7 @@ fn main() -> ExitCode {
         Task::Grades(arguments) => grades::run(&arguments),
         Task::Vectors => vectors::write_all(llvm),
         Task::Hazards(arguments) => timing::confirm::run(&arguments),
+        Task::Deletions(arguments) => timing::deletions::run(&arguments),
         Task::Mutations(arguments) => timing::mutations::run(&arguments),
     };
     outcome.map_or_else(

@@ -33,3 +33,14 @@ fn fix_restores_what_a_compiler_had() {
     let out = study("fixes --targets gfx803,gfx950,gfx1010,gfx1100/64,gfx1201,gfx1250");
     assert_eq!(out.lines().count(), 13, "{out}");
 }
+
+#[test]
+#[ignore = "needs clang-22"]
+fn the_sanitizers_find_deleted_waits_and_barriers() {
+    let out = study("deletions --targets gfx803,gfx942,gfx1250 --levels 2");
+    for row in out.lines().filter(|row| row.contains("Barriers")) {
+        let counts: Vec<usize> = row.split_whitespace().skip(2).map(|count| count.parse().unwrap()).collect();
+        assert!(counts[0] + counts[2] >= 10, "{row}");
+    }
+    assert_eq!(out.lines().count(), 8, "{out}");
+}

@@ -62,3 +62,72 @@ fn eval_shows_results_and_exits_3_on_what_the_model_lacks() {
     assert_eq!(eval("", "v_mov_b32 v0, 1; v_mov_b32 v1, 2").code, Some(2));
     assert_eq!(eval("--set v256=1", "s_nop 0").code, Some(2));
 }
+
+fn racing() -> Desk {
+    let desk = Desk::new();
+    desk.put("reverse.s", include_str!("../../../examples/reverse.s"));
+    desk.put("reverse.toml", include_str!("../../../examples/reverse.toml"));
+    desk
+}
+
+const SANITIZE: &str = "gfxasm run reverse.s --launch reverse.toml --sanitize";
+
+fn rules(desk: &Desk, flags: &str) -> (Option<i32>, Vec<Value>) {
+    let done = desk.run(&format!("{SANITIZE} --json {flags}"));
+    let report: Value = serde_json::from_str(&done.out).unwrap();
+    (done.code, report["findings"].as_array().unwrap().iter().map(|finding| finding["rule"].clone()).collect())
+}
+
+#[test]
+fn the_manuals_race_goes_from_its_symptom_to_its_fix() {
+    let desk = racing();
+    assert_eq!(json!(rules(&desk, "")), json!([1, ["lds-race", "uninitialised", "mismatch"]]));
+    desk.change("reverse.s", "    ds_read_b32", "    s_barrier\n    ds_read_b32");
+    desk.ok("gfxasm run reverse.s --launch reverse.toml");
+    let done = desk.run(SANITIZE);
+    assert_has(&done.out, &["reverse.s:18: error", "`s_waitcnt lgkmcnt(0)` before the barrier", "(reverse.s:14)"]);
+    desk.change("reverse.s", "    s_barrier", "    s_waitcnt lgkmcnt(0)\n    s_barrier");
+    assert_eq!(json!(rules(&desk, "")), json!([0, []]));
+}
+
+#[test]
+fn only_the_sanitizers_findings_can_be_waived() {
+    let desk = racing();
+    assert_eq!(json!(rules(&desk, "--allow lds-race,uninitialised")), json!([1, ["mismatch"]]));
+    desk.fails(&format!("{SANITIZE} --allow mismatch"), 2, "no rule or hazard is called 'mismatch'");
+    desk.change("reverse.s", "    ds_read_b32 v2, v3", "    s_barrier\n    ds_read_b32 v2, v3");
+    desk.ok(&format!("{SANITIZE} --write-baseline known.json"));
+    // The known finding has moved, and the new one is still reported.
+    desk.change("reverse.s", "    s_waitcnt vmcnt(0)\n", "    s_nop 0\n    s_nop 0\n");
+    assert_eq!(json!(rules(&desk, "--baseline known.json")), json!([1, ["missing-wait"]]));
+    desk.change("reverse.s", "ds_write_b32 v1, v2", "ds_write_b32 v1, v2 ; gfxasm: allow missing-wait");
+    assert_eq!(json!(rules(&desk, "--baseline known.json")), json!([0, []]));
+}
+
+#[test]
+fn a_trace_never_replaces_an_input_and_a_stop_knows_the_sources_labels() {
+    let desk = racing();
+    desk.change("reverse.s", "    ds_read_b32", ".Lload:\n    ds_read_b32");
+    let run = "gfxasm run reverse.s --launch reverse.toml";
+    for input in ["reverse.s", "reverse.toml"] {
+        desk.fails(&format!("{run} --trace {input}"), 2, "it is an input of this run");
+    }
+    desk.fails(&format!("{run} --trace t --trace-waves 2"), 2, "a group has no wave 2");
+    let stopped = desk.ok(&format!("{run} --stop-at .Lload --trace-lanes 3 --trace t.jsonl --trace-at :14"));
+    assert_has(&stopped, &["(reverse.s:18)", "v3 = [3] 0x000001f0", "lds at 0x0020 = 0x00000008", "it was stopped"]);
+    let record: Value = serde_json::from_str(&desk.text("t.jsonl")).unwrap();
+    assert_eq!(json!([record["line"], record["addresses"], record["stored"]]), json!([14, [12], {"v2": [3]}]));
+}
+
+#[test]
+fn diff_runs_both_builds_and_saves_nothing() {
+    let desk = desk();
+    desk.change("saxpy.toml", "expect", "save = \"y.npy\"\nexpect");
+    desk.put("renamed.s", desk.text("saxpy.s").replace("saxpy", "other"));
+    assert_has(&desk.ok("gfxasm diff saxpy.s renamed.s --run saxpy.toml"), &["every buffer is the same"]);
+    desk.change("renamed.s", "v_fmac_f32", "v_mul_f32");
+    let done = desk.run("gfxasm diff saxpy.s renamed.s --run saxpy.toml --json");
+    let buffer = &serde_json::from_str::<Value>(&done.out).unwrap()["buffers"][0];
+    let got = json!([done.code, buffer["index"], buffer["values"], buffer["stores"][1]["file"]]);
+    assert_eq!((got, desk.path("y.npy").exists()), (json!([1, 0, [0.5, 0.0], "renamed.s"]), false));
+}

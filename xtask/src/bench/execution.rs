@@ -9,6 +9,7 @@ use super::process::on_one_core;
 use crate::Outcome;
 
 const ITEMS: u32 = 1 << 16;
+const RUN: &str = "gfxasm run job.s --launch job.toml";
 
 /// A loop that each work-item runs.
 struct Job {
@@ -42,6 +43,14 @@ const JOBS: [Job; 3] = [
     },
 ];
 
+/// As in a tiled product: each item stores a word of a square of 16, and combines a row of that with a column.
+const TILES: &str = "v_lshlrev_b32 v3, 2, v0\nds_write_b32 v3, v2\nv_and_b32 v4, 0x3c0, v3\nv_and_b32 v5, 60, v3\n\
+    s_waitcnt lgkmcnt(0)\ns_barrier\n.irp at, 0, 1, 2, 3\nds_read_b128 v[8:11], v4 offset:16 * \\at\n\
+    ds_read2_b32 v[12:13], v5 offset0:64 * \\at offset1:64 * \\at + 16\n\
+    ds_read2_b32 v[14:15], v5 offset0:64 * \\at + 32 offset1:64 * \\at + 48\ns_waitcnt lgkmcnt(0)\n\
+    v_xad_u32 v2, v8, v12, v2\nv_xad_u32 v2, v9, v13, v2\nv_xad_u32 v2, v10, v14, v2\nv_xad_u32 v2, v11, v15, v2\n\
+    .endr\ns_barrier";
+
 fn source(body: &str, rounds: u32) -> String {
     format!(
         ".amdgcn_target \"amdgcn-amd-amdhsa--gfx942\"\n.globl k\n.p2align 8\n.type k,@function\nk:\n\
@@ -49,8 +58,9 @@ fn source(body: &str, rounds: u32) -> String {
          v_lshlrev_b32 v1, 2, v2\ns_waitcnt lgkmcnt(0)\ntop:\n{body}\ns_add_u32 s8, s8, 1\ns_cmp_lt_u32 s8, {rounds}\n\
          s_cbranch_scc1 top\nv_and_b32 v1, 0x3fffc, v1\nglobal_store_dword v1, v2, s[4:5]\ns_endpgm\n\
          .rodata\n.p2align 6\n.amdhsa_kernel k\n.amdhsa_kernarg_size 16\n.amdhsa_user_sgpr_kernarg_segment_ptr 1\n\
-         .amdhsa_next_free_vgpr 8\n.amdhsa_next_free_sgpr 16\n.amdhsa_accum_offset 8\n.amdhsa_float_denorm_mode_32 3\n\
-         .end_amdhsa_kernel\n"
+         .amdhsa_next_free_vgpr 16\n.amdhsa_next_free_sgpr 16\n.amdhsa_accum_offset 16\n.amdhsa_float_denorm_mode_32 3\n\
+         .amdhsa_group_segment_fixed_size {}\n.end_amdhsa_kernel\n",
+        if body == TILES { 1024 } else { 0 }
     )
 }
 
@@ -68,9 +78,18 @@ fn natively(job: &Job) -> (Vec<u8>, f64) {
 }
 
 impl Bench {
+    /// The job in `job.s` with the sanitizers, beside the same without them.
+    pub(super) fn sanitizers(&mut self) -> Outcome {
+        let [plain, sanitized] = on_one_core(|| self.runner.turns([RUN, &format!("{RUN} --sanitize")], 3))?.medians();
+        let (ratio, most) = (sanitized.cpu_seconds / plain.cpu_seconds, 3.0 * plain.megabytes + 100.0);
+        let figures = format!("{ratio:4.1}x the time, in {:.0} MB against {:.0}", sanitized.megabytes, plain.megabytes);
+        let passes = ratio <= 10.0 && sanitized.megabytes <= most;
+        self.report("  with --sanitize", &figures, passes, "10x, in 3x the memory and 100 MB");
+        Ok(())
+    }
+
     pub(super) fn executor(&mut self) -> Outcome {
         println!("\nThe executor, as a share of native scalar speed");
-        const RUN: &str = "gfxasm run job.s --launch job.toml";
         // Each job's function is a constant here, so it is inlined.
         let natives = on_one_core(|| Ok([natively(&JOBS[0]), natively(&JOBS[1]), natively(&JOBS[2])]))?;
         for (job, (wanted, native)) in JOBS.iter().zip(natives) {
@@ -82,7 +101,12 @@ impl Bench {
             let (share, gain) = (native / one.seconds, one.seconds / two.seconds);
             let figures = format!("{share:4.2}x: {:.0} ms; {gain:.2}x with two jobs", one.seconds * 1e3);
             self.report(job.name, &figures, share >= 0.125, "0.125x");
+            self.sanitizers()?;
         }
+        println!("Loads from LDS between barriers");
+        fs::write(self.path("job.s"), source(TILES, 200))?;
+        fs::write(self.path("job.toml"), launch(ITEMS / 256, ""))?;
+        self.sanitizers()?;
         self.matrix_product()?;
         fs::write(self.path("job.s"), source("", 1))?;
         let mut costs = Vec::new();

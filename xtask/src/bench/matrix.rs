@@ -51,6 +51,7 @@ impl Bench {
             let share = native / run.seconds;
             let figures = format!("{share:4.2}x: {:.0} ms", run.seconds * 1e3);
             self.report(&format!("a matrix product on {processor}"), &figures, share >= 0.5, "0.5x");
+            self.sanitizers()?;
         }
         Ok(())
     }

@@ -1,7 +1,9 @@
 //! Measures the rules `missing-wait` and `hazard` against LLVM's compilers.
 
 pub mod confirm;
+pub mod deletions;
 pub mod fixes;
+mod launched;
 mod listing;
 pub mod mutations;
 mod programs;
