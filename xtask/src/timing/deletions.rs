@@ -84,7 +84,9 @@ fn study(source: &str, target: Target, title: Option<&str>, tally: &mut Tally) -
         let (checked, sanitized) = (edited.check()?, edited.run(false)?.findings);
         let has_run = |line: Option<&gfxasm_code::Line>| line.is_none_or(|line| ran.contains(&line.number));
         let on_the_path = checked.iter().find(|it| {
-            it.rule == "missing-wait" && has_run(it.line.as_ref()) && has_run(it.other.as_ref().and_then(|it| it.line.as_ref()))
+            it.rule == "missing-wait"
+                && has_run(it.line.as_ref())
+                && has_run(it.other.as_ref().and_then(|it| it.line.as_ref()))
         });
         let by_check = on_the_path.filter(|_| checked.len() > known).map(ToString::to_string);
         let by_sanitizers = sanitized.iter().find(|it| Rule::SANITIZERS.contains(&it.rule)).map(ToString::to_string);

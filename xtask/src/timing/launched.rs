@@ -42,7 +42,7 @@ impl Built {
     pub fn new(source: &str, target: Target) -> Outcome<Built> {
         let mut options = Options::strict(Some(target));
         (options.wave, options.record_instructions) = (Some(target.wave()), true);
-        let assembly = gfxasm_asm::assemble(&Source::new("kernel.s", source.into()), &options);
+        let assembly = gfxasm_asm::assemble(&Source::new("kernel.s", source.as_bytes().to_vec()), &options);
         let errors = || assembly.diagnostics.iter().map(|diagnostic| diagnostic.render(false)).collect::<String>();
         let relocatable = assembly.object.as_ref().ok_or_else(errors)?.to_bytes();
         let mut linker = Linker::default();

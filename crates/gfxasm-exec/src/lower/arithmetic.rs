@@ -72,13 +72,15 @@ impl Lowering<'_> {
     }
 
     fn ready(&self, general: Arithmetic) -> Vec<Step> {
-        let (operation, is_quick) = (self.view.operation(), self.machine.takes_short_ways);
+        let (operation, host) = (self.view.operation(), self.machine.host);
         if self.is_scalar() {
-            let quick = is_quick.then(|| quick::scalar::lower(operation, &general.wiring)).flatten();
+            let quick = host.and_then(|_| quick::scalar::lower(operation, &general.wiring));
             return vec![quick.unwrap_or_else(|| step(move |wave, _| general.run_scalar(wave)))];
         }
-        let is_plain = is_quick && !self.view.is_set(Modifier::Clamp);
-        let quick = if is_plain { quick::vector::lower(operation, &self.conditions(), general) } else { Err(general) };
+        let quick = match host.filter(|_| !self.view.is_set(Modifier::Clamp)) {
+            Some(host) => quick::vector::lower(host, operation, &self.conditions(), general),
+            None => Err(general),
+        };
         quick.unwrap_or_else(|general| vec![step(move |wave, _| general.run(wave, wave.exec()))])
     }
 
@@ -118,7 +120,7 @@ impl Lowering<'_> {
             flag_results,
             finish: result.and_then(|result| self.finish(&result)),
             permutation: self.dpp()?.map(Box::new),
-            rows: (self.machine.codec.target().wave().lanes() / 32) as u8,
+            rows: self.rows(),
         };
         if let Some(conversion) = Conversion::of(operation) {
             self.choose_parts(conversion, &mut wiring)?;

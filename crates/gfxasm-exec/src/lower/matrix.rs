@@ -45,7 +45,7 @@ impl Lowering<'_> {
             is_mixed: types[0] == Type::F8f6f4,
         };
         let product = Box::new(Matrices { lowering: self, layout, types, scaled_run }.product()?);
-        let short = if self.machine.takes_short_ways { quick::lower(product) } else { Err(product) };
+        let short = if let Some(host) = self.machine.host { quick::lower(host, product) } else { Err(product) };
         Ok(Some(short.unwrap_or_else(|product| wave_step(move |wave| product.run(wave)))))
     }
 

@@ -22,25 +22,31 @@ fn size_of(ty: Type) -> u32 {
 }
 
 impl Lowering<'_> {
-    pub(super) fn memory(&self) -> Outcome<Step> {
-        match self.view.space() {
+    pub(super) fn memory(&self, steps: &mut Vec<Step>) -> Outcome {
+        let single = match self.view.space() {
             Some(Named::Gds) => return lacks("the global data share"),
             Some(Named::Image) => return lacks("images"),
             _ if self.view.is_set(Modifier::Tfe) => return lacks("the status word of tfe"),
-            _ if Unit::of(self.instruction) == Unit::ScalarMemory => return self.scalar_memory(),
-            _ => {}
+            _ if Unit::of(self.instruction) == Unit::ScalarMemory => Some(self.scalar_memory()?),
+            _ => self.copy()?,
+        };
+        if single.is_none()
+            && let Some((transfer, stores)) = self.transfer()?
+        {
+            steps.extend(self.moving(transfer, stores));
+        } else {
+            steps.push(single.map_or_else(|| self.updating(), Ok)?);
         }
-        if let Some(step) = self.copy()? {
-            return Ok(step);
-        }
-        match (self.transfer()?, self.view.operation()) {
-            (Some((transfer, true)), _) => Ok(self.storing(transfer)),
-            (Some((transfer, false)), _) => Ok(self.loading(transfer)),
-            (_, Atomic(kind, ty)) => self.atomic(kind, ty, None),
-            (_, SwapPair(ty, stride)) => self.atomic(gfxasm_isa::Atomic::Swap, ty, Some(self.pair_offsets(ty, stride))),
-            (_, AtomicFromLds(kind, ty)) => self.atomic_from_lds(kind, ty),
-            (_, BarrierArrive | BarrierArriveAsync) => self.barrier_arrival(),
-            (_, operation @ (Append | Consume)) => self.counter(operation == Append),
+        Ok(())
+    }
+
+    fn updating(&self) -> Outcome<Step> {
+        match self.view.operation() {
+            Atomic(kind, ty) => self.atomic(kind, ty, None),
+            SwapPair(ty, stride) => self.atomic(gfxasm_isa::Atomic::Swap, ty, Some(self.pair_offsets(ty, stride))),
+            AtomicFromLds(kind, ty) => self.atomic_from_lds(kind, ty),
+            BarrierArrive | BarrierArriveAsync => self.barrier_arrival(),
+            operation @ (Append | Consume) => self.counter(operation == Append),
             _ => self.lacks_operation(),
         }
     }
@@ -101,18 +107,14 @@ impl Lowering<'_> {
             .any(|it| self.view.is_set(it))
     }
 
-    fn loading(&self, transfer: Transfer) -> Step {
-        let quick = if self.machine.takes_short_ways {
-            quick::memory::load(transfer, self.is_coherent())
-        } else {
-            Err(transfer)
+    fn moving(&self, transfer: Transfer, stores: bool) -> Vec<Step> {
+        let (is_coherent, rows) = (self.is_coherent(), self.rows());
+        let quick = match self.machine.host {
+            Some(host) => quick::memory::lower(host, quick::memory::Access { transfer, stores, is_coherent, rows }),
+            None => Err(transfer),
         };
-        quick.unwrap_or_else(|transfer| step(move |wave, around| transfer.load(wave, around, wave.exec())))
-    }
-
-    fn storing(&self, transfer: Transfer) -> Step {
-        let quick = if self.machine.takes_short_ways { quick::memory::store(transfer) } else { Err(transfer) };
-        quick.unwrap_or_else(|transfer| step(move |wave, around| transfer.store(wave, around, wave.exec())))
+        let general = if stores { Transfer::store } else { Transfer::load };
+        quick.unwrap_or_else(|transfer| vec![step(move |wave, around| general(&transfer, wave, around, wave.exec()))])
     }
 
     /// `size` is what `scale_offset` multiplies by.

@@ -19,6 +19,7 @@ mod splits;
 use gfxasm_isa::{Codec, Feature, Instruction, Modifier, Processor, Unit, View};
 
 use crate::fault::{Outcome, lacks};
+use crate::quick::words::Host;
 use crate::semantics::Mode;
 use crate::step::Step;
 use crate::wave::hardware::HIGH_REGISTERS;
@@ -30,8 +31,8 @@ use registers::Allotment;
 pub(crate) struct Machine {
     pub codec: Codec,
     pub registers: Allotment,
-    /// Off only to test that the short ways equal the general one.
-    pub takes_short_ways: bool,
+    /// What the short ways run on. `None` only to test that they equal the general one.
+    pub host: Option<Host>,
     /// The address after loose instructions, at which their wave ends.
     pub end: Option<u64>,
     pub lists_executed: bool,
@@ -49,7 +50,14 @@ pub(crate) enum Observed {
 
 impl Machine {
     pub fn new(codec: Codec, registers: Allotment) -> Machine {
-        Machine { codec, registers, takes_short_ways: true, end: None, lists_executed: false, observed: Observed::Not }
+        Machine {
+            codec,
+            registers,
+            host: Host::all().next(),
+            end: None,
+            lists_executed: false,
+            observed: Observed::Not,
+        }
     }
 
     /// The codec that gives registers their full numbers in this mode.
@@ -70,7 +78,7 @@ impl Machine {
         if self.observed != Observed::Not {
             let count = steps.len() - first;
             let site = lowering.site(flow, count > 0).inspect_err(|_| steps.truncate(first))?;
-            steps.insert(first, crate::observe::watcher(site, count, self.observed));
+            steps.splice(first..first, crate::observe::watcher(site, count, self.observed));
         }
         Ok(flow)
     }
@@ -116,13 +124,18 @@ impl Lowering<'_> {
         match self.across_lanes()? {
             Some(step) => steps.push(step),
             None if matches!(Unit::of(self.instruction), Unit::Scalar | Unit::Vector) => self.arithmetic(steps)?,
-            None => steps.push(self.memory()?),
+            None => self.memory(steps)?,
         }
         Ok(Flow::GoesOn)
     }
 
     fn has(&self, feature: Feature) -> bool {
         self.processor.has(feature)
+    }
+
+    /// As a wave's.
+    fn rows(&self) -> u8 {
+        (self.machine.codec.target().wave().lanes() / 32) as u8
     }
 
     /// 0 where the encoding lacks it.

@@ -45,6 +45,12 @@ impl Allocation {
         self.address + self.size
     }
 
+    /// The offsets that a vector access may have.
+    #[inline(always)]
+    pub(crate) fn allowed(&self, writes: bool) -> Range<u64> {
+        if writes { self.writable.clone() } else { 0..self.size }
+    }
+
     /// Its first address on the device.
     pub fn address(&self) -> u64 {
         self.address

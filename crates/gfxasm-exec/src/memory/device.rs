@@ -127,6 +127,16 @@ impl Memory {
         Some(&self.allocations[count.checked_sub(1)?])
     }
 
+    /// The allocation that has the byte at this address. `hint` is the index of the one that the caller found last.
+    #[inline(always)]
+    pub(crate) fn hinted(&self, address: u64, hint: &Cell<usize>) -> Option<&Allocation> {
+        let hinted = || self.allocations.get(hint.get()).filter(|it| address.wrapping_sub(it.address) < it.size);
+        if hinted().is_none() {
+            hint.set(self.allocations.partition_point(|it| it.address <= address).wrapping_sub(1));
+        }
+        Some(hinted()?)
+    }
+
     /// The allocation that holds an access, and its offset there.
     #[inline]
     pub(crate) fn find(&self, address: u64, size: u32, purpose: Purpose) -> Outcome<(&Allocation, u64)> {

@@ -25,6 +25,7 @@ impl Flight {
         Flight { open: Default::default(), counters: Queue::ALL.map(|queue| queue.counter(processor)), busy: 0 }
     }
 
+    #[inline]
     pub fn issue(&mut self, queue: Queue, time: u64, uses_lds: bool) {
         let open = &mut self.open[queue as usize];
         if queue.is_ordered() || open.iter().all(|earlier| earlier.uses_lds != uses_lds) {
@@ -53,12 +54,21 @@ impl Flight {
     pub fn leave(&mut self, queue: Queue, count: usize) {
         let open = &mut self.open[queue as usize];
         let over = if queue.is_ordered() || count == 0 { open.len().saturating_sub(count) } else { 0 };
-        let last = open.drain(..over).next_back();
+        let last = (0..over).fold(None, |_, _| open.pop_front());
         self.busy &= !(u32::from(open.is_empty()) << queue as u32);
         // Addresses are translated in order, before their operations end.
-        if let (Some(last), Queue::Load | Queue::Store | Queue::CopyIn | Queue::CopyOut) = (last, queue) {
+        if let (Some(last), Queue::Load | Queue::Store | Queue::CopyIn | Queue::CopyOut) = (last, queue)
+            && self.busy >> Queue::VectorAddress as u32 & 1 != 0
+        {
             self.open[Queue::VectorAddress as usize].retain(|open| open.time > last.time);
         }
+    }
+
+    /// The time of the oldest operation that is open.
+    #[inline]
+    pub fn oldest(&self) -> u64 {
+        let firsts = crate::wave::lanes_of(self.busy.into()).filter_map(|index| self.open[index].front());
+        firsts.fold(u64::MAX, |oldest, first| oldest.min(first.time))
     }
 
     /// For an operation that entered the queue at this time.

@@ -198,23 +198,44 @@ impl Observing<'_> {
     }
 }
 
-/// The step that goes before an instruction's own `count` steps.
-pub(crate) fn watcher(site: Site, count: usize, observed: Observed) -> Step {
-    let may_pass = observed == Observed::InDoubt && site.only_computes();
-    let (registers, site) = (site.uses.all().map(|used| used.number).collect::<Box<[_]>>(), Arc::new(site));
+/// The step that goes before an instruction's own `count` steps, if the observers need one.
+pub(crate) fn watcher(site: Site, count: usize, observed: Observed) -> Option<Step> {
+    let mut registers: Vec<_> = site.uses.all().map(|used| used.number).collect();
+    registers.sort_unstable();
+    registers.dedup();
+    let (may_pass, site) = (observed == Observed::InDoubt && site.only_computes(), Arc::new(site));
+    match (may_pass, site.waits.is_empty(), &registers[..]) {
+        (true, true, []) => None,
+        (true, true, &[a]) => Some(glancing(site, count, [a])),
+        (true, true, &[a, b]) => Some(glancing(site, count, [a, b])),
+        (true, true, &[a, b, c]) => Some(glancing(site, count, [a, b, c])),
+        (true, true, _) => Some(glancing(site, count, registers)),
+        (true, false, []) => Some(step::step(move |wave, around| {
+            around.observing.iter_mut().for_each(|observing| observing.sanitizers.wait(wave.number, &site.waits));
+            Ok(())
+        })),
+        _ => Some(Step(Box::new(move |wave, around, rest| observe(wave, around, rest, &site, count)))),
+    }
+}
+
+/// Lets the instruction pass if the sanitizers have no doubt about its registers.
+fn glancing(site: Arc<Site>, count: usize, registers: impl AsRef<[u16]> + Send + 'static) -> Step {
     Step(Box::new(move |wave, around, rest| match &around.observing {
-        Some(observing) if may_pass && observing.sanitizers.ignores(wave.number, &registers) => {
+        Some(observing) if observing.sanitizers.ignores(wave.number, registers.as_ref()) => {
             step::run(wave, around, rest)
         }
-        _ => {
-            let (own, rest) = rest.split_at(count);
-            go_on(observe(&site, wave, around, own), wave, around, rest)
-        }
+        _ => observe(wave, around, rest, &site, count),
     }))
 }
 
 #[inline(never)]
-fn observe(site: &Arc<Site>, wave: &mut Wave, around: &mut Surroundings, steps: &[Step]) -> Outcome {
+fn observe(wave: &mut Wave, around: &mut Surroundings, rest: &[Step], site: &Arc<Site>, count: usize) -> Outcome {
+    let (own, rest) = rest.split_at(count);
+    go_on(observe_own(site, wave, around, own), wave, around, rest)
+}
+
+#[inline(never)]
+fn observe_own(site: &Arc<Site>, wave: &mut Wave, around: &mut Surroundings, steps: &[Step]) -> Outcome {
     let Some(mut observing) = around.observing.take() else { return step::run(wave, around, steps) };
     let outcome = observing.run(site, wave, around, steps);
     around.observing = Some(observing);

@@ -57,6 +57,7 @@ struct Viewpoint {
     published: Known,
     /// The barrier that it has last waited at, until it has taken that barrier's clock.
     awaited: Option<usize>,
+    has_ended: bool,
 }
 
 #[derive(Clone, Default)]
@@ -81,7 +82,8 @@ impl Order {
         let clock = vec![Known::all(time); waves];
         let meeting = Meeting { gathering: clock.clone(), complete: clock.clone(), completions: 0 };
         self.barriers = vec![meeting; barriers.count()];
-        self.waves = vec![Viewpoint { clock, horizons: [time; 32], published: Known::all(time), awaited: None }; waves];
+        self.waves =
+            vec![Viewpoint { clock, horizons: [time; 32], published: Known::all(time), ..Default::default() }; waves];
         self.flags.clear();
     }
 
@@ -155,6 +157,20 @@ impl Order {
         let copies = flight.into_iter().flat_map(|flight| QUEUES[1..].iter().filter_map(|&it| flight.lds_done(it)));
         self.waves[wave].horizons[wave] = copies.min().unwrap_or(u64::MAX);
         &self.waves[wave].horizons
+    }
+
+    /// For each wave, a time up to which every wave knows that its accesses are over.
+    pub fn common_horizons(&self) -> [u64; 32] {
+        let over =
+            |by: usize, own: &Viewpoint| own.clock.get(by).map_or(0, |it| it.over.into_iter().fold(u64::MAX, u64::min));
+        let running = || self.waves.iter().filter(|wave| !wave.has_ended);
+        let mut horizons = [0; 32];
+        (0..self.waves.len()).for_each(|by| horizons[by] = running().map(|own| over(by, own)).min().unwrap_or(0));
+        horizons
+    }
+
+    pub fn end(&mut self, wave: usize) {
+        self.waves[wave].has_ended = true;
     }
 
     /// Of the access that the wave `by` started in a queue at a time.

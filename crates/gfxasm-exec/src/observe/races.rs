@@ -20,6 +20,8 @@ use crate::wave::lanes_of;
 
 /// How often a load that races is tried for being a wait.
 const TRIALS: u8 = 4;
+/// The loads that may wait to be put in the cells.
+const MOST_LOADS: usize = 1 << 12;
 const SITE_BITS: u32 = 24;
 /// The latest time that a stamp can hold.
 pub(super) const LAST_TIME: u64 = u64::MAX >> (SITE_BITS + 5);
@@ -53,7 +55,12 @@ impl Stamp {
     /// Keeps the last access, and the last of another wave. If any is unordered with a later one, one of those is.
     #[inline(always)]
     fn add_to(self, last: &mut [Stamp; 2]) {
-        *last = [self, if last[0].wave() == self.wave() { last[1] } else { last[0] }];
+        let is_same_wave = last[0].wave() == self.wave();
+        if self.0 > last[0].0 {
+            *last = [self, if is_same_wave { last[1] } else { last[0] }];
+        } else if self.0 > last[1].0 && !is_same_wave {
+            last[1] = self;
+        }
     }
 }
 
@@ -89,6 +96,12 @@ pub(super) struct Races {
     /// For each wave, the times of its last access and of its last atomic.
     last_access: [u64; 32],
     last_atomic: [u64; 32],
+    /// For each wave, the times of its last load and of its last store or atomic. Between barriers, most kernels only
+    /// load or only store, and these then show that no cell can have a fault.
+    last_load: Vec<u64>,
+    last_change: Vec<u64>,
+    /// The loads that the cells do not have yet. A barrier makes most of them needless before any store asks.
+    loads: Vec<(Stamp, Run)>,
     /// A bit for each wave that has started a copy.
     copiers: u32,
     /// The words under a store's cells, before it.
@@ -130,7 +143,10 @@ impl Access<'_, '_> {
 }
 
 impl Races {
-    pub fn reset(&mut self, size: u32) {
+    pub fn reset(&mut self, size: u32, waves: usize) {
+        self.last_load.resize(waves, 0);
+        self.last_change.resize(waves, 0);
+        self.loads.clear();
         (self.size, self.copiers) = (size.into(), 0);
         self.cells.resize((size as usize).div_ceil(4) << self.splits, Cell::default());
     }
@@ -171,24 +187,48 @@ impl Races {
                 }
             }
         }
-        self.last_access[access.wave()] = access.event.time;
+        let last = if direction == Direction::Load { &mut self.last_load } else { &mut self.last_change };
+        (last[access.wave()], self.last_access[access.wave()]) = (access.event.time, access.event.time);
     }
 
-    fn horizons(&self, access: &mut Access) -> [u64; 32] {
+    #[inline]
+    fn horizons<'a>(&self, access: &'a mut Access) -> &'a [u64; 32] {
         let wave = access.wave();
-        *access.order.horizons(wave, (self.copiers >> wave & 1 != 0).then_some(access.flight))
+        access.order.horizons(wave, (self.copiers >> wave & 1 != 0).then_some(access.flight))
     }
 
+    /// Puts the loads in the cells, but where there are many, not those that every wave knows to be over.
+    fn enter_loads(&mut self, order: &Order) {
+        let horizons = if self.loads.len() > MOST_LOADS { order.common_horizons() } else { [0; 32] };
+        let mut loads = std::mem::take(&mut self.loads);
+        for (stamp, run) in loads.drain(..).filter(|load| load.0.is_past(&horizons)) {
+            let cells = self.cells_of(&run);
+            self.cells[cells].iter_mut().for_each(|cell| stamp.add_to(&mut cell.loads));
+        }
+        self.loads = loads;
+    }
+
+    #[inline]
     fn load(&mut self, access: &mut Access) {
-        let (horizons, stamp) = (self.horizons(access), Stamp::of(access.event));
+        if self.loads.len() > MOST_LOADS {
+            self.enter_loads(access.order);
+        }
+        let stamp = Stamp::of(access.event);
+        self.loads.extend(access.runs.iter().map(|run| (stamp, run.clone())));
+        if is_any_past(&self.last_change, self.horizons(access)) {
+            self.check_load(access);
+        }
+    }
+
+    fn check_load(&mut self, access: &mut Access) {
+        let (horizons, stamp) = (*self.horizons(access), Stamp::of(access.event));
         for run in access.runs {
             let cells = self.cells_of(run);
-            for (at, cell) in cells.clone().zip(&mut self.cells[cells.clone()]) {
+            for (at, cell) in cells.clone().zip(&self.cells[cells.clone()]) {
                 // A wave that has stored the same value reads that, whatever the others do.
                 if cell.store.is_past(&horizons) && cell.storers >> stamp.wave() & 1 == 0 {
                     self.doubts.push((cell.store, at));
                 }
-                stamp.add_to(&mut cell.loads);
             }
             for (at, atomics) in cells.clone().zip(self.atomics.get(cells).unwrap_or_default()) {
                 self.doubts.extend(atomics.last.iter().filter(|it| it.is_past(&horizons)).map(|&it| (it, at)));
@@ -199,7 +239,8 @@ impl Races {
 
     fn atomic(&mut self, access: &mut Access) {
         let (site, wave, stamp) = (access.event.site, access.wave(), Stamp::of(access.event));
-        let (horizons, mut earlier) = (self.horizons(access), 0);
+        let (horizons, mut earlier) = (*self.horizons(access), 0);
+        self.enter_loads(access.order);
         let compares =
             matches!(site.operation, Operation::Atomic(Atomic::CompareSwap | Atomic::CompareSwapReversed, _));
         self.atomics.resize(self.cells.len(), Atomics::default());
@@ -246,7 +287,10 @@ impl Races {
     }
 
     pub fn after_store(&mut self, access: &mut Access) {
-        let (horizons, stamp, is_copy) = (self.horizons(access), Stamp::of(access.event), access.is_copy());
+        let (horizons, stamp, is_copy) = (*self.horizons(access), Stamp::of(access.event), access.is_copy());
+        if is_any_past(&self.last_load, &horizons) {
+            self.enter_loads(access.order);
+        }
         let (splits, mut before) = (self.splits, self.before.iter());
         for run in access.runs {
             let cells = self.cells_of(run);
@@ -333,6 +377,11 @@ impl Races {
         };
         access.log.note(Rule::LdsOutOfBounds, access.event, None, || remark);
     }
+}
+
+#[inline]
+fn is_any_past(times: &[u64], horizons: &[u64; 32]) -> bool {
+    times.iter().zip(horizons).any(|(time, horizon)| time > horizon)
 }
 
 fn standing(access: &Access, earlier: Stamp) -> Standing {

@@ -7,13 +7,14 @@ use super::flight::Flight;
 use super::log::{Log, Remark};
 use super::order::Order;
 use super::races::{Access, Races};
-use super::site::SCALARS;
+use super::site::{SCALARS, Site};
 use super::traffic::{Direction, Route, Run, Traffic};
 use super::unset::{LdsShadow, Shadows, Trials};
 use super::waits::Holds;
 use crate::dispatch::group::Group;
 use crate::fault::Rule;
 use crate::lower::{Machine, is_barrier};
+use crate::memory::address::Space;
 use crate::memory::tensor::Descriptor;
 use crate::step::{Step, Surroundings};
 
@@ -55,7 +56,7 @@ impl Sanitizers {
             own.shadows.reset(wave, group.given_scalars);
         }
         self.order.reset(group.waves.len(), &group.barriers, time);
-        self.races.reset(group.asked_lds);
+        self.races.reset(group.asked_lds, group.waves.len());
         self.lds.reset(group.lds.words.len());
     }
 
@@ -66,22 +67,27 @@ impl Sanitizers {
         !(own.holds.may_hold(registers) | own.shadows.any_unset(registers))
     }
 
+    pub(super) fn wait(&mut self, wave: u32, waits: &[Wait]) {
+        let OfWave { flight, holds, .. } = &mut self.waves[wave as usize];
+        waits.iter().for_each(|&wait| flight.wait(wait));
+        holds.release(flight);
+    }
+
     /// `steps` are the instruction's own.
     pub(super) fn before(&mut self, event: &Event, around: &mut Surroundings, steps: &[Step], common: &mut Common) {
         let (site, number) = (event.site, event.wave.number as usize);
+        if !site.waits.is_empty() {
+            self.wait(event.wave.number, &site.waits);
+        }
         let OfWave { flight, holds, shadows } = &mut self.waves[number];
-        site.waits.iter().for_each(|&wait| flight.wait(wait));
-        // The hardware finishes translating addresses before these.
-        if site.turns || site.queues.has(Queue::Scalar) || site.operation == Operation::GetHardwareRegister {
+        if site.ends_translations() {
             flight.leave(Queue::VectorAddress, 0);
         }
         holds.check(event, flight, common.log);
         self.runs.clear();
-        let mut waited_in = site.queues;
         if let Some(traffic) = &site.traffic {
             traffic.lds_runs(event.wave, around, &mut self.runs);
             shadows.access(event, (traffic, &self.runs), &mut self.lds, (around, steps), common.log);
-            waited_in = queues_that_matter(site.queues, traffic, !self.runs.is_empty());
             self.use_memory(event, traffic, around, common);
             // What was noted before now is not this instruction's.
             drop(around.memory.take_overread());
@@ -92,7 +98,7 @@ impl Sanitizers {
         if !site.queues.is_empty() {
             let uses_lds = |queue| !self.runs.is_empty() && (queue == site.lds_queue || queue == Queue::FlatLds);
             site.queues.iter().for_each(|queue| flight.issue(queue, event.time, uses_lds(queue)));
-            holds.begin(event, waited_in);
+            holds.begin(event, queues_of_results(site, !self.runs.is_empty()));
         }
         if is_barrier(site.operation) || site.operation == Operation::End {
             self.order.note_completions(around.barriers);
@@ -152,6 +158,7 @@ impl Sanitizers {
             if site.operation == Operation::End {
                 flight.wait(Wait::Everything);
                 signalled = Some(0);
+                self.order.end(number);
             }
             signalled.into_iter().for_each(|barrier| self.order.signal(number, barrier, flight, event.time));
             awaited.into_iter().for_each(|barrier| self.order.wait(number, barrier));
@@ -159,13 +166,10 @@ impl Sanitizers {
     }
 }
 
-/// A flat access enters the queues of both memories, but only its addresses say which of them it waits in.
-fn queues_that_matter(queues: Queues, traffic: &Traffic, uses_lds: bool) -> Queues {
-    if traffic.transfer().is_none_or(|transfer| transfer.address.space != crate::memory::address::Space::Flat) {
-        return queues;
-    }
-    let is_of_lds = |queue| matches!(queue, Queue::Lds | Queue::FlatLds);
-    queues
-        .iter()
-        .fold(Queues::default(), |all, queue| all.with(queue, queue.holds_sources() || is_of_lds(queue) == uses_lds))
+/// A flat access enters the queues of both memories, but only its addresses say which of them its result waits in.
+#[inline]
+fn queues_of_results(site: &Site, uses_lds: bool) -> Queues {
+    let is_flat = site.traffic.as_ref().and_then(Traffic::transfer).is_some_and(|it| it.address.space == Space::Flat);
+    let matters = |queue: Queue| !is_flat || matches!(queue, Queue::Lds | Queue::FlatLds) == uses_lds;
+    site.queues.iter().fold(Queues::default(), |all, queue| all.with(queue, !queue.holds_sources() && matters(queue)))
 }

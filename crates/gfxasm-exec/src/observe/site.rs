@@ -148,8 +148,15 @@ impl Site {
         }
     }
 
-    /// Whether it only computes on registers.
+    /// gfx125x finishes translating addresses before some instructions.
+    pub(super) fn ends_translations(&self) -> bool {
+        (self.turns || self.queues.has(Queue::Scalar) || self.operation == Operation::GetHardwareRegister)
+            && self.codec.target().processor().has(gfxasm_isa::Feature::Gfx1250)
+    }
+
+    /// Whether the sanitizers care only for its registers and its waits.
     pub(super) fn only_computes(&self) -> bool {
-        !self.turns && !self.is_indexed && self.queues.is_empty() && self.waits.is_empty() && self.traffic.is_none()
+        let is_simple = !self.turns || matches!(self.operation, Operation::Jump | Operation::Branch(_));
+        is_simple && !self.ends_translations() && !self.is_indexed && self.queues.is_empty() && self.traffic.is_none()
     }
 }

@@ -59,6 +59,36 @@ fn add_run(runs: &mut Vec<Run>, run: Run) {
     }
 }
 
+/// Most accesses give each 16 lanes one place, or places in a row. Gives false, with no run, for any other.
+#[inline]
+fn add_regular_runs(runs: &mut Vec<Run>, wave: &Wave, addresses: &[u32], offset: u32, size: u64) -> bool {
+    const LANES: [u32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+    let shift = size.trailing_zeros();
+    let mut is_regular = wave.exec().count_ones() as usize == wave.lanes() && size.is_power_of_two();
+    for part in addresses[..wave.lanes()].as_chunks::<16>().0 {
+        let follows = u32::from(part[1] != part[0]).wrapping_neg();
+        let departure = |(address, lane): (&u32, u32)| address.wrapping_sub(part[0]) ^ lane << shift & follows;
+        is_regular &= part.iter().zip(LANES).map(departure).fold(0, |all, it| all | it) == 0;
+        let start = u64::from(part[0].wrapping_add(offset));
+        add_run(runs, start..start + if follows == 0 { size } else { 16 * size });
+    }
+    runs.truncate(if is_regular { usize::MAX } else { 0 });
+    is_regular
+}
+
+fn add_any_runs(runs: &mut Vec<Run>, wave: &Wave, addresses: &[u32], offset: u32, size: u64) {
+    let mut starts = lanes_of(wave.exec()).map(|lane| u64::from(addresses[lane].wrapping_add(offset)));
+    let Some(mut run) = starts.next().map(|start| start..start + size) else { return };
+    for start in starts {
+        if start == run.end {
+            run.end += size;
+        } else if start + size != run.end {
+            add_run(runs, std::mem::replace(&mut run, start..start + size));
+        }
+    }
+    add_run(runs, run);
+}
+
 fn visit_lanes(address: &Address, pieces: &[Piece], wave: &Wave, around: &Surroundings, visit: &mut dyn FnMut(Touch)) {
     for lane in lanes_of(wave.exec()) {
         for whole in pieces.iter().filter(|piece| piece.is_on(wave)) {
@@ -165,16 +195,9 @@ impl Traffic {
         };
         // The pieces have one size, so the runs of the first give those of the others.
         let (addresses, size) = (wave.vectors[usize::from(*register)].lanes(), u64::from(pieces[0].size));
-        let mut starts = lanes_of(wave.exec()).map(|lane| u64::from(addresses[lane].wrapping_add(*offset as u32)));
-        let Some(mut run) = starts.next().map(|start| start..start + size) else { return };
-        for start in starts {
-            if start == run.end {
-                run.end += size;
-            } else if start + size != run.end {
-                add_run(runs, std::mem::replace(&mut run, start..start + size));
-            }
+        if !add_regular_runs(runs, wave, addresses, *offset as u32, size) {
+            add_any_runs(runs, wave, addresses, *offset as u32, size);
         }
-        add_run(runs, run);
         let count = runs.len();
         let moved = |run: &Run, piece: &Piece| {
             let start = u64::from((run.start as u32).wrapping_add(piece.further));

@@ -1,12 +1,12 @@
 //! The rule `missing-wait` for registers: one is used while a memory operation still holds it.
 
 use gfxasm_code::finding::Fix;
-use gfxasm_isa::{Pipe, Queue, Queues, Role, Wait};
+use gfxasm_isa::{Pipe, Queue, Queues, Role, Unit, Wait};
 
 use super::Event;
 use super::flight::{Flight, wait_text};
 use super::log::{Log, Remark};
-use super::site::{BOTH, Use};
+use super::site::Use;
 use crate::fault::Rule;
 
 /// The kind of hold that an operation has on a register that it has yet to read. The halves of a result come before.
@@ -25,15 +25,28 @@ pub(super) struct Holds {
     /// A bit for each kind of hold that may not be over.
     marks: Vec<u8>,
     holds: Vec<[Hold; 3]>,
+    /// The registers that have a mark.
+    marked: Vec<u16>,
 }
 
 impl Holds {
     pub fn new(registers: usize) -> Holds {
-        Holds { marks: vec![0; registers], holds: vec![Default::default(); registers] }
+        Holds { marks: vec![0; registers], holds: vec![Default::default(); registers], marked: Vec::new() }
     }
 
     pub fn reset(&mut self) {
-        self.marks.fill(0);
+        self.marked.drain(..).for_each(|number| self.marks[usize::from(number)] = 0);
+    }
+
+    /// Call it after a wait, so that the instructions which use the registers pass quickly.
+    #[inline]
+    pub fn release(&mut self, flight: &Flight) {
+        let oldest = flight.oldest();
+        self.marked.retain(|&number| {
+            let (marks, holds) = (&mut self.marks[usize::from(number)], &self.holds[usize::from(number)]);
+            (0..3).for_each(|kind| *marks &= !(u8::from(holds[kind].time < oldest) << kind));
+            *marks != 0
+        });
     }
 
     #[inline(always)]
@@ -41,7 +54,14 @@ impl Holds {
         numbers.iter().fold(0, |any, &number| any | self.marks[usize::from(number)]) != 0
     }
 
-    pub fn check(&mut self, event: &Event, flight: &mut Flight, log: &mut Log) {
+    #[inline]
+    pub fn check(&self, event: &Event, flight: &mut Flight, log: &mut Log) {
+        if event.uses.all().any(|used| self.marks[usize::from(used.number)] != 0) {
+            self.check_each(event, flight, log);
+        }
+    }
+
+    fn check_each(&self, event: &Event, flight: &mut Flight, log: &mut Log) {
         for used in &event.uses.reads {
             self.check_use(used, used.halves, false, event, flight, log);
         }
@@ -51,19 +71,19 @@ impl Holds {
     }
 
     #[inline]
-    fn check_use(&mut self, used: &Use, kinds: u8, writes: bool, event: &Event, flight: &mut Flight, log: &mut Log) {
+    fn check_use(&self, used: &Use, kinds: u8, writes: bool, event: &Event, flight: &mut Flight, log: &mut Log) {
         let number = usize::from(used.number);
         for kind in crate::wave::lanes_of(self.marks[number].into()) {
             let hold = &self.holds[number][kind];
             let mut open = hold.queues.iter().filter(|&queue| flight.is_open(queue, hold.time)).peekable();
-            let Some(&first) = open.peek() else {
-                self.marks[number] &= !(1 << kind);
-                continue;
-            };
+            let Some(&first) = open.peek() else { continue };
             let (site, lanes) = (event.site, hold.lanes & used.among(event.lanes));
             let is_in_order = || {
                 let is_alike = Pipe::of(&site.instruction) == Pipe::of(&log.site(hold.site).instruction);
-                site.queues.has(first) && (kind == SOURCE || first.is_ordered() && is_alike && !site.overtakes)
+                match kind {
+                    SOURCE => Unit::of(&site.instruction) == Unit::VectorMemory && first == Queue::VectorAddress,
+                    _ => site.queues.has(first) && first.is_ordered() && is_alike && !site.overtakes,
+                }
             };
             if kinds >> kind & 1 == 0 || lanes == 0 || writes && is_in_order() {
                 continue;
@@ -88,24 +108,32 @@ impl Holds {
         }
     }
 
-    /// `queues` are those that the instruction's own accesses wait in.
+    /// `queues` are those that the instruction's results wait in.
+    #[inline]
     pub fn begin(&mut self, event: &Event, queues: Queues) {
-        let of =
-            |wanted: &dyn Fn(Queue) -> bool| queues.iter().fold(Queues::default(), |all, it| all.with(it, wanted(it)));
-        let mut hold = |used: &Use, kinds: u8, queues: Queues| {
-            let hold = Hold { time: event.time, lanes: used.among(event.wave.exec()), site: event.id, queues };
-            let number = usize::from(used.number);
-            if hold.lanes != 0 && !queues.is_empty() {
-                crate::wave::lanes_of(kinds.into()).for_each(|kind| self.holds[number][kind] = hold);
-                self.marks[number] |= kinds;
-            }
-        };
-        let results = of(&|queue| !queue.holds_sources());
-        event.uses.writes.iter().for_each(|used| hold(used, used.halves & BOTH, results));
-        if queues != results {
-            for used in event.uses.reads.iter().filter(|used| used.is_vector()) {
-                let is_data = used.role == Some(Role::Data);
-                hold(used, 1 << SOURCE, of(&|it| it == Queue::VectorAddress || it == Queue::StoreData && is_data));
+        let exec = event.wave.exec();
+        let hold = |used: &Use, queues| Hold { time: event.time, lanes: used.among(exec), site: event.id, queues };
+        event.uses.writes.iter().for_each(|used| self.hold(used, used.halves, hold(used, queues)));
+        let [addresses, data] = [Queue::VectorAddress, Queue::StoreData].map(|queue| event.site.queues.has(queue));
+        // Compilers do not wait before they overwrite the addresses of an asynchronous copy.
+        let addresses = addresses && event.site.lds_queue == Queue::Lds;
+        for used in event.uses.reads.iter().filter(|used| (addresses || data) && used.is_vector()) {
+            let queues = Queues::default().with(Queue::VectorAddress, addresses);
+            self.hold(
+                used,
+                1 << SOURCE,
+                hold(used, queues.with(Queue::StoreData, data && used.role == Some(Role::Data))),
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn hold(&mut self, used: &Use, kinds: u8, hold: Hold) {
+        let (marks, holds) = (&mut self.marks[usize::from(used.number)], &mut self.holds[usize::from(used.number)]);
+        if hold.lanes != 0 && !hold.queues.is_empty() {
+            (0..3).filter(|kind| kinds >> kind & 1 != 0).for_each(|kind| holds[kind] = hold);
+            if std::mem::replace(marks, *marks | kinds) == 0 {
+                self.marked.push(used.number);
             }
         }
     }

@@ -4,9 +4,9 @@ use gfxasm_isa::Operation::{self, *};
 use gfxasm_isa::Type::{F32, F64};
 
 use super::floats::flushing;
+use super::loops::{joined, split};
 use super::plan::{Lowered, Plan};
 use super::rows::flag::{DOUBT, MASK};
-use super::vector::{joined, split};
 use crate::semantics::Conditions;
 use crate::wave::arithmetic::Arithmetic;
 
@@ -22,12 +22,12 @@ macro_rules! steps {
             let mut plan = Plan::new(general, 3)?;
             let signs = plan.signs::<{ 3 * $count }>();
             let read = move |words: [u32; 3 * $count]| {
-                let word = |at: usize| signs[at].on(words[at]);
+                let word = |at: usize| signs[at].on_word(words[at]);
                 let number = |first: usize| $value(word(first), word(first + $count - 1));
                 (number(0), number($count), number(2 * $count))
             };
             match operation {
-                DivideScale(_) => plan.step::<MASK, { 3 * $count }, $count>(move |words, _| {
+                DivideScale(_) => plan.by_lanes::<MASK, { 3 * $count }, $count>(move |words, _| {
                     let (a, denominator, numerator): ($float, $float, $float) = read(words);
                     let (below, above) = (field(denominator), field(numerator));
                     let (is_large, is_small, is_huge) =
@@ -42,12 +42,12 @@ macro_rules! steps {
                     let is_invalid = (denominator == 0.0) | (numerator == 0.0);
                     ($words(if is_invalid { invalid } else { result }), is_large | is_small)
                 }),
-                DivideFma(_) => plan.step::<DOUBT, { 3 * $count }, $count>(move |words, is_scaled| {
+                DivideFma(_) => plan.by_lanes::<DOUBT, { 3 * $count }, $count>(move |words, is_scaled| {
                     let (a, b, c): ($float, $float, $float) = read(words);
                     let result = a.mul_add(b, c);
                     ($words(result), is_scaled | result.is_nan())
                 }),
-                _ => plan.step::<DOUBT, { 3 * $count }, $count>(move |words, _| {
+                _ => plan.by_lanes::<DOUBT, { 3 * $count }, $count>(move |words, _| {
                     let (quotient, denominator, numerator): ($float, $float, $float) = read(words);
                     let sign = $float::from_bits(denominator.to_bits() ^ numerator.to_bits());
                     let is_lost = quotient.is_nan() | (field(numerator) - field(denominator) < -BIAS - FRACTION);

@@ -4,10 +4,11 @@ use gfxasm_isa::Operation::{self, *};
 use gfxasm_isa::Pick;
 use gfxasm_isa::Type::{F32, F64, I32, U32};
 
-use super::floats::{double, flushing, single};
+use super::floats::flushing;
+use super::loops::{double, joined, single, split, word};
 use super::plan::{Lowered, Plan};
 use super::rows::flag::{DOUBT, MASK};
-use super::vector::{joined, outcomes, split, word};
+use super::vector::outcomes;
 use crate::semantics::Conditions;
 use crate::wave::arithmetic::Arithmetic;
 
@@ -35,16 +36,18 @@ fn of_singles(operation: Operation, flushes: bool, g: Arithmetic) -> Lowered {
         Scale(F32) if !flushes => {
             let mut plan = Plan::new(g, 2)?;
             let [first, second] = plan.signs();
-            plan.step::<DOUBT, 2, 1>(move |[a, power], _| {
-                let field = second.on(power).wrapping_add(127);
-                let result = f32::from_bits(first.on(a)) * f32::from_bits(field << 23);
+            plan.by_lanes::<DOUBT, 2, 1>(move |[a, power], _| {
+                let field = second.on_word(power).wrapping_add(127);
+                let result = f32::from_bits(first.on_word(a)) * f32::from_bits(field << 23);
                 ([result.to_bits()], result.is_nan() | (field.wrapping_sub(1) > 253))
             })
         }
         Classify(F32) | ClassifyToExec(F32) => {
             let mut plan = Plan::new(g, 2)?;
             let [first, second] = plan.signs();
-            plan.step::<MASK, 2, 0>(move |[a, wanted], _| ([], second.on(wanted) >> class(first.on(a), 0, 23) & 1 != 0))
+            plan.by_lanes::<MASK, 2, 0>(move |[a, wanted], _| {
+                ([], second.on_word(wanted) >> class(first.on_word(a), 0, 23) & 1 != 0)
+            })
         }
         _ => Err(g),
     }
@@ -63,8 +66,8 @@ fn class(high: u32, low: u32, fraction_bits: u32) -> u32 {
 fn narrowed(general: Arithmetic, function: impl Fn(f64) -> (u32, bool) + Copy + Send + 'static) -> Lowered {
     let mut plan = Plan::new(general, 1)?;
     let [_, signs] = plan.signs();
-    plan.step::<DOUBT, 2, 1>(move |[low, high], _| {
-        let (word, is_in_doubt) = function(f64::from_bits(joined(low, signs.on(high))));
+    plan.by_lanes::<DOUBT, 2, 1>(move |[low, high], _| {
+        let (word, is_in_doubt) = function(f64::from_bits(joined(low, signs.on_word(high))));
         ([word], is_in_doubt)
     })
 }
@@ -72,7 +75,9 @@ fn narrowed(general: Arithmetic, function: impl Fn(f64) -> (u32, bool) + Copy + 
 fn widened(general: Arithmetic, function: impl Fn(u32) -> f64 + Copy + Send + 'static) -> Lowered {
     let mut plan = Plan::new(general, 1)?;
     let [signs] = plan.signs();
-    plan.step::<DOUBT, 1, 2>(move |[a], _| (split(function(signs.on(a)).to_bits()), function(signs.on(a)).is_nan()))
+    plan.by_lanes::<DOUBT, 1, 2>(move |[a], _| {
+        (split(function(signs.on_word(a)).to_bits()), function(signs.on_word(a)).is_nan())
+    })
 }
 
 fn between_widths(operation: Operation, g: Arithmetic) -> Lowered {
@@ -105,25 +110,27 @@ fn of_doubles(operation: Operation, g: Arithmetic) -> Lowered {
         Scale(F64) => {
             let mut plan = Plan::new(g, 2)?;
             let [_, first, second] = plan.signs();
-            plan.step::<DOUBT, 3, 2>(move |[low, high, power], _| {
-                let field = second.on(power).wrapping_add(1023);
-                let result = f64::from_bits(joined(low, first.on(high))) * f64::from_bits(joined(0, field << 20));
+            plan.by_lanes::<DOUBT, 3, 2>(move |[low, high, power], _| {
+                let field = second.on_word(power).wrapping_add(1023);
+                let result = f64::from_bits(joined(low, first.on_word(high))) * f64::from_bits(joined(0, field << 20));
                 (split(result.to_bits()), result.is_nan() | (field.wrapping_sub(1) > 2045))
             })
         }
         Classify(F64) | ClassifyToExec(F64) => {
             let mut plan = Plan::new(g, 2)?;
             let [_, first, second] = plan.signs();
-            plan.step::<MASK, 3, 0>(move |[low, high, wanted], _| {
-                ([], second.on(wanted) >> class(first.on(high), low, 20) & 1 != 0)
+            plan.by_lanes::<MASK, 3, 0>(move |[low, high, wanted], _| {
+                ([], second.on_word(wanted) >> class(first.on_word(high), low, 20) & 1 != 0)
             })
         }
         Compare(condition, F64) | CompareToExec(condition, F64) => {
             let (mut plan, [less, equal, greater, unordered]) = (Plan::new(g, 2)?, outcomes(condition));
             let [_, first, _, second] = plan.signs();
-            plan.step::<MASK, 4, 0>(move |[a, a_high, b, b_high], _| {
-                let (a, b) =
-                    (f64::from_bits(joined(a, first.on(a_high))), f64::from_bits(joined(b, second.on(b_high))));
+            plan.by_lanes::<MASK, 4, 0>(move |[a, a_high, b, b_high], _| {
+                let (a, b) = (
+                    f64::from_bits(joined(a, first.on_word(a_high))),
+                    f64::from_bits(joined(b, second.on_word(b_high))),
+                );
                 ([], (a < b) & less | (a > b) & greater | (a == b) & equal | (a.is_nan() | b.is_nan()) & unordered)
             })
         }

@@ -1,106 +1,131 @@
 //! The short ways of loads and stores: every active lane is aligned, and in one allocation, in LDS, or at one offset of
 //! its scratch.
 
-use super::global;
-use super::host::vectorised;
+use std::sync::Arc;
+
+use super::global::Global;
 use super::lds::LdsWords;
-use super::rows::merge;
+use super::words::{Host, Job, Words};
 use crate::fault::Outcome;
 use crate::memory::access::{Piece, Transfer};
 use crate::memory::address::{Address, LanePart, Space};
-use crate::step::{Step, Surroundings};
-use crate::wave::{Wave, slot};
+use crate::step::{Step, Surroundings, go_on, run};
+use crate::wave::{Row, Wave, slot};
 
-/// The step, or the general way back.
-type Lowered = Result<Step, Transfer>;
+/// The steps, or the general way back.
+type Lowered = Result<Vec<Step>, Transfer>;
 
-/// Runs `short` on each row of lanes. Where it gives false it has changed nothing, and the general way takes the row.
-fn by_rows(
-    transfer: Transfer,
-    general: fn(&Transfer, &mut Wave, &mut Surroundings, u64) -> Outcome,
-    short: impl Fn(&mut Wave, &mut Surroundings, usize, u32) -> bool + Send + 'static,
-) -> Lowered {
-    Ok(vectorised(
-        #[inline(always)]
-        move |wave, around| {
-            for row in 0..wave.rows {
-                let exec = wave.scalar(slot::EXEC + row as u8);
-                if exec != 0 && !short(wave, around, row & 1, exec) {
-                    general(&transfer, wave, around, u64::from(exec) << (32 * row))?;
-                }
-            }
-            Ok(())
-        },
-    ))
+pub(crate) struct Access {
+    pub transfer: Transfer,
+    pub stores: bool,
+    /// Whether it asks to see other threads' accesses, so that one of 8 bytes must be whole.
+    pub is_coherent: bool,
+    /// As a wave's.
+    pub rows: u8,
+}
+
+pub(crate) fn lower(host: Host, access: Access) -> Lowered {
+    host.run(access)
 }
 
 pub(super) fn is_plain(piece: &Piece) -> bool {
     piece.half.is_none() && piece.switch.is_none()
 }
 
-/// Where other threads must see an access of 8 bytes whole, a load of several words is left to the general way.
-pub(crate) fn load(transfer: Transfer, is_coherent: bool) -> Lowered {
-    let address = transfer.address;
-    match (address.space, &transfer.pieces[..]) {
-        (Space::Lds { is_limited: false }, _) => match LdsWords::new(&transfer) {
-            Some(words) => by_rows(
-                transfer,
-                Transfer::load,
+/// A bit for each lane whose address is a word after that of the lane before, counted from the first of its 16.
+#[inline(always)]
+pub(super) fn follow_each_other<W: Words>(addresses: W, firsts: W) -> u32 {
+    const STEPS: Row = {
+        let (mut row, mut lane) = ([0; 32], 0);
+        while lane < 32 {
+            (row[lane], lane) = (lane as u32 % 16 * 4, lane + 1);
+        }
+        row
+    };
+    addresses.equal(firsts + W::of(&STEPS)).bits()
+}
+
+/// A step for each row of lanes. Where its body gives false it has changed nothing, and the general way takes the row.
+macro_rules! by_rows {
+    ($access:expr, $state:expr, |$own:ident, $wave:ident, $around:ident, $row:ident, $exec:ident| $body:expr) => {{
+        let access = Arc::new($access);
+        let step = |row: u8| {
+            let (access, $own) = (access.clone(), $state);
+            W::step(
                 #[inline(always)]
-                move |wave, around, row, exec| words.load(wave, around, row, exec),
-            ),
-            None => Err(transfer),
-        },
-        (Space::Scratch, &[piece]) if is_plain(&piece) => by_rows(
-            transfer,
-            Transfer::load,
-            #[inline(always)]
-            move |wave, _, row, exec| private(&address, &piece, wave, row, exec, false),
-        ),
-        (Space::Global | Space::Flat | Space::Buffer { index: None, .. }, &[piece]) if is_plain(&piece) => by_rows(
-            transfer,
-            Transfer::load,
-            #[inline(always)]
-            move |wave, around, row, exec| {
-                let may_tear = is_coherent && piece.size > 4 && around.is_shared;
-                !may_tear && global::load(&address, &piece, wave, around.memory, row, exec)
+                move |$wave, $around, rest| {
+                    let ($row, $exec) = (usize::from(row & 1), $wave.scalar(slot::EXEC + (row & 1)));
+                    match $exec == 0 || $body {
+                        true => run($wave, $around, rest),
+                        false => generally(&access, $wave, $around, rest, u64::from($exec) << (32 * $row)),
+                    }
+                },
+            )
+        };
+        Ok((0..access.rows).map(step).collect())
+    }};
+}
+
+#[cold]
+#[inline(never)]
+fn generally(access: &Access, wave: &mut Wave, around: &mut Surroundings, rest: &[Step], lanes: u64) -> Outcome {
+    let general = if access.stores { Transfer::store } else { Transfer::load };
+    go_on(general(&access.transfer, wave, around, lanes), wave, around, rest)
+}
+
+impl Job for Access {
+    type Output = Lowered;
+
+    fn with<W: Words>(self) -> Lowered {
+        let (address, stores) = (self.transfer.address, self.stores);
+        match (address.space, &self.transfer.pieces[..]) {
+            (Space::Lds { is_limited: false }, pieces) => match pieces.iter().map(|piece| piece.size).sum() {
+                4 => self.in_lds::<W, 1>(),
+                8 => self.in_lds::<W, 2>(),
+                16u32 => self.in_lds::<W, 4>(),
+                _ => Err(self.transfer),
             },
-        ),
-        _ => Err(transfer),
+            (Space::Scratch, &[piece]) if is_plain(&piece) => {
+                by_rows!(self, piece, |piece, wave, around, row, exec| private::<W>(
+                    &address, &piece, wave, row, exec, stores
+                ))
+            }
+            (Space::Global | Space::Flat | Space::Buffer { index: None, .. }, &[piece]) if is_plain(&piece) => {
+                let (new, may_tear) = (|| Global::new(address, piece), self.is_coherent && piece.size > 4);
+                match stores {
+                    true => by_rows!(self, new(), |it, wave, around, row, exec| it.store::<W>(wave, around, row, exec)),
+                    false => by_rows!(self, new(), |it, wave, around, row, exec| {
+                        !(may_tear && around.is_shared) && it.load::<W>(wave, around, row, exec)
+                    }),
+                }
+            }
+            _ => Err(self.transfer),
+        }
     }
 }
 
-pub(crate) fn store(transfer: Transfer) -> Lowered {
-    let address = transfer.address;
-    match (address.space, &transfer.pieces[..]) {
-        (Space::Lds { is_limited: false }, _) => match LdsWords::new(&transfer) {
-            Some(words) => by_rows(
-                transfer,
-                Transfer::store,
-                #[inline(always)]
-                move |wave, around, row, exec| words.store(wave, around, row, exec),
-            ),
-            None => Err(transfer),
-        },
-        (Space::Scratch, &[piece]) if is_plain(&piece) => by_rows(
-            transfer,
-            Transfer::store,
-            #[inline(always)]
-            move |wave, _, row, exec| private(&address, &piece, wave, row, exec, true),
-        ),
-        (Space::Global | Space::Flat | Space::Buffer { index: None, .. }, &[piece]) if is_plain(&piece) => by_rows(
-            transfer,
-            Transfer::store,
-            #[inline(always)]
-            move |wave, around, row, exec| global::store(&address, &piece, wave, around, row, exec),
-        ),
-        _ => Err(transfer),
+impl Access {
+    fn in_lds<W: Words, const N: usize>(self) -> Lowered {
+        match (LdsWords::<N>::new(&self.transfer), self.stores) {
+            (None, _) => Err(self.transfer),
+            (Some(words), true) => {
+                by_rows!(self, words, |it, wave, around, row, exec| it.store::<W>(
+                    wave,
+                    &mut around.lds.words,
+                    row,
+                    exec
+                ))
+            }
+            (Some(words), false) => {
+                by_rows!(self, words, |it, wave, around, row, exec| it.load::<W>(wave, &around.lds.words, row, exec))
+            }
+        }
     }
 }
 
 /// Whole words of scratch at an offset that all lanes share, as in a spill. They are a row of the wave's scratch.
 #[inline(always)]
-fn private(address: &Address, piece: &Piece, wave: &mut Wave, row: usize, exec: u32, writes: bool) -> bool {
+fn private<W: Words>(address: &Address, piece: &Piece, wave: &mut Wave, row: usize, exec: u32, writes: bool) -> bool {
     let offset = address.scalar_part(wave).wrapping_add_signed(address.offset) as u32 as usize;
     let (lanes, count) = (wave.lanes(), piece.size as usize / 4);
     let end = (offset / 4 + count) * lanes;
@@ -112,7 +137,7 @@ fn private(address: &Address, piece: &Piece, wave: &mut Wave, row: usize, exec: 
     for word in 0..count {
         let stored = &mut wave.scratch.words.as_chunks_mut().0[(offset / 4 + word) * wave.rows + row];
         let register = &mut wave.vectors[usize::from(piece.register) + word].0[row];
-        if writes { merge(stored, register, exec) } else { merge(register, stored, exec) }
+        if writes { W::of(register).write(stored, exec) } else { W::of(stored).write(register, exec) }
     }
     true
 }

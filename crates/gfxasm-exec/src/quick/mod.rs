@@ -1,4 +1,4 @@
-//! Short ways for the commonest instructions, whose loops over the lanes become the host's vector instructions.
+//! Short ways for the commonest instructions, in the host's vector instructions.
 //!
 //! Each hands whatever is unusual, such as a NaN or an address outside one allocation, to the general way. A property
 //! test holds the two equal.
@@ -11,6 +11,7 @@ mod functions;
 mod global;
 pub(crate) mod host;
 mod lds;
+mod loops;
 pub(crate) mod memory;
 mod narrow;
 mod plan;
@@ -18,6 +19,7 @@ mod rows;
 pub(crate) mod scalar;
 mod staged;
 pub(crate) mod vector;
+pub(crate) mod words;
 
 #[cfg(test)]
 mod tests;

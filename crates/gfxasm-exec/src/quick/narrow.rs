@@ -7,10 +7,10 @@ use gfxasm_isa::Type::{B16, B32, F16, F32, I16, I32, U16, U32};
 use gfxasm_isa::{Feature, Logic};
 
 use super::floats::flushing;
+use super::loops::{all_if, word};
 use super::plan::{Lowered, Plan};
-use super::rows::all_if;
 use super::rows::flag::{DOUBT, MASK, UNUSED};
-use super::vector::{outcomes, word};
+use super::vector::outcomes;
 use crate::semantics::Conditions;
 use crate::wave::arithmetic::Arithmetic;
 
@@ -70,11 +70,11 @@ fn of_integers(operation: Operation, g: Arithmetic) -> Lowered {
             half(g, move |[a, b]| (b & 0xffff ^ top).wrapping_sub(top) >> (a & 15))
         }
         Select(B16) => {
-            Plan::new(g, 2)?.step::<UNUSED, 2, 1>(|[a, b], is_set| ([0xffff & if is_set { b } else { a }], false))
+            Plan::new(g, 2)?.by_lanes::<UNUSED, 2, 1>(|[a, b], is_set| ([0xffff & if is_set { b } else { a }], false))
         }
         Compare(condition, ty @ (U16 | I16)) | CompareToExec(condition, ty @ (U16 | I16)) => {
             let ([less, equal, greater, _], top) = (outcomes(condition), 0x8000 & all_if(ty.is_signed()));
-            Plan::new(g, 2)?.step::<MASK, 2, 0>(move |[a, b], _| {
+            Plan::new(g, 2)?.by_lanes::<MASK, 2, 0>(move |[a, b], _| {
                 let (a, b) = ((a & 0xffff ^ top) as i32, (b & 0xffff ^ top) as i32);
                 ([], (a < b) & less | (a > b) & greater | (a == b) & equal)
             })
@@ -109,8 +109,8 @@ fn computed<const I: usize, const IS_NARROW: bool>(
 ) -> Lowered {
     let mut plan = Plan::new(general, I)?;
     let signs = plan.signs::<I>();
-    plan.step::<DOUBT, I, 1>(move |words, _| {
-        let result = function(from_fn(|index| signs[index].on(words[index])));
+    plan.by_lanes::<DOUBT, I, 1>(move |words, _| {
+        let result = function(from_fn(|index| signs[index].on_word(words[index])));
         ([if IS_NARROW { rounded(result) } else { result.to_bits() }], result.is_nan())
     })
 }

@@ -4,6 +4,7 @@ use std::array::from_fn;
 use std::sync::Arc;
 
 use super::rows::{Lanes, Word};
+use super::words::Words;
 use crate::step::{Step, wave_step};
 use crate::wave::arithmetic::Arithmetic;
 use crate::wave::operand::{Origin, Source};
@@ -16,22 +17,27 @@ pub(super) type Lowered = Result<Vec<Step>, Arithmetic>;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Signs {
     kept: u32,
-    pub flipped: u32,
+    flipped: u32,
 }
 
 impl Signs {
     const NONE: Signs = Signs { kept: u32::MAX, flipped: 0 };
 
     #[inline(always)]
-    pub fn on(self, word: u32) -> u32 {
+    pub fn on_word(self, word: u32) -> u32 {
         word & self.kept ^ self.flipped
+    }
+
+    #[inline(always)]
+    pub fn on<W: Words>(self, words: W) -> W {
+        words & W::all(self.kept) ^ W::all(self.flipped)
     }
 }
 
 /// An instruction's words: those of each source in turn, low word first, and for a packed one then those of the high
 /// element.
 pub(super) struct Plan {
-    general: Arithmetic,
+    pub general: Arithmetic,
     words: Vec<(Origin, Signs)>,
     results: Vec<u16>,
     /// Whether the function has taken the signs, and so applies them.
@@ -77,15 +83,15 @@ impl Plan {
         self.words.iter().any(|word| word.1 != Signs::NONE)
     }
 
-    pub fn step<const FLAG: u8, const I: usize, const O: usize>(
+    pub fn step<W: Words, const FLAG: u8, const I: usize, const O: usize>(
         self,
-        function: impl Fn([u32; I], bool) -> ([u32; O], bool) + Copy + Send + 'static,
+        function: impl Fn([W; I], W) -> ([W; O], W) + Copy + Send + 'static,
     ) -> Lowered {
         let held = self.held_mask();
         let rows: Option<Vec<_>> = (0..self.general.wiring.rows).map(|row| self.lanes(row, held)).collect();
         let Some(rows) = rows.filter(|_| self.applies_signs || !self.has_signs()) else { return Err(self.general) };
         let general = Arc::new(self.general);
-        let steps = rows.into_iter().map(|lanes| lanes.step::<FLAG>(&general, function));
+        let steps = rows.into_iter().map(|lanes| lanes.step::<W, FLAG>(&general, function));
         Ok(steps.chain(held.map(delivery)).collect())
     }
 
@@ -106,8 +112,7 @@ impl Plan {
     }
 
     fn lanes<const I: usize, const O: usize>(&self, row: u8, held: Option<[u8; 2]>) -> Option<Lanes<I, O>> {
-        let words: Option<Vec<_>> =
-            self.words.iter().enumerate().map(|(index, word)| Word::new(word.0, index, row)).collect();
+        let words: Option<Vec<_>> = self.words.iter().map(|word| Word::new(word.0, row)).collect();
         let wiring = &self.general.wiring;
         let results: [u16; O] = self.results.as_slice().try_into().ok()?;
         Some(Lanes {

@@ -3,19 +3,19 @@
 //! One step before copies each such source into a spare register, as the operation would see it. The operation writes
 //! another, and one step after puts that where it belongs.
 
-use super::host::vectorised;
-use super::rows::{all_if, merge};
+use super::loops::all_if;
+use super::words::{Host, Job, Words};
 use crate::lanes::Permutation;
 use crate::semantics::low_bits;
-use crate::step::{Step, wave_step};
+use crate::step::{Step, run, wave_step};
 use crate::wave::arithmetic::Wiring;
 use crate::wave::operand::{Destination, Field, Origin, Rest, Source};
-use crate::wave::{Wave, lanes_of, slot, spare};
+use crate::wave::{lanes_of, slot, spare};
 
 const WHOLE: Field = Field { first: 0, count: 32 };
 
 /// `plain` gives the short way of the operation with another wiring, if it has one.
-pub(super) fn lower(wiring: &Wiring, plain: impl Fn(Wiring) -> Option<Vec<Step>>) -> Option<Vec<Step>> {
+pub(super) fn lower(host: Host, wiring: &Wiring, plain: impl Fn(Wiring) -> Option<Vec<Step>>) -> Option<Vec<Step>> {
     let mut flags = wiring.flag_results.into_iter().flatten();
     let has_field = wiring.result.is_some_and(|result| result.field.is_some());
     let is_held = has_field || wiring.permutation.is_some() || wiring.high.is_some();
@@ -25,7 +25,7 @@ pub(super) fn lower(wiring: &Wiring, plain: impl Fn(Wiring) -> Option<Vec<Step>>
     let pass = |sources: &[Source; 3], held: u16| {
         let (mut steps, mut sources, mut word) = (Vec::new(), *sources, 0);
         for (index, source) in sources.iter_mut().enumerate() {
-            let (spare, permutation) = (spare::UNIFORM + word, wiring.permutation.as_deref().filter(|_| index == 0));
+            let (spare, permutation) = (spare::SOURCES + word, wiring.permutation.as_deref().filter(|_| index == 0));
             word += 1 + u16::from(source.is_wide);
             if source.field.is_none() && permutation.is_none() {
                 continue;
@@ -38,7 +38,7 @@ pub(super) fn lower(wiring: &Wiring, plain: impl Fn(Wiring) -> Option<Vec<Step>>
                 source.origin = Origin::Vector(spare);
             }
             if source.field.is_some() {
-                steps.push(shape(*source, spare)?);
+                steps.push(host.run(Shaping(*source, spare))?);
                 *source = Source::plain(Origin::Vector(spare), false);
             }
         }
@@ -51,7 +51,7 @@ pub(super) fn lower(wiring: &Wiring, plain: impl Fn(Wiring) -> Option<Vec<Step>>
         steps.extend(pass(sources, spare::RESULT + 1).filter(|_| *first == 16)?);
     }
     if is_held {
-        steps.push(delivery(wiring)?);
+        steps.push(host.run(Delivery(wiring))?);
     }
     Some(steps)
 }
@@ -71,54 +71,67 @@ fn gather(origin: Origin, spare: u16, permutation: Permutation) -> Step {
 
 /// A field's bits, with its sign above them if `top` is that bit.
 #[inline(always)]
-fn extended(word: u32, all: u32, top: u32) -> u32 {
-    (word & all ^ top).wrapping_sub(top)
+fn extended<W: Words>(words: W, all: u32, top: u32) -> W {
+    (words & W::all(all) ^ W::all(top)) - W::all(top)
 }
 
-fn shape(source: Source, spare: u16) -> Option<Step> {
-    let Field { first, count } = source.field?;
-    let (all, top) = (low_bits(count) as u32, u32::from(source.extends_sign) << (count - 1));
-    let (second, upper) = (source.high_half.unwrap_or(0), 0xffff_0000 & all_if(source.high_half.is_some()));
-    let (kept, flipped) = (!source.cleared as u32, source.flipped as u32);
-    Some(vectorised(
-        #[inline(always)]
-        move |wave, _| {
-            for row in 0..wave.rows {
-                let mut words = match source.origin {
-                    Origin::Vector(register) => wave.vectors[usize::from(register)].0[row],
-                    uniform => [uniform.read(wave, 0, false) as u32; 32],
-                };
-                for word in &mut words {
-                    *word = (extended(*word >> first, all, top) | *word >> second << 16 & upper) & kept ^ flipped;
+/// Copies the field of a source into a spare register.
+struct Shaping(Source, u16);
+
+impl Job for Shaping {
+    type Output = Option<Step>;
+
+    fn with<W: Words>(self) -> Option<Step> {
+        let Shaping(source, spare) = self;
+        let Field { first, count } = source.field?;
+        let (all, top) = (low_bits(count) as u32, u32::from(source.extends_sign) << (count - 1));
+        let (second, upper) = (source.high_half.unwrap_or(0), all_if(source.high_half.is_some()));
+        let (kept, flipped) = (!source.cleared as u32, source.flipped as u32);
+        Some(W::step(
+            #[inline(always)]
+            move |wave, around, rest| {
+                for row in 0..wave.rows {
+                    let words = match source.origin {
+                        Origin::Vector(register) => W::of(&wave.vectors[usize::from(register)].0[row]),
+                        uniform => W::all(uniform.read(wave, 0, false) as u32),
+                    };
+                    let joined =
+                        extended(words.right_by(first), all, top) | words.right_by(second).left_by(16) & W::all(upper);
+                    wave.vectors[usize::from(spare)].0[row] = (joined & W::all(kept) ^ W::all(flipped)).row();
                 }
-                wave.vectors[usize::from(spare)].0[row] = words;
-            }
-            Ok(())
-        },
-    ))
+                run(wave, around, rest)
+            },
+        ))
+    }
 }
 
-fn delivery(wiring: &Wiring) -> Option<Step> {
-    let Destination { origin: Origin::Vector(register), is_wide: false, index: None, field } = wiring.result? else {
-        return None;
-    };
-    let (Field { first, count }, rest) = field.unwrap_or((WHOLE, Rest::Zeroed));
-    let (all, top) = (low_bits(count) as u32, u32::from(rest == Rest::Signed) << (count - 1));
-    let (kept, upper) = (!(all << first) & all_if(rest == Rest::Kept), all_if(wiring.high.is_some()));
-    let lanes = if wiring.permutation.is_some() { slot::HELD } else { slot::EXEC };
-    Some(vectorised(
-        #[inline(always)]
-        move |wave: &mut Wave, _| {
-            for row in 0..wave.rows {
-                let [low, high] = [spare::RESULT, spare::RESULT + 1].map(|held| wave.vectors[usize::from(held)].0[row]);
-                let mask = wave.scalar(lanes + row as u8);
-                let (own, mut values) = (&mut wave.vectors[usize::from(register)].0[row], [0; 32]);
-                for lane in 0..32 {
-                    values[lane] = extended(low[lane] | high[lane] << 16 & upper, all, top) << first | own[lane] & kept;
+/// Puts the result that was held where it belongs.
+struct Delivery<'a>(&'a Wiring);
+
+impl Job for Delivery<'_> {
+    type Output = Option<Step>;
+
+    fn with<W: Words>(self) -> Option<Step> {
+        let Delivery(wiring) = self;
+        let Destination { origin: Origin::Vector(register), is_wide: false, index: None, field } = wiring.result?
+        else {
+            return None;
+        };
+        let (Field { first, count }, rest) = field.unwrap_or((WHOLE, Rest::Zeroed));
+        let (all, top) = (low_bits(count) as u32, u32::from(rest == Rest::Signed) << (count - 1));
+        let (kept, upper) = (!(all << first) & all_if(rest == Rest::Kept), all_if(wiring.high.is_some()));
+        let lanes = if wiring.permutation.is_some() { slot::HELD } else { slot::EXEC };
+        Some(W::step(
+            #[inline(always)]
+            move |wave, around, rest| {
+                for row in 0..wave.rows {
+                    let held = &wave.vectors[spare::RESULT.into()..];
+                    let joined = W::of(&held[0].0[row]) | W::of(&held[1].0[row]).left_by(16) & W::all(upper);
+                    let (mask, own) = (wave.scalar(lanes + row as u8), &mut wave.vectors[usize::from(register)].0[row]);
+                    (extended(joined, all, top).left_by(first) | W::of(own) & W::all(kept)).write(own, mask);
                 }
-                merge(own, &values, mask);
-            }
-            Ok(())
-        },
-    ))
+                run(wave, around, rest)
+            },
+        ))
+    }
 }

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use gfxasm_isa::{Codec, Feature, Instruction, IntegersOnly, Target, Unit, Wave as Width};
 
 use super::host::exchange_float_settings;
+use super::words::Host;
 use crate::dispatch::group::Group;
 use crate::dispatch::worker::Worker;
 use crate::lower::Machine;
@@ -80,12 +81,14 @@ fn after(machine: Machine, wave: &Wave, instruction: &Instruction) -> Result<Sta
 
 /// Gives whether the instruction ran.
 fn assert_both_ways_agree(start: &Evaluation, instruction: &Instruction) -> bool {
-    let [short, general] = [true, false]
-        .map(|takes_short_ways| after(Machine { takes_short_ways, ..start.machine }, &start.wave, instruction));
+    let on = |host| after(Machine { host, ..start.machine }, &start.wave, instruction);
     let mut text = Vec::new();
     start.machine.codec.print(instruction, &mut text);
-    assert!(short == general, "{}: {}", start.machine.codec.target(), text.escape_ascii());
-    short.is_ok()
+    let general = on(None);
+    for host in Host::all() {
+        assert!(on(Some(host)) == general, "{host:?}, {}: {}", start.machine.codec.target(), text.escape_ascii());
+    }
+    general.is_ok()
 }
 
 /// The same instruction with other operands and, now and then, modifiers.
@@ -186,11 +189,12 @@ fn loads_and_stores_are_the_same_both_ways() {
             wave.set_pair(2, if is_long { u64::from(records >> 7) } else { u64::from(records) | 0x3102_4fac << 32 });
             wave.set_scalar(4, [0, 16, 2, 48][random.usize(..4)]);
             wave.set_mask(slot::EXEC, if random.bool() { u64::MAX } else { random.u64(..) });
-            let (pattern, step) = (random.u8(..4), 1 << random.u8(..5));
+            let (pattern, step) = (random.u8(..5), 1 << random.u8(..5));
             for lane in 0..wave.lanes() {
                 let offset = match pattern {
                     0 => lane as u32 * step % (SIZE - 64),
-                    1 => lane as u32 / 8 * 16,
+                    1 => lane as u32 / 16 * 8 * step,
+                    4 => SIZE - 128 - 4 * step + 4 * lane as u32 % 128,
                     2 => random.u32(..SIZE - 64) / step * step,
                     _ => random.u32(..SIZE + 8) / step * step,
                 };

@@ -1,201 +1,230 @@
 //! The vector operations on integers, and the comparisons, that have a short way.
 
-use std::array::from_fn;
-
 use gfxasm_isa::Operation::{self, *};
 use gfxasm_isa::Type::{B32, B64, F32, I24, I32, I64, U24, U32, U64};
 use gfxasm_isa::{Condition, Logic, Pick};
 
+use super::loops::all_if;
 use super::plan::{Lowered, Plan};
-use super::rows::all_if;
 use super::rows::flag::{MASK, UNUSED};
+use super::words::{Host, Job, Words};
 use super::{division, floats, functions, narrow, staged};
 use crate::semantics::{Conditions, formula};
 use crate::wave::arithmetic::Arithmetic;
 
-pub(crate) fn lower(operation: Operation, conditions: &Conditions, general: Arithmetic) -> Lowered {
-    plain(operation, conditions, general).or_else(|general| {
-        let rewired =
-            |wiring| plain(operation, conditions, Arithmetic { formula: formula(operation, conditions)?, wiring }).ok();
-        staged::lower(&general.wiring, rewired).ok_or(general)
+/// A closure on words. One that is not inlined would call each vector instruction as a function.
+macro_rules! inlined {
+    ($($closure:tt)*) => {
+        std::convert::identity(#[inline(always)] move $($closure)*)
+    };
+}
+
+/// The steps of a function of so many words that gives one.
+macro_rules! word {
+    ($general:expr, |[$($name:ident),*]| $body:expr) => {
+        Plan::new($general, [$(stringify!($name)),*].len())?
+            .step::<W, UNUSED, _, 1>(#[inline(always)] move |[$($name),*], mask| ([$body], mask))
+    };
+}
+
+/// The steps of a function of `count` sources that gives 64 bits.
+macro_rules! pair {
+    ($general:expr, $count:expr, |[$($name:ident),*]| $body:expr) => {
+        Plan::new($general, $count)?.step::<W, UNUSED, _, 2>(#[inline(always)] move |[$($name),*], mask| ($body, mask))
+    };
+}
+
+pub(super) use {inlined, word};
+
+pub(crate) fn lower(host: Host, operation: Operation, conditions: &Conditions, general: Arithmetic) -> Lowered {
+    let plain = |general| {
+        host.run((operation, conditions, general))
+            .or_else(|general| division::lower(operation, conditions, general))
+            .or_else(|general| functions::lower(operation, conditions, general))
+            .or_else(|general| narrow::lower(operation, conditions, general))
+    };
+    plain(general).or_else(|general| {
+        let rewired = |wiring| plain(Arithmetic { formula: formula(operation, conditions)?, wiring }).ok();
+        staged::lower(host, &general.wiring, rewired).ok_or(general)
     })
 }
 
-fn plain(operation: Operation, conditions: &Conditions, general: Arithmetic) -> Lowered {
-    words(operation, conditions, general)
-        .or_else(|general| pairs(operation, general))
-        .or_else(|general| with_masks(operation, general))
-        .or_else(|general| floats::lower(operation, conditions, general))
-        .or_else(|general| comparison(operation, conditions, general))
-        .or_else(|general| division::lower(operation, conditions, general))
-        .or_else(|general| functions::lower(operation, conditions, general))
-        .or_else(|general| narrow::lower(operation, conditions, general))
-}
+impl Job for (Operation, &Conditions, Arithmetic) {
+    type Output = Lowered;
 
-/// A function of `I` words that gives one.
-pub(super) fn word<const I: usize>(
-    general: Arithmetic,
-    function: impl Fn([u32; I]) -> u32 + Copy + Send + 'static,
-) -> Lowered {
-    Plan::new(general, I)?.step::<UNUSED, I, 1>(move |words, _| ([function(words)], false))
+    fn with<W: Words>(self) -> Lowered {
+        let (operation, conditions, general) = self;
+        words::<W>(operation, conditions, general)
+            .or_else(|general| pairs::<W>(operation, general))
+            .or_else(|general| with_masks::<W>(operation, general))
+            .or_else(|general| floats::lower::<W>(operation, conditions, general))
+            .or_else(|general| comparison::<W>(operation, conditions, general))
+    }
 }
 
 #[inline(always)]
-fn low24(word: u32) -> u32 {
-    word & 0xff_ffff
+fn low24<W: Words>(word: W) -> W {
+    word & W::all(0xff_ffff)
 }
 
 #[inline(always)]
-fn signed24(word: u32) -> u32 {
-    ((word << 8) as i32 >> 8) as u32
+fn signed24<W: Words>(word: W) -> W {
+    word.left_by(8).shift_right_signed(W::all(8))
 }
 
-fn words(operation: Operation, conditions: &Conditions, general: Arithmetic) -> Lowered {
+/// Each bit from `set` or from `clear`.
+#[inline(always)]
+fn by_bits<W: Words>(by: W, set: W, clear: W) -> W {
+    by & set | !by & clear
+}
+
+fn words<W: Words>(operation: Operation, conditions: &Conditions, general: Arithmetic) -> Lowered {
     let mut g = general;
     match operation {
-        Move(B32) => word(g, |[a]| a),
-        Not(B32) => word(g, |[a]| !a),
-        Add(U32 | I32) => word(g, |[a, b]| a.wrapping_add(b)),
-        Subtract(U32 | I32) => word(g, |[a, b]| a.wrapping_sub(b)),
-        SubtractReversed(U32) => word(g, |[a, b]| b.wrapping_sub(a)),
-        Add3 => word(g, |[a, b, c]| a.wrapping_add(b).wrapping_add(c)),
-        XorAdd => word(g, |[a, b, c]| (a ^ b).wrapping_add(c)),
-        Multiply(U32) => word(g, |[a, b]| a.wrapping_mul(b)),
-        Multiply(U24) => word(g, |[a, b]| low24(a).wrapping_mul(low24(b))),
-        Multiply(I24) => word(g, |[a, b]| signed24(a).wrapping_mul(signed24(b))),
-        MultiplyHigh(U32) => word(g, |[a, b]| ((u64::from(a) * u64::from(b)) >> 32) as u32),
-        MultiplyHigh(I32) => word(g, |[a, b]| ((i64::from(a as i32) * i64::from(b as i32)) >> 32) as u32),
-        MultiplyAdd(U32) => word(g, |[a, b, c]| a.wrapping_mul(b).wrapping_add(c)),
-        MultiplyAdd(U24) => word(g, |[a, b, c]| low24(a).wrapping_mul(low24(b)).wrapping_add(c)),
-        MultiplyAdd(I24) => word(g, |[a, b, c]| signed24(a).wrapping_mul(signed24(b)).wrapping_add(c)),
-        Operation::Pick(Pick::Min, U32) => word(g, |[a, b]| a.min(b)),
-        Operation::Pick(Pick::Max, U32) => word(g, |[a, b]| a.max(b)),
-        Operation::Pick(Pick::Min, I32) => word(g, |[a, b]| (a as i32).min(b as i32) as u32),
-        Operation::Pick(Pick::Max, I32) => word(g, |[a, b]| (a as i32).max(b as i32) as u32),
-        Operation::Logic(Logic::And, B32) => word(g, |[a, b]| a & b),
-        Operation::Logic(Logic::Or, B32) => word(g, |[a, b]| a | b),
-        Operation::Logic(Logic::Xor, B32) => word(g, |[a, b]| a ^ b),
-        Logic3(Logic::And, Logic::Or) => word(g, |[a, b, c]| a & b | c),
-        Logic3(Logic::Or, Logic::Or) => word(g, |[a, b, c]| a | b | c),
-        Logic3(Logic::Xor, Logic::Xor) => word(g, |[a, b, c]| a ^ b ^ c),
+        Move(B32) => word!(g, |[a]| a),
+        Not(B32) => word!(g, |[a]| !a),
+        Add(U32 | I32) => word!(g, |[a, b]| a + b),
+        Subtract(U32 | I32) => word!(g, |[a, b]| a - b),
+        SubtractReversed(U32) => word!(g, |[a, b]| b - a),
+        Add3 => word!(g, |[a, b, c]| a + b + c),
+        XorAdd => word!(g, |[a, b, c]| (a ^ b) + c),
+        Multiply(U32) => word!(g, |[a, b]| a * b),
+        Multiply(U24) => word!(g, |[a, b]| low24(a) * low24(b)),
+        Multiply(I24) => word!(g, |[a, b]| signed24(a) * signed24(b)),
+        MultiplyHigh(U32) => word!(g, |[a, b]| a.high_product(b)),
+        MultiplyHigh(I32) => word!(g, |[a, b]| a.high_product(b) - (a.is_negative() & b) - (b.is_negative() & a)),
+        MultiplyAdd(U32) => word!(g, |[a, b, c]| a * b + c),
+        MultiplyAdd(U24) => word!(g, |[a, b, c]| low24(a) * low24(b) + c),
+        MultiplyAdd(I24) => word!(g, |[a, b, c]| signed24(a) * signed24(b) + c),
+        Operation::Pick(Pick::Min, U32) => word!(g, |[a, b]| a.less(b).choose(a, b)),
+        Operation::Pick(Pick::Max, U32) => word!(g, |[a, b]| a.less(b).choose(b, a)),
+        Operation::Pick(Pick::Min, I32) => word!(g, |[a, b]| a.less_signed(b).choose(a, b)),
+        Operation::Pick(Pick::Max, I32) => word!(g, |[a, b]| a.less_signed(b).choose(b, a)),
+        Operation::Logic(Logic::And, B32) => word!(g, |[a, b]| a & b),
+        Operation::Logic(Logic::Or, B32) => word!(g, |[a, b]| a | b),
+        Operation::Logic(Logic::Xor, B32) => word!(g, |[a, b]| a ^ b),
+        Logic3(Logic::And, Logic::Or) => word!(g, |[a, b, c]| a & b | c),
+        Logic3(Logic::Or, Logic::Or) => word!(g, |[a, b, c]| a | b | c),
+        Logic3(Logic::Xor, Logic::Xor) => word!(g, |[a, b, c]| a ^ b ^ c),
         TruthTable(B32) => {
-            let rows: [u32; 8] = from_fn(|row| all_if(conditions.truth_table >> row & 1 != 0));
-            let choose = |by: u32, set: u32, clear: u32| by & set | !by & clear;
-            word(g, move |[a, b, c]| {
-                let by_c = |row: usize| choose(c, rows[row + 1], rows[row]);
-                choose(a, choose(b, by_c(6), by_c(4)), choose(b, by_c(2), by_c(0)))
-            })
+            let rows: [u32; 8] = std::array::from_fn(|row| all_if(conditions.truth_table >> row & 1 != 0));
+            let by_c = inlined!(|c: W, row: usize| by_bits(c, W::all(rows[row + 1]), W::all(rows[row])));
+            word!(g, |[a, b, c]| by_bits(a, by_bits(b, by_c(c, 6), by_c(c, 4)), by_bits(b, by_c(c, 2), by_c(c, 0))))
         }
-        ShiftLeftReversed(B32) => word(g, |[a, b]| b.wrapping_shl(a)),
-        ShiftRightReversed(U32) => word(g, |[a, b]| b.wrapping_shr(a)),
-        ShiftRightReversed(I32) => word(g, |[a, b]| (b as i32).wrapping_shr(a) as u32),
-        ShiftLeftAdd(U32) => word(g, |[a, b, c]| a.wrapping_shl(b).wrapping_add(c)),
-        ShiftLeftOr => word(g, |[a, b, c]| a.wrapping_shl(b) | c),
-        AddShiftLeft => word(g, |[a, b, c]| a.wrapping_add(b).wrapping_shl(c)),
+        ShiftLeftReversed(B32) => word!(g, |[a, b]| b.shift_left(a)),
+        ShiftRightReversed(U32) => word!(g, |[a, b]| b.shift_right(a)),
+        ShiftRightReversed(I32) => word!(g, |[a, b]| b.shift_right_signed(a)),
+        ShiftLeftAdd(U32) => word!(g, |[a, b, c]| a.shift_left(b) + c),
+        ShiftLeftOr => word!(g, |[a, b, c]| a.shift_left(b) | c),
+        AddShiftLeft => word!(g, |[a, b, c]| (a + b).shift_left(c)),
         AlignBits => {
             // From gfx11 on the count is half a register, and only its low bits matter.
             g.wiring.sources[2].field.take_if(|field| field.first == 0);
-            word(g, |[a, b, c]| b.wrapping_shr(c) | (a << 1).wrapping_shl(!c))
+            word!(g, |[a, b, c]| shifted_right([b, a], c))
         }
-        ExtractField(U32) => word(g, |[a, b, c]| a.wrapping_shr(b) & 1u32.wrapping_shl(c).wrapping_sub(1)),
-        ExtractField(I32) => word(g, |[a, b, c]| {
-            let spare = c.wrapping_neg();
-            (a as i32).wrapping_shr(b).wrapping_shl(spare).wrapping_shr(spare) as u32 & all_if(c & 31 != 0)
+        ExtractField(U32) => word!(g, |[a, b, c]| a.shift_right(b) & !W::all(u32::MAX).shift_left(c)),
+        ExtractField(I32) => word!(g, |[a, b, c]| {
+            let (spare, is_empty) = (W::all(0) - c, (c & W::all(31)).equal(W::all(0)));
+            a.shift_right_signed(b).shift_left(spare).shift_right_signed(spare) & !is_empty
         }),
-        InsertField => word(g, |[a, b, c]| a & b | !a & c),
+        InsertField => word!(g, |[a, b, c]| by_bits(a, b, c)),
         _ => Err(g),
     }
 }
 
 #[inline(always)]
-pub(super) fn joined(low: u32, high: u32) -> u64 {
-    u64::from(low) | u64::from(high) << 32
+fn sum<W: Words>([a, a_high]: [W; 2], [b, b_high]: [W; 2]) -> [W; 2] {
+    // A mask is -1.
+    [a + b, a_high + b_high - (a + b).less(a)]
 }
 
+/// By the low five bits of the count.
 #[inline(always)]
-pub(super) fn split(pair: u64) -> [u32; 2] {
-    [pair as u32, (pair >> 32) as u32]
+fn shifted_left<W: Words>([low, high]: [W; 2], count: W) -> [W; 2] {
+    [low.shift_left(count), high.shift_left(count) | low.right_by(1).shift_right(!count)]
 }
 
-/// A function of `count` sources with `I` words in all, which gives 64 bits.
-fn pair<const I: usize>(
-    general: Arithmetic,
-    count: usize,
-    function: impl Fn([u32; I]) -> [u32; 2] + Copy + Send + 'static,
-) -> Lowered {
-    Plan::new(general, count)?.step::<UNUSED, I, 2>(move |words, _| (function(words), false))
-}
-
-/// The 64-bit operations work on words where they can, since twice as many of those fit in a host's register.
+/// The low word, by the low five bits of the count.
 #[inline(always)]
-fn sum([a, a_high]: [u32; 2], [b, b_high]: [u32; 2]) -> [u32; 2] {
-    let low = a.wrapping_add(b);
-    [low, a_high.wrapping_add(b_high).wrapping_add((low < a).into())]
+fn shifted_right<W: Words>([low, high]: [W; 2], count: W) -> W {
+    low.shift_right(count) | high.left_by(1).shift_left(!count)
 }
 
-/// `count` is under 32.
+/// The first pair where a count is under 32, and else the second.
 #[inline(always)]
-fn shifted_left([low, high]: [u32; 2], count: u32) -> [u32; 2] {
-    [low.wrapping_shl(count), high.wrapping_shl(count) | (low >> 1).wrapping_shr(!count)]
+fn by_count<W: Words>(count: W, small: [W; 2], large: [W; 2]) -> [W; 2] {
+    let is_large = count.left_by(26).is_negative();
+    [is_large.choose(large[0], small[0]), is_large.choose(large[1], small[1])]
 }
 
-fn pairs(operation: Operation, general: Arithmetic) -> Lowered {
+fn pairs<W: Words>(operation: Operation, general: Arithmetic) -> Lowered {
     let g = general;
     match operation {
-        Move(B64) => pair(g, 1, |words| words),
-        MovePair => pair(g, 2, |words| words),
-        Add(U64) => pair(g, 2, |[a, a_high, b, b_high]| sum([a, a_high], [b, b_high])),
-        ShiftLeftAdd(U64) => pair(g, 3, |[a, a_high, b, c, c_high]| {
-            sum(shifted_left([a, a_high], b & 7 & all_if(b & 7 <= 4)), [c, c_high])
+        Move(B64) => pair!(g, 1, |[low, high]| [low, high]),
+        MovePair => pair!(g, 2, |[low, high]| [low, high]),
+        Add(U64) => pair!(g, 2, |[a, a_high, b, b_high]| sum([a, a_high], [b, b_high])),
+        ShiftLeftAdd(U64) => pair!(g, 3, |[a, a_high, b, c, c_high]| {
+            let count = b & W::all(7);
+            sum(shifted_left([a, a_high], count & count.less_signed(W::all(5))), [c, c_high])
         }),
-        ShiftLeftReversed(B64) => pair(g, 2, |[a, b, b_high]| {
-            let [low, high] = shifted_left([b, b_high], a);
-            if a & 32 == 0 { [low, high] } else { [0, low] }
-        }),
-        ShiftRightReversed(U64) => pair(g, 2, |[a, b, b_high]| split(joined(b, b_high).wrapping_shr(a))),
-        ShiftRightReversed(I64) => {
-            pair(g, 2, |[a, b, b_high]| split((joined(b, b_high) as i64).wrapping_shr(a) as u64))
+        ShiftLeftReversed(B64) => {
+            pair!(g, 2, |[a, b, b_high]| { by_count(a, shifted_left([b, b_high], a), [W::all(0), b.shift_left(a)]) })
         }
-        MultiplyAddWide(U64, U32) => carrying(Plan::new(g, 3)?, |[a, b, c, c_high], _| {
-            let high = ((u64::from(a) * u64::from(b)) >> 32) as u32;
-            // A product's high word is never all ones, so a carry into it cannot overflow.
-            let result = sum([a.wrapping_mul(b), high], [c, c_high]);
-            (result, result[1] < c_high)
+        ShiftRightReversed(U64) => pair!(g, 2, |[a, b, b_high]| {
+            let high = b_high.shift_right(a);
+            by_count(a, [shifted_right([b, b_high], a), high], [high, W::all(0)])
         }),
+        ShiftRightReversed(I64) => pair!(g, 2, |[a, b, b_high]| {
+            let high = b_high.shift_right_signed(a);
+            by_count(a, [shifted_right([b, b_high], a), high], [high, b_high.is_negative()])
+        }),
+        MultiplyAddWide(U64, U32) => carrying::<W, 4, 2>(
+            Plan::new(g, 3)?,
+            #[inline(always)]
+            |[a, b, c, c_high], _| {
+                // A product's high word is never all ones, so a carry into it cannot overflow.
+                let result = sum([a * b, a.high_product(b)], [c, c_high]);
+                (result, result[1].less(c_high))
+            },
+        ),
         _ => Err(g),
     }
 }
 
 /// Compilers often send the carry to `null`, and it costs more than the sum.
-fn carrying<const I: usize, const O: usize>(
+fn carrying<W: Words, const I: usize, const O: usize>(
     plan: Plan,
-    function: impl Fn([u32; I], bool) -> ([u32; O], bool) + Copy + Send + 'static,
+    function: impl Fn([W; I], W) -> ([W; O], W) + Copy + Send + 'static,
 ) -> Lowered {
-    if plan.keeps_mask() { plan.step::<MASK, I, O>(function) } else { plan.step::<UNUSED, I, O>(function) }
+    if plan.keeps_mask() { plan.step::<W, MASK, I, O>(function) } else { plan.step::<W, UNUSED, I, O>(function) }
 }
 
-fn with_masks(operation: Operation, general: Arithmetic) -> Lowered {
-    #[inline(always)]
-    fn borrowing(a: u32, b: u32, borrow: bool) -> ([u32; 1], bool) {
-        ([a.wrapping_sub(b).wrapping_sub(borrow.into())], (a < b) | borrow & (a == b))
-    }
+#[inline(always)]
+fn carried<W: Words>([a, b]: [W; 2], carry: W) -> ([W; 1], W) {
+    let sum = a + b - carry;
+    ([sum], sum.less(a) | carry & sum.equal(a))
+}
+
+#[inline(always)]
+fn borrowed<W: Words>([a, b]: [W; 2], borrow: W) -> ([W; 1], W) {
+    ([a - b + borrow], a.less(b) | borrow & a.equal(b))
+}
+
+fn with_masks<W: Words>(operation: Operation, general: Arithmetic) -> Lowered {
     let plan = |general| Plan::new(general, 2);
     match operation {
-        AddCarry => plan(general)?.step::<MASK, 2, 1>(|[a, b], _| ([a.wrapping_add(b)], a.wrapping_add(b) < a)),
-        AddCarryIn => carrying(plan(general)?, |[a, b], carry| {
-            let sum = a.wrapping_add(b).wrapping_add(carry.into());
-            ([sum], (sum < a) | carry & (sum == a))
-        }),
+        AddCarry => plan(general)?.step::<W, MASK, 2, 1>(inlined!(|[a, b]: [W; 2], _| ([a + b], (a + b).less(a)))),
+        AddCarryIn => carrying::<W, 2, 1>(plan(general)?, inlined!(|words, carry| carried(words, carry))),
         SubtractBorrow | SubtractBorrowIn => {
-            plan(general)?.step::<MASK, 2, 1>(|[a, b], borrow| borrowing(a, b, borrow))
+            plan(general)?.step::<W, MASK, 2, 1>(inlined!(|words, borrow| borrowed(words, borrow)))
         }
         SubtractBorrowReversed | SubtractBorrowInReversed => {
-            plan(general)?.step::<MASK, 2, 1>(|[a, b], borrow| borrowing(b, a, borrow))
+            plan(general)?.step::<W, MASK, 2, 1>(inlined!(|[a, b]: [W; 2], borrow| borrowed([b, a], borrow)))
         }
         Select(B32) => {
             let mut plan = plan(general)?;
             let [first, second] = plan.signs();
-            plan.step::<UNUSED, 2, 1>(move |[a, b], is_set| ([if is_set { second.on(b) } else { first.on(a) }], false))
+            plan.step::<W, UNUSED, 2, 1>(inlined!(|[a, b]: [W; 2], by: W| ([by.choose(second.on(b), first.on(a))], by)))
         }
         _ => Err(general),
     }
@@ -207,29 +236,34 @@ pub(super) fn outcomes(condition: Condition) -> [bool; 4] {
     [1, 2, 4, 8].map(|bit| number & bit != 0)
 }
 
-/// Every condition is a choice among four outcomes, so one loop serves all those of a type.
-fn comparison(operation: Operation, conditions: &Conditions, general: Arithmetic) -> Lowered {
+/// Every condition is a choice among four outcomes, so one step serves all those of a type.
+fn comparison<W: Words>(operation: Operation, conditions: &Conditions, general: Arithmetic) -> Lowered {
     let (Compare(condition, ty) | CompareToExec(condition, ty)) = operation else { return Err(general) };
-    let [less, equal, greater, unordered] = outcomes(condition);
-    let holds =
-        move |is_less: bool, is_greater: bool| is_less & less | is_greater & greater | !(is_less | is_greater) & equal;
+    let [less, equal, greater, unordered] = outcomes(condition).map(all_if);
+    let holds = inlined!(|is_less: W, is_equal: W, otherwise: W| {
+        ([], is_less.choose(W::all(less), is_equal.choose(W::all(equal), otherwise)))
+    });
     let sign = if ty.is_signed() { 0 } else { 1 << 31 };
+    let is_less = inlined!(|a: W, b: W| (a ^ W::all(sign)).less_signed(b ^ W::all(sign)));
     match ty {
-        I32 | U32 => Plan::new(general, 2)?.step::<MASK, 2, 0>(move |[a, b], _| {
-            let (a, b) = ((a ^ sign) as i32, (b ^ sign) as i32);
-            ([], holds(a < b, a > b))
-        }),
-        I64 | U64 => Plan::new(general, 2)?.step::<MASK, 4, 0>(move |[a, a_high, b, b_high], _| {
-            let (x, y) = ((a_high ^ sign) as i32, (b_high ^ sign) as i32);
-            ([], holds((x < y) | (x == y) & (a < b), (x > y) | (x == y) & (a > b)))
-        }),
-        F32 if conditions.mode.float(F32).is_some_and(|float| !float.flushes_sources) => {
-            let mut plan = Plan::new(general, 2)?;
+        I32 | U32 => Plan::new(general, 2)?.step::<W, MASK, 2, 0>(inlined!(|[a, b]: [W; 2], _| holds(
+            is_less(a, b),
+            a.equal(b),
+            W::all(greater)
+        ))),
+        I64 | U64 => Plan::new(general, 2)?.step::<W, MASK, 4, 0>(inlined!(|[a, a_high, b, b_high]: [W; 4], _| {
+            let is_tied = a_high.equal(b_high);
+            holds(is_less(a_high, b_high) | is_tied & a.less(b), is_tied & a.equal(b), W::all(greater))
+        })),
+        F32 => {
+            let flushes = conditions.mode.float(F32).is_some_and(|float| float.flushes_sources);
+            let (mut plan, smallest) = (Plan::new(general, 2)?, if flushes { 0x80_0000 } else { 0 });
+            let flushed = inlined!(|word: W| word & !(word & W::all(0x7fff_ffff)).less_signed(W::all(smallest)));
             let [first, second] = plan.signs();
-            plan.step::<MASK, 2, 0>(move |[a, b], _| {
-                let (a, b) = (f32::from_bits(first.on(a)), f32::from_bits(second.on(b)));
-                ([], (a < b) & less | (a > b) & greater | (a == b) & equal | (a.is_nan() | b.is_nan()) & unordered)
-            })
+            plan.step::<W, MASK, 2, 0>(inlined!(|[a, b]: [W; 2], _| {
+                let (a, b) = (flushed(first.on(a)), flushed(second.on(b)));
+                holds(a.float_less(b), a.float_equal(b), b.float_less(a).choose(W::all(greater), W::all(unordered)))
+            }))
         }
         _ => Err(general),
     }

@@ -30,10 +30,10 @@ pub(crate) mod slot {
 
 /// Vector registers of the model's own, which come before v0.
 pub(crate) mod spare {
-    /// Six, for sources that are the same in every lane.
-    pub const UNIFORM: u16 = 0;
     /// Two, for a result that must wait until another has been computed.
-    pub const RESULT: u16 = 6;
+    pub const RESULT: u16 = 0;
+    /// Six, for sources as an operation is to see them.
+    pub const SOURCES: u16 = 2;
     pub const COUNT: u16 = 8;
 }
 
@@ -43,6 +43,12 @@ pub(crate) type Row = [u32; 32];
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C, align(64))]
 pub(crate) struct Register(pub [Row; 2]);
+
+// SAFETY: it is 256 bytes of words, which its alignment divides, so it has no padding.
+#[allow(unsafe_code)]
+unsafe impl bytemuck::Zeroable for Register {}
+#[allow(unsafe_code)]
+unsafe impl bytemuck::Pod for Register {}
 
 impl Register {
     #[inline]
@@ -104,6 +110,17 @@ impl Wave {
     #[inline]
     pub fn lanes(&self) -> usize {
         32 * self.rows
+    }
+
+    /// The rows of all registers, so that a step finds one with a single index.
+    #[inline(always)]
+    pub fn all_rows(&self) -> &[Row] {
+        bytemuck::cast_slice(&self.vectors)
+    }
+
+    #[inline(always)]
+    pub fn all_rows_mut(&mut self) -> &mut [Row] {
+        bytemuck::cast_slice_mut(&mut self.vectors)
     }
 
     #[inline(always)]

@@ -12,7 +12,7 @@ use std::cell::Cell;
 
 use super::summation::Summation;
 use super::{Element, Product};
-use crate::quick::host::vectorised;
+use crate::quick::words::Host;
 use crate::step::Step;
 use crate::wave::Wave;
 use crate::wave::operand::Origin;
@@ -46,15 +46,15 @@ thread_local! {
 }
 
 /// Gives the product back if it has no short way.
-pub(crate) fn lower(product: Box<Product>) -> Result<Step, Box<Product>> {
+pub(crate) fn lower(host: Host, product: Box<Product>) -> Result<Step, Box<Product>> {
     let Origin::Vector(result) = product.result.origin else { return Err(product) };
     if product.width != WIDTH || product.result.element.bits() > 32 {
         return Err(product);
     }
     let readers = product.factors.each_ref().map(Reader::of_factor);
-    Ok(vectorised(
+    Ok(host.vectorised(
         #[inline(always)]
-        move |wave, _| {
+        move |wave| {
             let mut room = ROOM.take().unwrap_or_default();
             for (side, (factor, reader)) in product.factors.iter().zip(&readers).enumerate() {
                 for index in 0..factor.elements.spots.len() / factor.depth {
@@ -64,7 +64,6 @@ pub(crate) fn lower(product: Box<Product>) -> Result<Step, Box<Product>> {
             multiply(&product, wave, &mut room);
             write(&product, &room.results, result, wave);
             ROOM.set(Some(room));
-            Ok(())
         },
     ))
 }

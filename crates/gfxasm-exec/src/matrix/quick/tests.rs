@@ -92,8 +92,8 @@ fn matrix_products_are_the_same_both_ways() {
                 }
                 start.wave.mode = mode ^ [0, 0x35, Mode::FP16_OVERFLOW][random.usize(..3)];
                 let code = varied(&codec, &sample, 3 * round, random);
-                let [short, general] = [true, false].map(|takes_short_ways| {
-                    start.machine = Machine { takes_short_ways, ..start.machine };
+                let [short, general] = [crate::quick::words::Host::all().next(), None].map(|host| {
+                    start.machine = Machine { host, ..start.machine };
                     start.run(&code, &Settings::default()).unwrap()
                 });
                 assert!(short == general, "{target}: {} in round {round}: {code:02x?}", sample.mnemonic());
