@@ -46,7 +46,7 @@ impl<'s> Line<'s> {
         let Ok(instruction) = &step.decoded else { return false };
         accesses.clear();
         region.codec.accesses(instruction, &mut |access| accesses.push(access));
-        Effect { step, accesses, state, sums, made: None }.apply(&region.codec, instruction);
+        Effect { step, accesses, state, sums, made: Vec::new() }.apply(&region.codec, instruction);
         Control::of(instruction).continues() && state.is_in_sum()
     }
 

@@ -7,6 +7,7 @@
 
 mod line;
 mod operation;
+mod prefetches;
 mod solver;
 mod state;
 mod sums;
@@ -16,10 +17,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use gfxasm_isa::{Control, Operation};
+use gfxasm_object::layout::comes_from_source;
 use gfxasm_support::parallel;
 
 use crate::flow::{Destination, Flow, control_of};
-use crate::{Content, Place, Program, Reference, Region, Step};
+use crate::{Content, Form, Place, Program, Reference, Region, Step};
 pub(crate) use line::Line;
 use state::{Location, Value};
 
@@ -101,7 +103,19 @@ fn solve(program: &Program, region: &Region, entries: &[(u64, Location)]) -> Add
     if flow.transfers.iter().all(is_plain) && !flow.steps.iter().any(reads_pc) {
         return Addresses::default();
     }
-    solver::solve(&flow, Some(program), entries).sums.finish()
+    let mut found = solver::solve(&flow, Some(program), entries).sums.finish();
+    let is_stuck = |sum: &Reference| {
+        let (object, place) = (program.object(), program.locate(region.section, sum.target));
+        let has_label = place.is_some_and(|place| comes_from_source(object, &object.sections()[place.0]));
+        program.is_settled(region, sum) && (sum.form == Form::Fixed || !has_label)
+    };
+    if !found.doubts.is_empty() || found.sums.iter().any(is_stuck) {
+        // A distance that only a prefetch uses may stay a number.
+        let idle = prefetches::find(&Flow::new(region, Some(program)));
+        found.doubts.retain(|site, _| !idle.contains(site));
+        found.sums.retain(|sum| !(idle.contains(&sum.site) && is_stuck(sum)));
+    }
+    found
 }
 
 #[inline]
@@ -133,6 +147,7 @@ pub(crate) fn aims(flow: &Flow, program: Option<&Program>) -> BTreeMap<usize, Ai
         Value::Function(place) | Value::Label { place: Some(place), .. } => Some(Aim::Code(place)),
         Value::Outside { site, is_loaded } => Some(Aim::Outside { sum: sums[&site], is_loaded }),
         Value::Opaque | Value::Return { .. } => None,
+        Value::OneOf(_) if !value.is_computed() => None,
         _ => Some(Aim::Computed),
     };
     solution.jumps.into_iter().filter_map(|(step, value)| Some((step, aim(value)?))).collect()

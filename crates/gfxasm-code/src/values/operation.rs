@@ -1,6 +1,8 @@
 //! The one place where this analysis tells instructions apart.
 
-use gfxasm_isa::{Access, Codec, Condition, Control, Family, Instruction, Modifier, Place, Role, Type, Unit, View};
+use gfxasm_isa::{
+    Access, Codec, Condition, Control, Family, Instruction, Literal, Modifier, Place, Role, Type, Unit, View,
+};
 
 use super::state::Location;
 
@@ -14,6 +16,8 @@ pub(super) enum Input {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Width {
+    /// Gives no carry.
+    Word,
     Low,
     /// With the carry of the low half.
     High,
@@ -52,6 +56,11 @@ pub(super) enum Operation {
         to: Location,
         from: Input,
     },
+    /// The sign of a word, in every bit.
+    Sign {
+        to: Location,
+        from: Input,
+    },
     /// Of a pair of registers.
     ShiftRight {
         to: Location,
@@ -86,15 +95,24 @@ pub(super) fn is_stored(instruction: &Instruction, access: &Access) -> bool {
     matches!(access.operand.and_then(|operand| instruction.operand_role(operand)), Some(Role::Data | Role::SecondData))
 }
 
+fn extended(bits: u64) -> i64 {
+    u32::try_from(bits).map_or(bits as i64, |short| (short as i32).into())
+}
+
+pub(super) fn literal_value(literal: Literal) -> i64 {
+    if literal.size == 8 { literal.value as i64 } else { extended(literal.value) }
+}
+
 /// Only the constants of scalar instructions can go into an address, and only integers.
 fn input(view: View, instruction: &Instruction, source: u8) -> Input {
-    let extended = |bits: u64| u32::try_from(bits).map_or(bits as i64, |short| (short as i32).into());
     match (view.operand(Role::Source(source)).map(|operand| operand.place), instruction.literal()) {
         (Some(Place::Registers(registers)), _) => Input::Register(Location::of(registers)),
         _ if !instruction.is_scalar() => Input::Other,
         (Some(Place::Inline(bits)), _) if (-16..=64).contains(&extended(bits)) => Input::Inline(extended(bits)),
-        (Some(Place::Literal(_)), Some(literal)) if literal.size == 8 => Input::Literal(literal.value as i64),
-        (Some(Place::Literal(_)), Some(literal)) => Input::Literal(extended(literal.value)),
+        (Some(Place::Literal(_)), Some(literal)) => Input::Literal(literal_value(literal)),
+        (Some(Place::Number(number)), _) if instruction.family() == Family::Sopk => {
+            Input::Inline((number as i16).into())
+        }
         _ => Input::Other,
     }
 }
@@ -144,11 +162,23 @@ fn with_result(view: View, instruction: &Instruction) -> Option<Operation> {
         (Is::GetPc, _) => Some(GetPc { to: to()? }),
         (Is::AddCarry | Is::AddOverflow, Family::Sop2) => add(Width::Low, false),
         (Is::SubtractBorrow, Family::Sop2) => add(Width::Low, true),
+        (Is::SubtractOverflow, Family::Sop2) => add(Width::Word, true),
         (Is::AddCarryIn, Family::Sop2) => add(Width::High, false),
         (Is::SubtractBorrowIn, Family::Sop2) => add(Width::High, true),
         (Is::Add(Type::U64), Family::Sop2) => add(Width::Both, false),
         (Is::ShiftRight(Type::U64), Family::Sop2) => Some(ShiftRight { to: to()?, inputs: both() }),
         (Is::Absolute, Family::Sop1) => Some(Absolute { to: to()?, from: source(0) }),
+        (Is::ShiftRight(Type::I32), Family::Sop2) if matches!(source(1), Input::Inline(31)) => {
+            Some(Sign { to: to()?, from: source(0) })
+        }
+        (Is::AddOverflow, Family::Sopk) => {
+            let constant = view
+                .operands()
+                .find_map(|it| if let Place::Number(number) = it.place { Some(number) } else { None })?;
+            let inputs = [Input::Register(to()?), Input::Inline((constant as i16).into())];
+            Some(Add { to: to()?, inputs, width: Width::Word, subtracts: false })
+        }
+        (Is::Move(ty), Family::Sopk) => choose(ty, [source(0); 2]),
         (_, Family::Sopk) => None,
         (Is::SelectReversed(ty) | Is::Select(ty @ Type::B32), _) => choose(ty, both()),
         (Is::MoveIf(ty), _) => choose(ty, [source(0), Input::Register(to()?)]),

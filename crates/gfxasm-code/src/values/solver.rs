@@ -127,13 +127,16 @@ impl Solver<'_> {
             self.leave(step, state);
             return true;
         };
-        if instruction.indexes_registers() {
+        // A scalar instruction can index either kind of register, and a vector one only its own.
+        if instruction.indexes_registers() && (instruction.is_scalar() || state.vectors_hold(Value::must_stay_in_sight))
+        {
             self.leave(step, state);
         }
-        let mut effect = Effect { step: here, accesses: flow.accesses(step), state, sums: &mut self.sums, made: None };
+        let mut effect =
+            Effect { step: here, accesses: flow.accesses(step), state, sums: &mut self.sums, made: Vec::new() };
         let transfer = effect.apply(&flow.codec(step), instruction);
-        if let Some(label) = effect.made.and_then(|place| self.step_at(place)) {
-            self.add_label(label);
+        for place in effect.made {
+            self.step_at(place).into_iter().for_each(|label| self.add_label(label));
         }
         match transfer {
             None => {}
@@ -164,7 +167,7 @@ impl Solver<'_> {
             _ => Value::Opaque,
         });
         self.note_jump(step, low);
-        if matches!(low, Value::Computed | Value::Mixed) || high == Value::Computed || high.is_code_address() {
+        if low.is_computed() || low == Value::Mixed || high.is_computed() || high.is_code_address() {
             self.doubt(step, Doubt::Jump);
         }
         if let (Value::Label { place, .. }, Input::Register(location)) = (low, pair) {

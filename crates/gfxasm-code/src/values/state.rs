@@ -67,6 +67,35 @@ pub(super) struct Sum {
     pub is_direct: bool,
 }
 
+/// Literals of which each path has brought one. They are in order, each as its instruction's offset and its bias.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Literals {
+    all: [(u32, i32); Literals::MOST],
+    count: u8,
+}
+
+impl Literals {
+    const MOST: usize = 8;
+
+    fn of(term: Term) -> Option<Literals> {
+        let only = (term.site.try_into().ok()?, term.bias.filter(|_| !term.is_absolute)?.try_into().ok()?);
+        Some(Literals { all: [only; Literals::MOST], count: 1 })
+    }
+
+    /// Each instruction's offset, and what the code has added to its literal.
+    pub fn each(self) -> impl Iterator<Item = (u64, i64)> {
+        self.all.into_iter().take(self.count.into()).map(|(site, bias)| (site.into(), bias.into()))
+    }
+
+    fn with(self, other: Literals) -> Option<Literals> {
+        let mut both = [&self.all[..self.count.into()], &other.all[..other.count.into()]].concat();
+        both.sort_unstable();
+        both.dedup();
+        let all = std::array::from_fn(|index| *both.get(index).unwrap_or(&both[0]));
+        (both.len() <= Literals::MOST).then_some(Literals { all, count: both.len() as u8 })
+    }
+}
+
 /// Of an address, only the low half is followed: no edit is large enough to change the other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Value {
@@ -75,10 +104,15 @@ pub(super) enum Value {
     /// A result of arithmetic, on at least one path.
     Computed,
     Number(Term),
+    OneOf(Literals),
+    /// The high word of the 64-bit number that the constant at this offset stands for.
+    HighOf(u64),
     /// What the `s_getpc` that ends at this offset gave.
     Pc(u64),
     /// In SCC: the carry out of a sum's low half.
     Carry(Sum),
+    /// The same for one of several literals, each added to what the `s_getpc` that ends at this offset gave.
+    Carries(u64, Literals),
     /// An address that is not in this file's code, by the offset of the instruction that holds its distance; or what
     /// was loaded from there.
     Outside {
@@ -102,7 +136,28 @@ pub(super) enum Value {
 
 impl Value {
     pub fn is_code_address(self) -> bool {
-        !matches!(self, Value::Opaque | Value::Computed | Value::Number(_) | Value::Carry(_) | Value::Outside { .. })
+        matches!(self, Value::Pc(_) | Value::Function(_) | Value::Label { .. } | Value::Return { .. } | Value::Mixed)
+    }
+
+    /// A literal that the code has added to may be an absolute address, so that counts too.
+    pub fn is_computed(self) -> bool {
+        self == Value::Computed || self.literals().is_some_and(|literals| literals.each().any(|(_, bias)| bias != 0))
+    }
+
+    fn literals(self) -> Option<Literals> {
+        match self {
+            Value::Number(term) => Literals::of(term),
+            Value::OneOf(literals) => Some(literals),
+            _ => None,
+        }
+    }
+
+    fn carries(self) -> Option<(u64, Literals)> {
+        match self {
+            Value::Carry(sum) if !sum.is_subtracted => Some((sum.base, Literals::of(sum.term)?)),
+            Value::Carries(base, literals) => Some((base, literals)),
+            _ => None,
+        }
     }
 
     /// Whether it is an address that only makes sense to code that knows what lies around it. Pointers to functions
@@ -116,16 +171,23 @@ impl Value {
         use Value::*;
         match (self, other) {
             _ if self == other => self,
-            (Mixed | Pc(_) | Carry(_), _) | (_, Mixed | Pc(_) | Carry(_)) => Mixed,
+            (Carry(_) | Carries(..), _) | (_, Carry(_) | Carries(..)) => {
+                let both = self.carries().zip(other.carries()).filter(|(own, more)| own.0 == more.0);
+                both.and_then(|((base, own), (_, more))| Some(Carries(base, own.with(more)?))).unwrap_or(Mixed)
+            }
+            (Mixed | Pc(_), _) | (_, Mixed | Pc(_)) => Mixed,
             (Label { place, is_spent }, Label { place: second, is_spent: also }) => {
                 Label { place: place.filter(|_| place == second), is_spent: is_spent && also }
             }
             (Label { is_spent: false, .. }, rest) | (rest, Label { is_spent: false, .. }) => match rest {
-                Computed => Mixed,
+                _ if rest.is_computed() => Mixed,
                 _ => Label { place: None, is_spent: false },
             },
-            (Computed, _) | (_, Computed) => Computed,
-            _ => Opaque,
+            _ => match self.literals().zip(other.literals()).and_then(|(own, more)| own.with(more)) {
+                Some(literals) => OneOf(literals),
+                None if self.is_computed() || other.is_computed() => Computed,
+                None => Opaque,
+            },
         }
     }
 }
@@ -185,9 +247,14 @@ impl State {
         self.others.iter().any(|&(location, value)| location != Location::SCC && test(value))
     }
 
+    /// As `holds`, for the vector registers and their lanes.
+    pub fn vectors_hold(&self, test: impl Fn(Value) -> bool) -> bool {
+        self.others.iter().any(|&(location, value)| location.0 >= VECTORS && test(value))
+    }
+
     /// Whether a register holds the program counter, or a sum with it lacks its high half.
     pub fn is_in_sum(&self) -> bool {
-        self.others.iter().any(|entry| matches!(entry.1, Value::Pc(_) | Value::Carry(_)))
+        self.others.iter().any(|entry| matches!(entry.1, Value::Pc(_) | Value::Carry(_) | Value::Carries(..)))
     }
 
     /// A callee may leave its results in any vector register.

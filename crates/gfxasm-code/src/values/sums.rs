@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use gfxasm_object::relocation;
 
+use super::operation::literal_value;
 use super::state::{Sum, Term, Value};
 use super::{Addresses, Doubt};
 use crate::{Content, Form, Program, Reference, Region, Relocated};
@@ -43,6 +44,13 @@ impl<'s> Sums<'s> {
 
     pub fn doubt(&mut self, site: u64, doubt: Doubt) {
         self.found.doubts.entry(site).or_insert(doubt);
+    }
+
+    /// The literal of the instruction at an offset, with a bias.
+    pub fn literal_at(&self, (site, bias): (u64, i64)) -> Option<Term> {
+        let bytes = self.region.bytes.get(site.checked_sub(self.region.offset)? as usize..)?;
+        let value = literal_value(self.region.codec.decode(bytes).ok()?.literal()?);
+        Some(Term { site, value: value.wrapping_add(bias), bias: Some(bias), is_absolute: false })
     }
 
     fn relocation(&self, term: Term) -> Option<&'s Relocated<'s>> {

@@ -4,7 +4,7 @@ use gfxasm_isa::{Access, Action, Codec, Instruction};
 
 use super::Doubt;
 use super::operation::{Input, Operation, Width, is_stored, recognise};
-use super::state::{Location, State, Sum, Term, Value};
+use super::state::{Literals, Location, State, Sum, Term, Value};
 use super::sums::Sums;
 use crate::{Place, Step};
 
@@ -24,8 +24,8 @@ pub(super) struct Effect<'e, 's> {
     pub accesses: &'e [Access],
     pub state: &'e mut State,
     pub sums: &'e mut Sums<'s>,
-    /// The place in the code whose address it has made.
-    pub made: Option<Place>,
+    /// The places in the code whose addresses it has made.
+    pub made: Vec<Place>,
 }
 
 impl Effect<'_, '_> {
@@ -50,7 +50,27 @@ impl Effect<'_, '_> {
                 self.state.set(to, Value::Pc(self.step.end()));
                 self.state.set(to.plus(1), Value::Opaque);
             }
-            Operation::Choose { to, inputs, count } => self.choose(to, inputs, count),
+            Operation::Choose { to, inputs, count } => {
+                self.choose(to, inputs, count);
+                // A move of a pair takes a literal of 64 bits whole, and puts zeros above one of 32.
+                if let ([Input::Literal(_), Input::Literal(_)], 2, Some(literal)) =
+                    (inputs, count, instruction.literal())
+                {
+                    let high = if literal.size == 8 {
+                        Value::HighOf(self.step.offset)
+                    } else {
+                        self.read(Input::Inline(0), 0)
+                    };
+                    self.state.set(to.plus(1), high);
+                }
+            }
+            Operation::Sign { to, from } => {
+                let value = self.read(from, 0);
+                self.consume(Operation::Arithmetic, instruction);
+                if let Value::Number(Term { site, bias: Some(0), is_absolute: false, .. }) = value {
+                    self.state.set(to, Value::HighOf(site));
+                }
+            }
             Operation::WriteLane { to, lane, from } => {
                 self.state.set(to.lane(lane), self.read(from, 0));
                 if !self.state.get(to).must_stay_in_sight() {
@@ -62,7 +82,7 @@ impl Effect<'_, '_> {
                 self.state.set(to, if spilled == Value::Opaque { self.state.get(from) } else { spilled });
             }
             Operation::Add { to, inputs, width, subtracts } => {
-                if !self.add(to, inputs.map(|input| self.read(input, 0)), width, subtracts) {
+                if !self.add(to, inputs, width, subtracts) {
                     self.consume(Operation::Arithmetic, instruction);
                 }
             }
@@ -147,42 +167,73 @@ impl Effect<'_, '_> {
 
     fn address(&mut self, sum: Sum) -> Value {
         let value = self.sums.low(sum);
-        self.made = place_of(value);
+        self.made.extend(place_of(value));
         value
     }
 
+    /// The sum of a program counter with each of several literals.
+    fn sums_of(&self, base: u64, literals: Literals) -> Vec<Sum> {
+        let terms = literals.each().filter_map(|literal| self.sums.literal_at(literal));
+        terms.map(|term| Sum { term, base, is_subtracted: false, is_direct: false }).collect()
+    }
+
+    /// Completes a sum with its high word, and gives whether that is understood.
+    fn complete(&mut self, sum: Sum, high: Value, subtracts: bool) -> bool {
+        match high {
+            Value::Number(term) => self.sums.high(sum, term, subtracts),
+            Value::HighOf(site) if site == sum.term.site && sum.term.bias == Some(0) && !sum.term.is_absolute => {
+                return subtracts == sum.is_subtracted;
+            }
+            _ => return false,
+        }
+        true
+    }
+
     /// Gives whether it is a sum that can be followed.
-    fn add(&mut self, to: Location, values: [Value; 2], width: Width, subtracts: bool) -> bool {
-        use Value::{Carry, Number, Opaque, Pc};
+    fn add(&mut self, to: Location, mut inputs: [Input; 2], width: Width, subtracts: bool) -> bool {
+        use Value::{Carries, Carry, HighOf, Number, OneOf, Opaque, Pc};
         let here = self.step;
         // The constant goes second.
-        let values = if matches!(values[0], Number(_)) && !subtracts { [values[1], values[0]] } else { values };
-        let (result, carry) = match (width, values, self.state.get(Location::SCC)) {
+        if matches!(self.read(inputs[0], 0), Number(_) | OneOf(_) | HighOf(_)) && !subtracts {
+            inputs.reverse();
+        }
+        let (result, carry) = match (width, inputs.map(|input| self.read(input, 0)), self.state.get(Location::SCC)) {
             (Width::Low, [Pc(base), Number(term)], _) => {
                 let sum = Sum { term, base, is_subtracted: subtracts, is_direct: term.site == here.offset };
                 (self.address(sum), Carry(sum))
             }
-            (Width::Both, [Pc(base), Number(term)], carry) if term.site == here.offset => {
-                let sum = Sum { term, base, is_subtracted: false, is_direct: true };
+            (Width::Low, [Pc(base), OneOf(literals)], _) if !subtracts => {
+                let addresses = self.sums_of(base, literals).into_iter().map(|sum| self.address(sum));
+                let Some(address) = addresses.reduce(Value::join) else { return false };
+                (address, Carries(base, literals))
+            }
+            (Width::Both, [Pc(base), Number(term)], carry) => {
+                let sum = Sum { term, base, is_subtracted: false, is_direct: term.site == here.offset };
                 let address = self.address(sum);
-                if here.bytes.len() < 12 {
+                if !sum.is_direct && !self.complete(sum, self.read(inputs[1], 1), false) {
+                    return false;
+                } else if sum.is_direct && here.bytes.len() < 12 {
                     self.sums.limit(sum, term.value < 0);
                 }
                 self.state.set(to.plus(1), Opaque);
                 (address, carry)
             }
-            (Width::High, [high, Number(term)], Carry(sum)) if !high.is_code_address() => {
-                self.sums.high(sum, term, subtracts);
+            (Width::High, [high, constant], carry @ (Carry(_) | Carries(..) | Value::Mixed)) => {
+                let sums = match carry {
+                    Carry(sum) => vec![sum],
+                    Carries(base, literals) => self.sums_of(base, literals),
+                    _ => Vec::new(),
+                };
+                let is_sound = !sums.is_empty() && !high.is_code_address();
+                if !is_sound || !sums.into_iter().all(|sum| self.complete(sum, constant, subtracts)) {
+                    self.doubt(Doubt::Sum);
+                    return false;
+                }
                 (high, Value::Computed)
             }
-            (Width::High, _, Carry(_) | Value::Mixed) => {
-                self.doubt(Doubt::Sum);
-                return false;
-            }
-            (Width::Low, [Number(a), Number(b)], _) if !subtracts && a.site == here.offset && b.site == here.offset => {
-                let (literal, inline) = if a.bias.is_some() { (a, b) } else { (b, a) };
-                let bias = literal.bias.filter(|_| inline.bias.is_none()).map(|_| inline.value);
-                (Number(Term { value: a.value.wrapping_add(b.value), bias, ..literal }), Value::Computed)
+            (Width::Low | Width::Word, [Number(a), Number(b)], _) => {
+                let Some(term) = biased(a, b, subtracts, here.offset) else { return false };
+                (Number(term), Value::Computed)
             }
             _ => return false,
         };
@@ -190,6 +241,17 @@ impl Effect<'_, '_> {
         self.state.set(Location::SCC, carry);
         true
     }
+}
+
+/// The sum or the difference of two constants, of which one at most is a literal. One must stand in the instruction
+/// at `site`, and the other may come from a register.
+fn biased(a: Term, b: Term, subtracts: bool, site: u64) -> Option<Term> {
+    let (literal, inline) = if a.bias.is_some() || subtracts { (a, b) } else { (b, a) };
+    let change = if subtracts { inline.value.wrapping_neg() } else { inline.value };
+    let bias = literal.bias.map(|bias| bias.wrapping_add(change));
+    let is_plain = inline.bias.is_none() && !a.is_absolute && !b.is_absolute && (a.site == site || b.site == site);
+    let is_whole = literal.bias.is_some() || a.site == b.site;
+    (is_plain && is_whole).then_some(Term { value: literal.value.wrapping_add(change), bias, ..literal })
 }
 
 pub(super) fn place_of(value: Value) -> Option<Place> {

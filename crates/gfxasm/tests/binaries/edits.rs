@@ -58,6 +58,8 @@ fn address(label: &str) -> String {
     format!("s_getpc_b64 s[0:1];1:;s_add_u32 s0, s0, {label}@rel32@lo+4;s_addc_u32 s1, s1, {label}@rel32@hi+12")
 }
 
+const PC: &str = "s_getpc_b64 s[0:1];1:";
+const PLUS_PAIR: &str = "s_add_u32 s0, s0, s2;s_addc_u32 s1, s1, s3";
 const JUMP: &str = "s_setpc_b64 s[0:1]";
 const PLUS_S2: &str = "s_add_u32 s0, s0, s2;s_addc_u32 s1, s1, 0";
 
@@ -86,17 +88,39 @@ fn way(kind: usize, n: usize) -> (String, String, bool) {
             true,
         ),
         10 => (String::new(), format!(".data;.quad f{n}+({b}-.Lf{n})"), true),
-        11 => hidden(format!("{to_table};{load};{PLUS_S2};{JUMP};{offsets}")),
-        12 => (format!("{to_table};{load};{PLUS_S2};{JUMP}"), format!(".rodata;{offsets}"), false),
-        13 => hidden(format!("{to_a};{stride};{PLUS_S2};{JUMP}")),
-        14 => {
+        11 => {
+            understood(format!("{PC};s_mov_b32 s2, {a}-1b;s_cbranch_scc0 2f;s_mov_b32 s2, {b}-1b;2:;{PLUS_S2};{JUMP}"))
+        }
+        12 => understood(format!("{PC};s_mov_b32 s2, {a}-1b;s_cselect_b32 s2, s2, {b}-1b;{PLUS_S2};{JUMP}")),
+        13 => understood(format!(
+            "{PC};s_cbranch_scc0 2f;s_add_u32 s0, s0, {a}-1b;s_branch 3f;2:;s_add_u32 s0, s0, {b}-1b;3:;\
+             s_addc_u32 s1, s1, 0;{JUMP}"
+        )),
+        14 => understood(format!("{PC};s_mov_b32 s2, {b}-1b-8;s_addk_i32 s2, 12;s_sub_i32 s2, s2, 4;{PLUS_S2};{JUMP}")),
+        15 => understood(format!("{PC};s_mov_b32 s2, {b}-1b;s_ashr_i32 s3, s2, 31;{PLUS_PAIR};{JUMP}")),
+        16 => understood(format!("{PC};s_mov_b64 s[2:3], {b}-1b;{PLUS_PAIR};{JUMP}")),
+        17 => understood(format!("{PC};s_add_u32 s0, s0, s4;s_addc_u32 s1, s1, 0;s_atc_probe 0, s[0:1], 64")),
+        18 => understood(format!("{PC};global_load_dword v2, v0, s[0:1]")),
+        19 => {
+            understood(format!("{PC};s_mov_b32 s5, s1;s_load_dword s6, s[4:5], 0;s_cbranch_scc0 {a};s_mov_b32 s0, 1"))
+        }
+        20 => hidden(format!("{PC};global_load_dword v2, v0, s[0:1];global_store_dword v0, v2, s[4:5]")),
+        21 => hidden(format!("{PC};{PLUS_S2};s_atc_probe 0, s[0:1], 64;s_cbranch_scc0 {a};{JUMP}")),
+        22 => hidden(format!("{PC};s_mov_b32 s2, {b}-1b;s_cselect_b32 s2, s2, s4;{PLUS_S2};{JUMP}")),
+        23 => hidden(format!("{PC};s_mov_b32 s2, {a}-1b;s_add_i32 s2, s2, {b}-{a};{PLUS_S2};{JUMP}")),
+        24 => hidden(format!("{PC};s_mov_b32 s2, {a}-1b;2:;s_add_i32 s2, s2, 4;s_cbranch_vccz 2b;{PLUS_S2};{JUMP}")),
+        25 => hidden(format!("{PC};s_mov_b32 s2, {b}-1b;s_ashr_i32 s3, s4, 31;{PLUS_PAIR};{JUMP}")),
+        26 => hidden(format!("{to_table};{load};{PLUS_S2};{JUMP};{offsets}")),
+        27 => (format!("{to_table};{load};{PLUS_S2};{JUMP}"), format!(".rodata;{offsets}"), false),
+        28 => hidden(format!("{to_a};{stride};{PLUS_S2};{JUMP}")),
+        29 => {
             hidden(format!("{to_a};v_mov_b32 v1, s0;v_add_u32 v1, lit({b}-{a}), v1;v_readfirstlane_b32 s0, v1;{JUMP}"))
         }
-        15 => hidden(format!("s_call_b64 s[0:1], 1f;1:;{};{JUMP}", sum(&b))),
-        16 => hidden(format!("s_call_b64 s[0:1], reader;1:;s_branch {a};.long {b}-1b")),
-        17 => hidden(format!("s_getpc_b64 s[4:5];1:;s_store_dwordx2 s[4:5], s[6:7], 0;s_mov_b32 s4, {b}-1b")),
-        18 => hidden(format!("s_getpc_b64 s[4:5];1:;s_mov_b32 s6, {b}-1b;s_call_b64 s[30:31], leaf")),
-        19 => hidden(format!("s_getpc_b64 s[0:1];1:;s_load_dword s2, s[0:1], 16;s_mov_b32 s0, 0;s_branch {a};.long 7")),
+        30 => hidden(format!("s_call_b64 s[0:1], 1f;1:;{};{JUMP}", sum(&b))),
+        31 => hidden(format!("s_call_b64 s[0:1], reader;1:;s_branch {a};.long {b}-1b")),
+        32 => hidden(format!("s_getpc_b64 s[4:5];1:;s_store_dwordx2 s[4:5], s[6:7], 0;s_mov_b32 s4, {b}-1b")),
+        33 => hidden(format!("s_getpc_b64 s[4:5];1:;s_mov_b32 s6, {b}-1b;s_call_b64 s[30:31], leaf")),
+        34 => hidden(format!("s_getpc_b64 s[0:1];1:;s_load_dword s2, s[0:1], 16;s_mov_b32 s0, 0;s_branch {a};.long 7")),
         _ => (
             format!("{to_table};s_load_dwordx2 s[0:1], s[0:1], 0;{stride};{PLUS_S2};{JUMP}"),
             format!(".data;{table}: .quad {a}"),
@@ -104,7 +128,9 @@ fn way(kind: usize, n: usize) -> (String, String, bool) {
         ),
     }
 }
-const WAYS: usize = 21;
+const WAYS: usize = 36;
+/// The ways before this one are understood.
+const FIRST_HIDDEN: usize = 20;
 
 /// A function for each way, with five numbered instructions in each, and whether all of it is sure to be understood.
 fn program(kinds: &[usize]) -> (String, bool) {
@@ -138,7 +164,7 @@ fn each_way_to_an_address_is_followed_or_pinned() {
 fn edits_of_generated_programs_are_right_or_refused() {
     let mut random = Rng::with_seed(7);
     for _ in 0..150 {
-        let choice = if random.bool() { 11 } else { WAYS };
+        let choice = if random.bool() { FIRST_HIDDEN } else { WAYS };
         let kinds: Vec<_> = (0..random.usize(1..5)).map(|_| random.usize(..choice)).collect();
         let (source, is_understood) = program(&kinds);
         let [grown, shrunk] = [(); 2].map(|()| random.usize(..5 * kinds.len()));
@@ -150,6 +176,26 @@ fn edits_of_generated_programs_are_right_or_refused() {
         };
         let emit = if random.bool() { Emit::Hsaco } else { Emit::Object };
         assert!(is_taken(&source, emit, edit) || !is_understood, "{kinds:?}\n{}", edit(&lifted(&source, emit)));
+    }
+}
+
+#[test]
+fn sums_of_64_bits_and_prefetches_let_code_move() {
+    let (add, jump, prefetch) =
+        ("s_add_nc_u64 s[0:1], s[0:1],", "s_set_pc_i64 s[0:1]", "s_prefetch_inst s[0:1], 0, null, 7");
+    for (code, is_understood) in [
+        (format!("s_mov_b32 s2, .Lb-1b;s_mov_b32 s3, 0;{add} s[2:3];{jump}"), true),
+        (format!("s_mov_b64 s[2:3], lit64(.Lb-1b);{add} s[2:3];{jump}"), true),
+        (format!("s_mov_b32 s2, .Lb-1b;{add} s[2:3];{jump}"), false),
+        (format!("{add} .Lb-1b;{prefetch}"), true),
+        (format!("{add} 32;{prefetch}"), true),
+        (format!("{add} 0x100000;{prefetch}"), true),
+        (format!("2:;{prefetch};{add} 0x1000;s_cmp_eq_u32 s8, 0;s_cbranch_scc0 2b"), true),
+        (format!("{add} s[2:3];{prefetch};s_load_b32 s4, s[0:1], 0"), false),
+    ] {
+        let code = format!("s_get_pc_i64 s[0:1];1:;{code};v_mov_b32 v9, 0;v_nop;s_endpgm;.Lb:;s_endpgm");
+        let source = TARGET.replace("gfx900", "gfx1250") + &function("f", &code);
+        assert_eq!(is_taken(&source, Emit::Hsaco, after(0)), is_understood, "{code}");
     }
 }
 
@@ -198,7 +244,7 @@ fn a_line_added_after_a_symbol_is_reached_by_its_callers_but_not_by_its_loop() {
 
 #[test]
 fn pinned_sections_are_not_linked_anew() {
-    let source = lifted(&program(&[12]).0, Emit::Hsaco);
+    let source = lifted(&program(&[27]).0, Emit::Hsaco);
     assert!(build(&source, Emit::Object).unwrap_err().contains("the code is pinned"));
 }
 
