@@ -7,7 +7,7 @@ use gfxasm_object::descriptor::Directive;
 use serde::Serialize;
 
 /// What a work-group may hold where the metadata does not say.
-const LARGEST_GROUP: u64 = 1024;
+pub(crate) const LARGEST_GROUP: u64 = 1024;
 
 /// A model's figure, not a measurement. It knows nothing of LDS that is added at launch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -135,13 +135,19 @@ impl Occupancy {
     }
 }
 
+/// The most work-items that one work-group has VGPRs for.
+pub(crate) fn room_in_group(launch: &Launch) -> u64 {
+    let model = Model::of(launch);
+    let waves = model.hardware.simds * model.by_vgprs(launch.descriptor.vgprs(launch.processor, launch.wave));
+    // A group that is split is not bound to one unit.
+    let is_split = launch.value(Directive::ThreadGroupSplit) != 0;
+    if is_split { LARGEST_GROUP } else { LARGEST_GROUP.min((waves * launch.wave.lanes()).into()) }
+}
+
 /// The fewest and the most work-items that a work-group may have.
 fn group_sizes(launch: &Launch) -> (u64, u64) {
-    let required = launch.metadata.as_ref().and_then(|entry| entry.get(".reqd_workgroup_size"));
-    let product = |sizes: &[gfxasm_object::metadata::Value]| {
-        sizes.iter().try_fold(1u64, |product, size| product.checked_mul(size.as_u64()?))
-    };
-    match required.and_then(|sizes| product(sizes.elements())).filter(|&size| size > 0) {
+    let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1, u64::checked_mul);
+    match launch.required_group_size().and_then(product).filter(|&size| size > 0) {
         Some(size) => (size, size),
         None => (1, launch.stated(".max_flat_workgroup_size").unwrap_or(LARGEST_GROUP)),
     }

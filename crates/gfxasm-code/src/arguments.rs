@@ -2,10 +2,10 @@
 
 use gfxasm_isa::{Action, Control, Family, Feature, Modifier, Operation, RegisterFile, RegisterRange, Role};
 use gfxasm_isa::{Space, Type, Unit, View};
-use gfxasm_object::descriptor::Directive::*;
 
 use crate::Step;
 use crate::flow::{Destination, Flow, control_of};
+use crate::initial::Given;
 use crate::launch::Launch;
 
 /// A load that reads the same bytes of the arguments on every path.
@@ -34,11 +34,8 @@ struct Holders(Vec<(u16, Half)>);
 
 /// In the order of their steps.
 pub fn loads(flow: &Flow, launch: &Launch) -> Vec<ArgumentLoad> {
-    if launch.value(SgprKernargPointer) == 0 || flow.blocks.is_empty() {
-        return Vec::new();
-    }
-    let before = [(SgprPrivateSegmentBuffer, 4), (SgprDispatchPointer, 2), (SgprQueuePointer, 2)];
-    let first = before.into_iter().map(|(directive, count)| count * launch.value(directive) as u16).sum();
+    let home = launch.initial_registers().into_iter().find(|(_, given)| *given == Given::ArgumentPointer);
+    let Some(first) = home.map(|(registers, _)| registers.first) else { return Vec::new() };
     let at_launch = Holders(vec![(first, Half::Low(0)), (first + 1, Half::High)]);
     // A jump that cannot be followed may arrive anywhere but at the start, with anything in the registers.
     let is_lost = |&(step, to): &(usize, Destination)| {
@@ -48,7 +45,7 @@ pub fn loads(flow: &Flow, launch: &Launch) -> Vec<ArgumentLoad> {
     let (ends, mut arrivals) = (useful_ends(flow), vec![None::<Holders>; flow.blocks.len()]);
     let arriving = |block: usize| {
         let ahead = flow.steps[flow.blocks[block].steps.start].offset - flow.region.offset;
-        let is_launched = ahead == 0 || ahead == 256 && launch.value(PreloadLength) > 0;
+        let is_launched = ahead == 0 || ahead == flow.region.prologue;
         (block, if is_launched { at_launch.clone() } else { Holders::default() })
     };
     let mut pending: Vec<_> = flow.entries.iter().copied().map(arriving).collect();

@@ -36,6 +36,18 @@ impl Launch<'_> {
         self.metadata.as_ref()?.get(key)?.as_u64()
     }
 
+    /// The bytes of the arguments, if the metadata or the descriptor says. A descriptor's 0 leaves that open.
+    pub fn argument_bytes(&self) -> Option<u64> {
+        let described = Some(self.value(Directive::KernargSize).into()).filter(|&size| size > 0);
+        self.stated(".kernarg_segment_size").max(described)
+    }
+
+    /// The x, y and z that a group must have, if the metadata requires a size.
+    pub fn required_group_size(&self) -> Option<[u64; 3]> {
+        let [x, y, z] = self.metadata.as_ref()?.get(".reqd_workgroup_size")?.elements() else { return None };
+        Some([x.as_u64()?, y.as_u64()?, z.as_u64()?]).filter(|sizes| *sizes != [0; 3])
+    }
+
     /// The arguments that the metadata lists.
     pub fn arguments(&self) -> &[Value] {
         self.metadata.as_ref().and_then(|entry| entry.get(".args")).map_or(&[], Value::elements)

@@ -5,6 +5,7 @@ mod excerpts;
 pub mod finding;
 pub mod flow;
 pub mod hardware;
+pub mod initial;
 pub mod launch;
 mod lines;
 pub mod live;

@@ -1,8 +1,11 @@
 //! A code object's executable sections, cut into code, padding and data.
 
+use std::collections::HashMap;
+
 use gfxasm_isa::{Codec, Control, DecodeError, Family, Feature, Filler, Instruction, Target, Wave};
+use gfxasm_object::descriptor::Descriptor;
 use gfxasm_object::elf::{Relocation, Section, Symbol, consts};
-use gfxasm_object::{CodeObject, Function, ReadError, ReadErrorKind, pal, relocation};
+use gfxasm_object::{CodeObject, Function, Kernel, ReadError, ReadErrorKind, pal, relocation};
 
 /// The word of `s_nop 0`.
 pub const NOP: u32 = 0xbf80_0000;
@@ -61,6 +64,8 @@ pub struct Region<'a> {
     pub function: Option<&'a [u8]>,
     /// Whether that function is a kernel.
     pub is_kernel: bool,
+    /// The bytes that a launch skips if the firmware has preloaded the kernel's arguments.
+    pub prologue: u64,
     /// The strict codec, with the wave size that this code runs with.
     pub codec: Codec,
 }
@@ -127,6 +132,7 @@ impl<'a> Region<'a> {
             bytes,
             function,
             is_kernel,
+            prologue: 0,
             codec,
         }
     }
@@ -153,6 +159,7 @@ impl<'a> Region<'a> {
             bytes: &self.bytes[skipped as usize..(end - self.offset) as usize],
             function: self.function.filter(|_| is_code),
             is_kernel: self.is_kernel && is_code,
+            prologue: if is_code { self.prologue } else { 0 },
             ..*self
         }
     }
@@ -244,10 +251,15 @@ impl<'a> Program<'a> {
             let whole = self.whole(&sections[section]);
             whole.part(offset, offset.saturating_add(size).min(whole.end()), content)
         };
-        let mut claims = Vec::new();
+        let (mut claims, kernels) = (Vec::new(), self.object.kernels());
+        let prologue = |kernel: &Kernel| {
+            Some((kernel.entry?, Descriptor::of(kernel)?.preload_prologue(self.target().processor())))
+        };
+        let prologues: HashMap<_, _> = kernels.iter().filter_map(prologue).filter(|entry| entry.1 > 0).collect();
         for function in functions {
             let mut region = range((function.section, function.offset), function.code.len() as u64, Content::Code);
             (region.function, region.is_kernel) = (Some(function.name), function.wave.is_some());
+            region.prologue = prologues.get(&(function.section, function.offset)).copied().unwrap_or(0);
             if let Some(target) = wave_of(function).and_then(|wave| self.target().with_wave(wave).ok()) {
                 region.codec = Codec::strict(target);
             }
@@ -261,7 +273,7 @@ impl<'a> Program<'a> {
         let objects = self.object.symbols().iter().filter(|symbol| symbol.kind == consts::STT_OBJECT);
         let objects =
             objects.filter_map(|symbol| self.object.place(symbol).map(|(home, at)| ((home.index, at), symbol.size)));
-        let descriptors = self.object.kernels().into_iter().map(|k| (k.descriptor_place, k.descriptor.len() as u64));
+        let descriptors = kernels.iter().map(|k| (k.descriptor_place, k.descriptor.len() as u64));
         for (place, size) in objects.chain(descriptors).filter(|(place, _)| sections[place.0].is_code()) {
             claims.push((range(place, if size == 0 { u64::MAX } else { size }, Content::Data), size != 0));
         }

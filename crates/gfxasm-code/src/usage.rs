@@ -1,6 +1,6 @@
 //! The registers that each function's code uses, alone and with the functions that it calls.
 
-use gfxasm_isa::{Control, Operation, RegisterFile};
+use gfxasm_isa::{Control, Operation, RegisterFile, Role, Space, Unit};
 
 use crate::flow::{Destination, Flow, HighBits, control_of};
 use crate::{Place, Program};
@@ -29,6 +29,8 @@ pub struct Usage {
     pub flat_scratch: bool,
     /// Whether it asks for its VGPRs at run time.
     pub allocates: bool,
+    /// An access to scratch with a scalar address, in a function that is no kernel.
+    pub stack: Option<Place>,
     /// Indices of regions.
     callees: Vec<usize>,
 }
@@ -58,6 +60,9 @@ impl Usage {
             }
             usage.allocates |=
                 step.decoded.is_ok_and(|instruction| instruction.operation() == Operation::AllocateRegisters);
+            if !flow.region.is_kernel && usage.stack.is_none() && uses_stack(flow, index) {
+                usage.stack = flow.place(index);
+            }
         }
         for &(step, destination) in &flow.transfers {
             let leaves = control_of(&flow.steps[step]) == Control::Call || !flow.is_short_branch(step);
@@ -71,11 +76,12 @@ impl Usage {
 
     /// Returns whether anything grew.
     fn include(&mut self, callee: &Usage) -> bool {
-        let flags = |usage: &Usage| [usage.vcc, usage.flat_scratch, usage.allocates];
+        let flags = |usage: &Usage| [usage.vcc, usage.flat_scratch, usage.allocates, usage.stack.is_some()];
         let before = flags(self);
         self.vcc |= callee.vcc;
         self.flat_scratch |= callee.flat_scratch;
         self.allocates |= callee.allocates;
+        self.stack = self.stack.or(callee.stack);
         self.sgprs.raise(callee.sgprs)
             | self.vgprs.raise(callee.vgprs)
             | self.agprs.raise(callee.agprs)
@@ -94,6 +100,16 @@ impl Usage {
             pending.extend(callers[index].iter().filter(|&&caller| usages[caller].include(&callee)));
         }
     }
+}
+
+/// An address in a VGPR may come from a flat pointer, on a path that is taken only if that points into scratch.
+fn uses_stack(flow: &Flow, step: usize) -> bool {
+    flow.steps[step].decoded.as_ref().is_ok_and(|instruction| {
+        let view = || flow.region.codec.view(instruction);
+        Unit::of(instruction) == Unit::VectorMemory
+            && view().space() == Some(Space::Scratch)
+            && view().operand(Role::Address).is_none_or(|address| address.place.registers().is_none())
+    })
 }
 
 impl Highest {

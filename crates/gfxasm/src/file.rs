@@ -69,9 +69,13 @@ impl File {
         File { bytes, lines: None, warnings: Vec::new() }
     }
 
-    fn read(path: &Path, bytes: file::Contents, options: &Options) -> Result<File, Error> {
+    pub(crate) fn is_source(bytes: &[u8]) -> bool {
         // An archive starts as text does.
-        if bytes.is_empty() || bytes.starts_with(b"!<") || !input::is_text(&bytes) {
+        !bytes.is_empty() && !bytes.starts_with(b"!<") && input::is_text(bytes)
+    }
+
+    fn read(path: &Path, bytes: file::Contents, options: &Options) -> Result<File, Error> {
+        if !File::is_source(&bytes) {
             return Ok(File::binary(bytes));
         }
         let mut assembly = gfxasm_asm::assemble(&Source::from_file(path, bytes), options);

@@ -4,14 +4,14 @@ use gfxasm_code::Severity;
 use gfxasm_code::flow::{Flow, HighBits};
 use gfxasm_isa::{DecodeError, Feature, Rule, Unit};
 
-use super::Notes;
+use super::{Legal, Notes};
 
 const RULE: &str = "illegal-instruction";
 /// Kernels that ship break these rules, and run.
 const RUN_ANYWAY: [Rule; 1] = [Rule::PackedScalar];
 
-pub(super) fn check(flow: &Flow, notes: &mut Notes) {
-    let (codec, mut text) = (flow.region.codec, Vec::new());
+pub(super) fn check(flow: &Flow, legal: &Legal, notes: &mut Notes) {
+    let (codec, mut fault_of) = (flow.region.codec, legal.judge(flow.region.codec));
     let processor = codec.target().processor();
     if !flow.region.address.is_multiple_of(4) {
         let here = Some((flow.region.section, flow.region.offset));
@@ -44,7 +44,7 @@ pub(super) fn check(flow: &Flow, notes: &mut Notes) {
                     notes.error(RULE, here, format_args!("{cause}; replace it, or branch around it if it is data"));
                 }
                 Ok(instruction) => {
-                    if let Some(fault) = codec.fault(instruction, &mut text) {
+                    if let Some(fault) = fault_of(instruction) {
                         let hint = fault.hint().map_or(String::new(), |hint| format!("; {hint}"));
                         let message = format!("{processor} forbids `{}`: {fault}{hint}", flow.text(index));
                         let runs = RUN_ANYWAY.iter().any(|rule| Some(rule.name()) == fault.rule());

@@ -6,11 +6,15 @@ mod hazards;
 mod header;
 mod in_flight;
 mod instructions;
+mod launch;
+mod legal;
 mod metadata;
 mod needs;
 mod registers;
 mod report;
+mod review;
 mod rules;
+mod symbols;
 mod waits;
 
 use gfxasm_code::flow::Flow;
@@ -22,9 +26,11 @@ use gfxasm_support::parallel;
 
 use crate::listing::Filter;
 pub(crate) use in_flight::{Mend, Need};
+use legal::Legal;
 pub(crate) use needs::Stage;
 use report::Notes;
 pub use report::{Report, Unchecked};
+pub use review::{Detail, Located, Origin, Review};
 pub use rules::{RULES, names};
 
 /// What [`check`] is told besides the program.
@@ -47,9 +53,11 @@ pub fn check(program: &Program, options: Options) -> Report {
     let notes_on = |name| Notes::new(program, options.lines, name);
     let mut notes = notes_on(None);
     header::check(program, &launches, &options, &mut notes);
-    metadata::check_file(&launches, &mut notes);
+    metadata::check_file(program, &launches, &mut notes);
+    symbols::check_file(program, &launches, &mut notes);
     let mut report = notes.report;
 
+    let legal = Legal::new(program);
     let examine = |region: &Region| {
         let mut notes = Notes::new(program, options.lines, region.function);
         if region.content != Content::Code {
@@ -57,7 +65,11 @@ pub fn check(program: &Program, options: Options) -> Report {
         }
         let flow = Flow::new(region, Some(program));
         if options.filter.chooses(region) {
+            instructions::check(&flow, &legal, &mut notes);
             check_code(&flow, program, &mut notes);
+            if let Some(launch) = launches.of(region) {
+                launch::check(&flow, launch, &mut notes);
+            }
             finding::locate(&mut notes.report.findings, &flow);
         }
         (notes.report, Usage::of(&flow, program))
@@ -66,12 +78,15 @@ pub fn check(program: &Program, options: Options) -> Report {
         parallel::map(program.regions(), |region| region.bytes.len(), examine).into_iter().unzip();
     Usage::spread_to_callers(&mut usages);
 
+    let descriptors = symbols::Descriptors::of(program);
     for launch in launches.all.iter().filter(|launch| options.filter.chooses_kernel(launch)) {
         let mut notes = notes_on(Some(launch.kernel.name));
         descriptor::check(launch, program, &mut notes);
-        metadata::check_kernel(launch, &launches, &mut notes);
+        descriptors.check(launch, &mut notes);
+        metadata::check_kernel(launch, &launches, program.object().version(), &mut notes);
         if let Some(region) = launch.region {
             registers::check(launch, &usages[region], program, &mut notes);
+            launch::check_callees(launch, &usages[region], &mut notes);
         }
         report.append(notes.report);
     }
@@ -82,7 +97,6 @@ pub fn check(program: &Program, options: Options) -> Report {
 
 /// The rules that need one function's instructions and nothing else.
 fn check_code(flow: &Flow, program: &Program, notes: &mut Notes) {
-    instructions::check(flow, notes);
     branches::check(flow, program, notes);
     let code = in_flight::Code::new(flow);
     waits::check(&code, notes);

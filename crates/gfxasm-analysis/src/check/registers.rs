@@ -3,7 +3,7 @@
 use gfxasm_code::Program;
 use gfxasm_code::launch::Launch;
 use gfxasm_code::usage::{Highest, Usage};
-use gfxasm_isa::{Setting, Wave};
+use gfxasm_isa::{Feature, Setting, Wave};
 use gfxasm_object::descriptor::{Directive, extra_sgprs};
 use gfxasm_support::Escaped;
 
@@ -55,17 +55,37 @@ pub(super) fn check(launch: &Launch, usage: &Usage, program: &Program, notes: &m
         _ => fits = true,
     }
     let extra = extra_sgprs(processor, usage.vcc, usage.flat_scratch, program.target().xnack() == Setting::On);
-    if let Some(given) = descriptor.sgprs(processor).map(|all| all.saturating_sub(extra))
+    // gfx9 hands them out in sixteens, though the descriptor counts in eights.
+    let unit = if processor.has(Feature::Gfx9) { 16 } else { 8 };
+    if let Some(given) = descriptor.sgprs(processor).map(|all| all.next_multiple_of(unit).saturating_sub(extra))
         && usage.sgprs.count > given
     {
+        fits = false;
         beyond(notes, usage.sgprs, 's', given, format!("set .amdhsa_next_free_sgpr to {} or more", usage.sgprs.count));
+    }
+    if usage.allocates && !descriptor.has_dynamic_vgprs(processor) {
+        let cause = "the code has s_alloc_vgpr, but the descriptor does not turn dynamic VGPRs on";
+        notes.warning(
+            RULE,
+            Some(launch.kernel.descriptor_place),
+            format_args!("{cause}; set ENABLE_DYNAMIC_VGPR there"),
+        );
     }
     if usage.allocates {
         notes.not_checked(RULE, launch.kernel.entry, "VGPRs that s_alloc_vgpr asks for at run time");
     }
-    if let Some(stated) = launch.stated(".vgpr_count").filter(|&stated| fits && stated < vgprs.into()) {
-        let cause = format!("the code uses v{}, but the metadata's .vgpr_count is {stated}", vgprs - 1);
-        let effect = "which misleads the runtime about the largest work-group";
-        notes.warning(RULE, Some(usage.vgprs.place), format_args!("{cause}, {effect}; write {vgprs}"));
+    if fits {
+        stated_counts(launch, usage, notes);
+    }
+}
+
+fn stated_counts(launch: &Launch, usage: &Usage, notes: &mut Notes) {
+    for (key, prefix, highest) in
+        [(".vgpr_count", 'v', usage.vgprs), (".agpr_count", 'a', usage.agprs), (".sgpr_count", 's', usage.sgprs)]
+    {
+        let Some(stated) = launch.stated(key).filter(|&stated| stated < highest.count.into()) else { continue };
+        let cause = format!("the code uses {prefix}{}, but the metadata's {key} is {stated}", highest.count - 1);
+        let effect = "which misleads the runtime about how many waves fit";
+        notes.warning(RULE, Some(highest.place), format_args!("{cause}, {effect}; write {}", highest.count));
     }
 }

@@ -23,6 +23,12 @@ pub struct Unchecked {
     pub address: Option<u64>,
 }
 
+impl Unchecked {
+    pub(super) fn is_like(&self, other: &Unchecked) -> bool {
+        (self.rule, self.reason) == (other.rule, other.reason)
+    }
+}
+
 impl Display for Unchecked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (place(self.kernel.as_deref(), self.address), self.count) {
@@ -51,7 +57,7 @@ impl Report {
     }
 
     fn add_gap(&mut self, gap: Unchecked) {
-        match self.not_checked.iter_mut().find(|known| (known.rule, known.reason) == (gap.rule, gap.reason)) {
+        match self.not_checked.iter_mut().find(|known| known.is_like(&gap)) {
             Some(known) => known.count += gap.count,
             None => self.not_checked.push(gap),
         }

@@ -6,7 +6,7 @@ use gfxasm_code::flow::control_of;
 use gfxasm_code::{Content, Form, Place, Program, Reference, Region, Step, values};
 use gfxasm_isa::Control;
 use gfxasm_object::Kernel;
-use gfxasm_object::descriptor::{Descriptor, Directive};
+use gfxasm_object::descriptor::Descriptor;
 use gfxasm_object::elf::consts;
 use gfxasm_object::layout::comes_from_source;
 use gfxasm_support::Escaped;
@@ -169,9 +169,7 @@ impl<'a> Plan<'a> {
             free_from = end;
             self.links.remove(&entry_field);
             let bytes = Descriptor::of(&kernel);
-            let preloads = bytes
-                .zip(Directive::PreloadLength.bits(program.target().processor()))
-                .is_some_and(|(bytes, bits)| bytes.get(bits) > 0);
+            let preloads = bytes.is_some_and(|bytes| bytes.preload_prologue(program.target().processor()) > 0);
             let has_prologue = preloads && entry.1 + 256 < program.object().sections()[entry.0].size;
             self.keep_aligned(entry, KERNEL_ALIGN);
             self.keep_aligned((entry.0, entry.1 + if has_prologue { 256 } else { 0 }), KERNEL_ALIGN);

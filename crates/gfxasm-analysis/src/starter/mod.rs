@@ -1,6 +1,7 @@
 //! A first kernel for a processor, with its launch: what `gfxasm new` writes.
 
 use gfxasm_isa::{Feature, Target, Wave};
+use gfxasm_object::descriptor::least_initial_sgprs;
 
 /// The launch file, which is the same for every processor.
 pub const LAUNCH: &str = include_str!("launch.toml");
@@ -12,6 +13,9 @@ pub fn kernel(target: Target) -> String {
     let has = |feature| target.processor().has(feature);
     let (group, group_place) = match has(Feature::Gfx12) {
         true => ("ttmp9", "ttmp9       the group's x; ttmp7 has y in its low half, and z in its high half"),
+        false if least_initial_sgprs(target.processor(), target.wave()) > 0 => {
+            ("s13", "s13 to s15  the group's x, y and z")
+        }
         false => ("s2", "s2, s3, s4  the group's x, y and z"),
     };
     let item_place = match has(Feature::Gfx90a) || has(Feature::Gfx11) {

@@ -1,6 +1,7 @@
 //! One function's control flow: its instructions in basic blocks, and the registers that each reads and writes.
 
 mod destinations;
+mod forward;
 mod high_registers;
 mod loops;
 
@@ -67,7 +68,7 @@ pub struct Flow<'a> {
     pub steps: Vec<Step<'a>>,
     /// In the order of their addresses.
     pub blocks: Vec<Block>,
-    /// The first block, and those that the function calls as subroutines of its own.
+    /// The first block, that of the [second entry](Flow::second_entry), and those that the function calls as subroutines of its own.
     pub entries: Vec<usize>,
     /// Every block, each before its successors except along a loop's back edge. The reachable ones come first.
     pub order: Vec<usize>,
@@ -133,7 +134,7 @@ impl<'a> Flow<'a> {
         let ends = self.steps.iter().enumerate();
         let ends = ends.filter(|(_, step)| !matches!(control_of(step), Control::Next | Control::Call));
         let mut starts: Vec<usize> = ends.map(|(index, _)| index + 1).chain([0, self.steps.len()]).collect();
-        starts.extend(self.local_transfers().map(|(_, to)| to));
+        starts.extend(self.local_transfers().map(|(_, to)| to).chain(self.second_entry()));
         starts.sort_unstable();
         starts.dedup();
         self.blocks = starts.windows(2).map(|pair| Block { steps: pair[0]..pair[1], ..Block::default() }).collect();
@@ -152,6 +153,7 @@ impl<'a> Flow<'a> {
             block.next = (continues && index + 1 < count).then_some(index + 1);
         }
         self.entries.extend((count > 0).then_some(0));
+        self.entries.extend(self.second_entry().map(|step| self.block_of(step)));
         for (from, to) in self.local_transfers().collect::<Vec<_>>() {
             let (source, target) = (self.block_of(from), self.block_of(to));
             match control_of(&self.steps[from]) {
@@ -188,6 +190,19 @@ impl<'a> Flow<'a> {
             }
             self.order[start..].reverse();
         }
+    }
+
+    /// Each block's place in [`Flow::order`].
+    pub fn positions(&self) -> Vec<usize> {
+        let mut positions = vec![0; self.blocks.len()];
+        self.order.iter().enumerate().for_each(|(position, &block)| positions[block] = position);
+        positions
+    }
+
+    /// The step at which a kernel starts if the firmware has preloaded its arguments, unless that is the first.
+    pub fn second_entry(&self) -> Option<usize> {
+        let offset = self.region.offset + self.region.prologue;
+        self.steps.binary_search_by_key(&offset, |step| step.offset).ok().filter(|&step| step > 0)
     }
 
     /// The block that holds a step.

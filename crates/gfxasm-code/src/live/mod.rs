@@ -8,8 +8,7 @@ mod written;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::OnceLock;
 
-use gfxasm_isa::{Action, Control, Feature, Operation, RegisterFile, RegisterRange, Test};
-use gfxasm_object::descriptor::Directive;
+use gfxasm_isa::{Action, Control, Operation, RegisterFile, RegisterRange, Test};
 
 use crate::Program;
 use crate::flow::{Destination, Flow, control_of};
@@ -77,23 +76,9 @@ impl<'p> Analyser<'p> {
 
 /// The registers that the hardware fills in before a kernel's first instruction.
 fn set_at_launch(launch: &Launch) -> RegisterSet {
-    use Directive::*;
-    let scalars = [UserSgprCount, WorkgroupIdX, WorkgroupIdY, WorkgroupIdZ, WorkgroupInfo, PrivateSegmentOffset];
-    let sgprs: u32 = scalars.into_iter().map(|directive| launch.value(directive)).sum();
-    let packs_ids = launch.processor.has(Feature::Gfx90a) || launch.processor.has(Feature::Gfx11);
-    let vgprs = if packs_ids { 1 } else { 1 + launch.value(WorkitemId) };
-    RegisterSet::of(&[
-        (RegisterFile::Scalar, 0..sgprs as u16),
-        (RegisterFile::Vector, 0..vgprs as u16),
-        (RegisterFile::Trap, 0..16),
-    ])
-}
-
-/// Each block's place in [`Flow::order`].
-fn positions(flow: &Flow) -> Vec<usize> {
-    let mut positions = vec![0; flow.blocks.len()];
-    flow.order.iter().enumerate().for_each(|(position, &block)| positions[block] = position);
-    positions
+    let mut set = RegisterSet::EMPTY;
+    launch.initial_registers().into_iter().for_each(|(registers, _)| set.insert_whole(registers));
+    set
 }
 
 /// One function's live registers.
@@ -197,7 +182,7 @@ impl<'f> Liveness<'f> {
     }
 
     fn look_back(&mut self) {
-        let (flow, positions) = (self.flow, positions(self.flow));
+        let (flow, positions) = (self.flow, self.flow.positions());
         let mut callers: HashMap<usize, Vec<usize>> = HashMap::new();
         for &step in self.calls.keys() {
             if let Some(Destination::Step(callee)) = flow.destination(step) {

@@ -78,7 +78,7 @@ pub(super) fn at_blocks(
     anything: RegisterSet,
     calls: &HashMap<usize, Effect>,
 ) -> Vec<Past> {
-    let positions = super::positions(flow);
+    let positions = flow.positions();
     let mut states: Vec<Option<Past>> = vec![None; flow.blocks.len()];
     for &root in &flow.order {
         if states[root].is_some() {

@@ -12,9 +12,6 @@ use crate::memory::{PRIVATE_APERTURE, SCRATCH_WINDOW};
 use crate::semantics::low_bits;
 use crate::wave::{State, UNSET, Wave, slot, spare};
 
-/// With preloaded arguments, a kernel starts after the code that would load them.
-const PRELOAD_PROLOGUE: u64 = 256;
-
 /// One group's waves before they know which group they are.
 pub(super) struct Start<'a> {
     kernel: &'a Kernel,
@@ -80,7 +77,7 @@ impl<'a> Start<'a> {
             (Fp16Overflow, 23),
         ];
         wave.mode = fields.into_iter().map(|(field, first)| kernel.value(field) << first).sum();
-        wave.pc = kernel.entry + if kernel.value(PreloadLength) > 0 { PRELOAD_PROLOGUE } else { 0 };
+        wave.pc = kernel.entry + kernel.descriptor.preload_prologue(kernel.processor());
         let count = kernel.value(UserSgprCount).min(user_sgpr_limit(kernel.processor()));
         (0..count as u8)
             .zip(Self::user_words(kernel, grid, packet))

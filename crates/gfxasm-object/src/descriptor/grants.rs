@@ -39,6 +39,12 @@ impl Descriptor {
         processor.has(Feature::Gfx90a).then(|| (self.get(ACCUM_BLOCKS) + 1) * 4)
     }
 
+    /// How many bytes after the entry a kernel starts if the firmware has preloaded its arguments. The code before
+    /// that loads them under older firmware, which gfx125x never had.
+    pub fn preload_prologue(&self, processor: Processor) -> u64 {
+        if self.value(Directive::PreloadLength, processor) > 0 && !processor.has(Feature::Gfx1250) { 256 } else { 0 }
+    }
+
     /// How many user SGPRs the enabled ones and the preloaded arguments need.
     pub fn needed_user_sgprs(&self, processor: Processor) -> u32 {
         USER_SGPRS.iter().map(|&(directive, count)| self.value(directive, processor) * count as u32).sum()

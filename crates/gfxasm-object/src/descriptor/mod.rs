@@ -5,8 +5,10 @@ use gfxasm_isa::{Feature, Processor, Setting, Target, Wave};
 use crate::Kernel;
 
 mod grants;
+mod reserved;
 mod settings;
 
+pub use reserved::Reserved;
 pub use settings::{Fault, Settings};
 
 /// Which processors have a directive.
@@ -187,6 +189,39 @@ pub fn user_sgpr_limit(processor: Processor) -> u32 {
     if processor.has(Feature::Gfx1250) { 32 } else { 16 }
 }
 
+/// How many user and system SGPRs a wave must start with at least, to avoid a fault of the hardware.
+pub fn least_initial_sgprs(processor: Processor, wave: Wave) -> u32 {
+    let is_affected = match processor.version() {
+        (11, 0, stepping) => matches!(stepping, 0 | 2) || processor.is_generic(),
+        _ => false,
+    };
+    if is_affected && wave == Wave::W32 { 16 } else { 0 }
+}
+
+/// The SGPRs that a wave must have, on the processors that start waves correctly only with so many.
+pub fn fixed_sgprs(processor: Processor) -> Option<u32> {
+    matches!(processor.version(), (8, 0, 2 | 5)).then_some(96)
+}
+
+/// The most VGPRs that a lane can have. From gfx90a on, that includes the accumulation registers.
+pub fn vgpr_limit(processor: Processor) -> u32 {
+    match () {
+        _ if processor.has(Feature::Gfx1250) => 1024,
+        _ if processor.has(Feature::Gfx90a) => 512,
+        _ => 256,
+    }
+}
+
+/// The most bytes of scratch that one work-item can have.
+pub fn scratch_limit(processor: Processor, wave: Wave) -> u32 {
+    let (bits, unit) = match () {
+        _ if processor.has(Feature::Gfx12) => (18, 256),
+        _ if processor.has(Feature::Gfx11) => (15, 256),
+        _ => (13, 1024),
+    };
+    ((1 << bits) - 1) * unit / wave.lanes()
+}
+
 /// The most bytes of LDS that one group can have.
 pub fn lds_limit(processor: Processor) -> u32 {
     match () {
@@ -247,8 +282,9 @@ impl Descriptor {
 
     /// Reads a field.
     pub fn get(&self, bits: Bits) -> u32 {
-        let bit = |at: usize| u32::from(self.0[at / 8] >> (at % 8) & 1);
-        (0..bits.width).map(|index| bit(usize::from(bits.first) + usize::from(index)) << index).sum()
+        let (first, end) = (usize::from(bits.first), usize::from(bits.first) + usize::from(bits.width));
+        let bytes = self.0[first / 8..end.div_ceil(8)].iter().rev().fold(0, |all, &byte| all << 8 | u64::from(byte));
+        (bytes >> (first % 8) & ((1 << bits.width) - 1)) as u32
     }
 
     /// Writes as many of the value's low bits as the field has.

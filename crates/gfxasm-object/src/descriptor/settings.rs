@@ -1,10 +1,10 @@
 //! The directives of one kernel, checked and turned into a descriptor.
 
-use gfxasm_isa::{Feature, Processor, Target, Wave};
+use gfxasm_isa::{Feature, Target, Wave};
 
 use super::Directive::{self, *};
 use super::{ACCUM_BLOCKS, Descriptor, SGPR_BLOCKS, TABLE, USER_SGPRS, VGPR_BLOCKS};
-use super::{extra_sgprs, may_replay, user_sgpr_limit, vgpr_granule};
+use super::{extra_sgprs, fixed_sgprs, may_replay, user_sgpr_limit, vgpr_granule};
 
 /// A value, or a combination of values, that no descriptor can hold.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -116,8 +116,8 @@ impl Settings {
                 i64::from(extra_sgprs(processor, on(ReserveVcc), on(ReserveFlatScratch), may_replay(self.target)));
             // Preloaded arguments need their registers, whether or not the code names them.
             let named = count(NextFreeSgpr).max(if on(PreloadLength) { count(UserSgprCount) } else { 0 });
-            let (sgprs, limit) = match (has_fixed_sgprs(processor), processor.has(Feature::Gfx8)) {
-                (true, _) => (96, 96 - extra),
+            let (sgprs, limit) = match (fixed_sgprs(processor).map(i64::from), processor.has(Feature::Gfx8)) {
+                (Some(fixed), _) => (fixed, fixed - extra),
                 (_, later) => (named + extra, if later { 102 } else { 104 - extra }),
             };
             descriptor.set(SGPR_BLOCKS, ((sgprs.max(1) - 1) / 8) as u32);
@@ -172,9 +172,4 @@ impl Settings {
 
 fn fault(directive: Directive, message: &'static str, hint: String) -> Fault {
     Fault { directive, message, hint: Some(hint), encodable: false }
-}
-
-/// These processors start waves correctly only with 96 SGPRs.
-fn has_fixed_sgprs(processor: Processor) -> bool {
-    matches!(processor.version(), (8, 0, 2 | 5))
 }

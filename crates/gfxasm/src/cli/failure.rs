@@ -41,8 +41,7 @@ impl Failure {
         Failure { exit: exit as u8, message: None }
     }
 
-    /// The exit code of another program, which has had its say.
-    #[cfg(target_os = "linux")]
+    /// The exit code of another program or of an earlier failure, which has had its say.
     pub fn passed_on(exit: u8) -> Failure {
         Failure { exit, message: None }
     }

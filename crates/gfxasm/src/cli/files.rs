@@ -8,6 +8,11 @@ pub use gfxasm_support::file::{shown, stdout};
 
 use crate::cli::failure::{Failure, Outcome};
 
+/// An input's path as text, which is still to be escaped.
+pub fn name(path: &Path) -> String {
+    gfxasm_support::text::name_as_text(shown(path).0)
+}
+
 pub fn read(path: &Path) -> Outcome<file::Contents> {
     file::read(path).map_err(|error| Failure::unread(path, error))
 }

@@ -5,6 +5,7 @@ mod commands;
 mod execution;
 mod failure;
 mod files;
+mod folders;
 mod hex;
 #[cfg(target_os = "linux")]
 mod hosting;

@@ -6,9 +6,10 @@ use serde_json::json;
 use crate::support::{Desk, assert_has};
 use crate::{SAXPY, column, desk, function, json, kernel};
 
-/// The file must have just one finding.
+/// The file must have just one finding, though it may lack metadata and leave its registers unset.
 #[track_caller]
 fn finds(desk: &Desk, file: &str, severity: &str, rule: &str, message: &[&str]) {
+    let file = format!("{file} --allow metadata,unset-register");
     let findings = json(desk, &format!("gfxasm check --json {file}"))["findings"].take();
     assert_eq!(
         [column(&findings, "severity"), column(&findings, "rule")],
@@ -137,7 +138,7 @@ fn faults_in_code_are_found_at_their_lines() {
             "k.s:13"
         };
         assert_has(
-            &desk.run("gfxasm check k.s").out,
+            &desk.run("gfxasm check k.s --allow metadata,unset-register").out,
             &[&format!("{line}: error: k at 0x"), rule, "1 error, 0 warnings"],
         );
     }
@@ -161,7 +162,7 @@ fn oddities_of_kernels_that_ship_are_warnings() {
     for code in ["", "v_mov_b32 v0, 0", "s_cbranch_scc0 end; s_endpgm; end:"] {
         finds(&desk("gfx900", &kernel("k", code, "")), "k.s", "warning", "runs-off-end", &["s_endpgm"]);
     }
-    assert_eq!(json(&desk("gfx900", &kernel("k", "s_trap 2", "")), "gfxasm check --json k.s")["findings"], json!([]));
+    desk("gfx900", &kernel("k", "s_trap 2", "")).ok("gfxasm check k.s --allow metadata --deny warnings");
     let past_offset = kernel("k", "v_mov_b32 v9, 0; s_endpgm", ".amdhsa_accum_offset 8");
     finds(&desk("gfx942", &past_offset), "k.s", "warning", "register-count", &["set .amdhsa_accum_offset to 12"]);
     let image = function("load", ".long 0xf0001f00, 0x00010402; s_setpc_b64 s[30:31]");

@@ -11,8 +11,10 @@ mod fix;
 mod gate;
 mod graph;
 mod labels;
+mod launch;
 mod live;
 mod llvm;
+mod review;
 #[path = "../support/mod.rs"]
 mod support;
 mod triage;

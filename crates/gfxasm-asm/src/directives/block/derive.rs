@@ -2,7 +2,7 @@
 
 use gfxasm_isa::{Codec, Feature, Setting, Wave};
 use gfxasm_object::descriptor::Directive::{self, *};
-use gfxasm_object::descriptor::{Descriptor, Settings, extra_sgprs};
+use gfxasm_object::descriptor::{Descriptor, Settings, extra_sgprs, least_initial_sgprs};
 use gfxasm_object::elf::consts::SHF_EXECINSTR;
 use gfxasm_object::elf::{self, Note};
 use gfxasm_object::metadata::Value;
@@ -126,6 +126,14 @@ impl Assembler<'_> {
             block,
             &[(PrivateSegment, has_scratch), (PrivateSegmentOffset, has_scratch), (ReserveFlatScratch, flat_scratch)],
         );
+
+        let settings = self.settings(&block.kernel);
+        let wave = if settings.value(Wave32) != 0 { Wave::W32 } else { Wave::W64 };
+        let system = [WorkgroupIdX, WorkgroupIdY, WorkgroupIdZ, WorkgroupInfo].map(|id| settings.value(id).clamp(0, 1));
+        let padded = i64::from(least_initial_sgprs(processor, wave)) - system.iter().sum::<i64>();
+        if settings.value(UserSgprCount) < padded {
+            derive(block, &[(UserSgprCount, padded)]);
+        }
 
         // The hardware writes the IDs, whether or not the code names their registers.
         let settings = self.settings(&block.kernel);

@@ -159,7 +159,7 @@ impl Arguments {
         let triage =
             Triage { allow: self.allow.clone(), deny: self.deny.iter().cloned().collect(), ..Triage::default() };
         triage.apply(&mut report.findings);
-        report.findings.iter().for_each(|finding| to_stderr(super::check::line(path, finding, None)));
+        report.findings.iter().for_each(|finding| to_stderr(super::check::line(path, finding)));
         report.not_checked.iter().for_each(|gap| to_stderr(format_args!("{}: not checked: {gap}", files::shown(path))));
         let fails = report.findings.iter().any(|finding| triage.fails(finding));
         if fails { Err(Failure::reported(Exit::No)) } else { Ok(()) }

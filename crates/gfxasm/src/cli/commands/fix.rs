@@ -71,7 +71,7 @@ pub fn mend(path: &Path, source: &Source, options: &Options, triage: &Triage) ->
 
 /// Prints the findings of the result, and fails unless it is whole.
 pub fn tell_what_is_left(path: &Path, fixed: &Fixed) -> Outcome {
-    fixed.findings.iter().for_each(|finding| to_stderr(super::check::line(path, finding, None)));
+    fixed.findings.iter().for_each(|finding| to_stderr(super::check::line(path, finding)));
     for refusal in &fixed.refused {
         let place = refusal.line.as_ref().map_or_else(|| files::shown(path).to_string(), ToString::to_string);
         to_stderr(format_args!("{place}: error: {refusal}"));

@@ -1,0 +1,169 @@
+//! A number for each register, and sets of them that take a whole operand in one step.
+
+use gfxasm_isa::{RegisterFile, RegisterRange};
+
+/// The number of one register.
+pub(super) type Slot = u16;
+
+pub(super) const EXEC: Slot = 126;
+const ACCUMULATORS: Slot = 128;
+const VECTORS: Slot = ACCUMULATORS + 256;
+const END: Slot = VECTORS + 1024;
+/// With one to spare, so that a span can always touch two.
+const WORDS: usize = END as usize / 64 + 1;
+
+/// Up to 64 consecutive slots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Span {
+    pub first: Slot,
+    pub count: u16,
+}
+
+impl Span {
+    /// Empty for `mode`, `flat_scratch` and the other registers that no rule here follows.
+    #[inline]
+    pub fn of(registers: RegisterRange) -> Span {
+        let (start, size) = match registers.file {
+            RegisterFile::Scalar => (0, 106),
+            RegisterFile::Vcc => (106, 2),
+            RegisterFile::Trap => (108, 16),
+            RegisterFile::M0 => (124, 1),
+            RegisterFile::Scc => (125, 1),
+            RegisterFile::Exec => (EXEC, 2),
+            RegisterFile::Accumulator => (ACCUMULATORS, 256),
+            RegisterFile::Vector => (VECTORS, 1024),
+            _ => (0, 0),
+        };
+        let first = registers.first.min(size - u16::from(size > 0));
+        Span { first: start + first, count: registers.count.min(size - first).min(64) }
+    }
+
+    pub fn one(slot: Slot) -> Span {
+        Span { first: slot, count: 1 }
+    }
+
+    pub fn slots(self) -> std::ops::Range<Slot> {
+        self.first..self.first + self.count
+    }
+
+    /// A bit for each of its slots that `other` has too.
+    pub fn shared_with(self, other: Span) -> u64 {
+        let (first, end) = (self.first.max(other.first), self.slots().end.min(other.slots().end));
+        if first < end { ones(end - first) << (first - self.first) } else { 0 }
+    }
+
+    /// A bit for each of its slots.
+    #[inline]
+    pub fn all(self) -> u64 {
+        ones(self.count)
+    }
+}
+
+#[inline]
+fn ones(count: u16) -> u64 {
+    ((1u128 << count) - 1) as u64
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Slots([u64; WORDS]);
+
+impl Slots {
+    pub const NONE: Slots = Slots([0; WORDS]);
+    pub const ALL: Slots = Slots([u64::MAX; WORDS]);
+
+    /// A bit for each slot of the span that the set has.
+    #[inline]
+    pub fn among(&self, span: Span) -> u64 {
+        let word = usize::from(span.first / 64);
+        let pair = u128::from(self.0[word + 1]) << 64 | u128::from(self.0[word]);
+        (pair >> (span.first % 64)) as u64 & span.all()
+    }
+
+    /// Adds the slots of the span that have their bit in `chosen`.
+    #[inline]
+    pub fn insert_some(&mut self, span: Span, chosen: u64) {
+        let (word, pair) = (usize::from(span.first / 64), u128::from(chosen) << (span.first % 64));
+        self.0[word] |= pair as u64;
+        self.0[word + 1] |= (pair >> 64) as u64;
+    }
+
+    #[inline]
+    pub fn insert(&mut self, span: Span) {
+        self.insert_some(span, span.all());
+    }
+
+    #[inline]
+    pub fn remove(&mut self, span: Span) {
+        let (word, pair) = (usize::from(span.first / 64), u128::from(span.all()) << (span.first % 64));
+        self.0[word] &= !(pair as u64);
+        self.0[word + 1] &= !((pair >> 64) as u64);
+    }
+
+    pub fn has(&self, slot: Slot) -> bool {
+        self.among(Span::one(slot)) != 0
+    }
+
+    /// Gives whether it has grown.
+    pub fn include(&mut self, other: &Slots) -> bool {
+        let grows = !self.includes(other);
+        self.0.iter_mut().zip(&other.0).for_each(|(word, more)| *word |= more);
+        grows
+    }
+
+    pub fn includes(&self, other: &Slots) -> bool {
+        self.0.iter().zip(&other.0).fold(0, |missing, (word, more)| missing | more & !word) == 0
+    }
+}
+
+/// A value for each of a few registers.
+#[derive(Clone)]
+pub(super) struct Holdings<V>(Vec<(Slot, V)>);
+
+impl<V: Copy + PartialEq> Holdings<V> {
+    pub const NONE: Holdings<V> = Holdings(Vec::new());
+
+    /// In the order of their slots.
+    pub fn all(&self) -> &[(Slot, V)] {
+        &self.0
+    }
+
+    #[inline]
+    fn positions(&self, span: Span) -> std::ops::Range<usize> {
+        let start = self.0.partition_point(|entry| entry.0 < span.first);
+        start..start + self.0[start..].iter().take_while(|entry| entry.0 < span.slots().end).count()
+    }
+
+    pub fn within(&self, span: Span) -> &[(Slot, V)] {
+        &self.0[self.positions(span)]
+    }
+
+    pub fn get(&self, slot: Slot) -> Option<V> {
+        self.within(Span::one(slot)).first().map(|entry| entry.1)
+    }
+
+    pub fn set(&mut self, slot: Slot, value: V) {
+        match self.0.binary_search_by_key(&slot, |entry| entry.0) {
+            Ok(index) => self.0[index].1 = value,
+            Err(index) => self.0.insert(index, (slot, value)),
+        }
+    }
+
+    #[inline]
+    pub fn remove(&mut self, span: Span) {
+        let positions = self.positions(span);
+        if !positions.is_empty() {
+            self.0.drain(positions);
+        }
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(Slot, V) -> bool) {
+        self.0.retain(|&(slot, value)| keep(slot, value));
+    }
+
+    /// Keeps what the other has too, and gives whether anything has gone.
+    pub fn meet(&mut self, other: &Holdings<V>) -> bool {
+        let before = self.0.len();
+        self.0.retain(|&(slot, own)| other.get(slot) == Some(own));
+        self.0.len() < before
+    }
+}
