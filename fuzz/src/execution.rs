@@ -1,4 +1,4 @@
-//! Machine code that is run as a kernel. It ends within its steps, and gives the same result each time.
+//! Machine code that is run as a kernel. It ends within its steps, and gives the same result with the observers on.
 
 use std::path::Path;
 use std::sync::OnceLock;
@@ -36,10 +36,15 @@ pub fn check(input: &[u8]) -> bool {
     object[*at..][..code.len()].copy_from_slice(code);
     let mut settings = Settings::default();
     (settings.max_steps, settings.seed) = (STEPS, code.len() as u64 % 2);
-    let run = || Launch::parse(LAUNCH, Path::new("")).unwrap().run(&object, None, &settings).unwrap();
-    let (first, second) = (run(), run());
+    let run = |settings: &Settings| Launch::parse(LAUNCH, Path::new("")).unwrap().run(&object, None, settings).unwrap();
+    let first = run(&settings);
     assert!(first.instructions <= STEPS);
-    assert_eq!((&first.findings, contents(&first)), (&second.findings, contents(&second)));
+    (settings.sanitizes, settings.profiles) = (true, code.len() % 8 < 4);
+    let mut second = run(&settings);
+    second.findings.retain(|finding| !Rule::SANITIZERS.contains(&finding.rule));
+    if second.findings.iter().all(|finding| !finding.message.contains("sanitizers")) {
+        assert_eq!((&first.findings, contents(&first)), (&second.findings, contents(&second)));
+    }
     first.findings.iter().all(|finding| finding.rule != Rule::IllegalInstruction) || first.instructions > 5
 }
 

@@ -333,6 +333,7 @@ impl<'a> Program<'a> {
     }
 
     /// The file.
+    #[doc(hidden)]
     pub fn object(&self) -> &CodeObject<'a> {
         &self.object
     }

@@ -28,7 +28,9 @@ impl<'a> Surroundings<'a> {
 
 /// It ends by running the steps that it is given, which compiles to a jump. Blocks are short, so the stack is safe where
 /// it does not.
-pub(crate) struct Step(pub Box<dyn Fn(&mut Wave, &mut Surroundings, &[Step]) -> Outcome + Send>);
+pub(crate) struct Step(pub Box<Action>);
+
+type Action = dyn Fn(&mut Wave, &mut Surroundings, &[Step]) -> Outcome + Send;
 
 /// Runs the steps in order, up to the first that fails.
 #[inline(always)]

@@ -1,10 +1,10 @@
 //! One source to bytes, in one call.
 
-use gfxasm_asm::{Assembly, Diagnostic, Linker, Options, Severity, Source};
+use gfxasm_asm::{Assembly, Diagnostic, Options, Severity, Source};
 use gfxasm_isa::{Codec, Expressions, IntegersOnly, ParseError, Target, Value};
-use gfxasm_object::link::LinkOptions;
 
 use crate::Error;
+use crate::batch::Batch;
 
 /// What [`build`] makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,16 +16,6 @@ pub enum Emit {
     Object,
     /// A code object that the runtime can load.
     Hsaco,
-}
-
-impl Emit {
-    pub(crate) fn make(self, linker: &Linker, options: &LinkOptions) -> (Option<Vec<u8>>, Vec<Diagnostic>) {
-        match self {
-            Emit::Code => linker.code(options),
-            Emit::Object => (linker.objects().first().map(|object| object.to_bytes()), Vec::new()),
-            Emit::Hsaco => linker.link(options),
-        }
-    }
 }
 
 /// What source gave.
@@ -91,29 +81,16 @@ impl Expressions for LoneIntegers {
 /// ```
 pub fn build(source: &Source, options: &Options, emit: Emit) -> Result<Built, Error> {
     let mut assembly = gfxasm_asm::assemble(source, options);
-    let rebuilt = rebuild(&mut assembly, Some(emit), true);
+    let mut batch = Batch::new(Some(emit), 1);
+    batch.prepare(&mut assembly);
     let (mut diagnostics, printed) = (take_warnings(&mut assembly)?, std::mem::take(&mut assembly.output));
-    let mut linker = Linker::default();
-    linker.add_assembly(source.name(), assembly);
-    let (bytes, more) =
-        rebuilt.map_or_else(|| emit.make(&linker, &options.link_options()), |(_, bytes)| (bytes, Vec::new()));
+    batch.add_source(source.name(), assembly);
+    let (bytes, more) = batch.finish(&options.link_options());
     diagnostics.extend(more);
     match bytes.filter(|_| diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error)) {
         Some(bytes) => Ok(Built { bytes, warnings: diagnostics, printed }),
         None => Err(Error::Source(diagnostics)),
     }
-}
-
-/// For lifted source that is the only input, the kind of file that it came from, and that file again unless there are
-/// errors. `None` if another kind is asked for, or the source has no layout, so that it is linked as any other.
-pub(crate) fn rebuild(assembly: &mut Assembly, asked: Option<Emit>, is_alone: bool) -> Option<(Emit, Option<Vec<u8>>)> {
-    let lifted =
-        assembly.layout_is_relocatable().map(|is_relocatable| if is_relocatable { Emit::Object } else { Emit::Hsaco });
-    let rebuilt = lifted.filter(|&own| is_alone && asked.is_none_or(|asked| asked == own));
-    if rebuilt.is_none() && asked != Some(Emit::Code) {
-        assembly.forgo_layout();
-    }
-    rebuilt.map(|own| (own, assembly.write_with_layout()))
 }
 
 pub(crate) fn take_warnings(assembly: &mut Assembly) -> Result<Vec<Diagnostic>, Error> {

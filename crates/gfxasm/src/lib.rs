@@ -33,6 +33,7 @@
 //! The default feature `cli` holds the command line.
 
 mod assemble;
+mod batch;
 mod compare;
 mod error;
 mod file;

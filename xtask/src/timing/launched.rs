@@ -1,16 +1,14 @@
 //! The project's own kernels that can be run, compiled by clang.
 
 use std::path::Path;
-use std::process::Command;
 
 use gfxasm_analysis::check;
 use gfxasm_asm::{Linker, Options, Source};
 use gfxasm_code::{Finding, Lines, Program};
 use gfxasm_exec::{Launch, Report, Settings};
-use gfxasm_isa::{Target, Wave};
+use gfxasm_isa::Target;
 use gfxasm_object::CodeObject;
 
-use super::output_of;
 use crate::Outcome;
 
 const KERNELS: &str = include_str!("../../data/launched.cl");
@@ -22,12 +20,9 @@ pub fn compile(clang: &Path, target: Target, level: &str) -> Outcome<Vec<(String
     let mut parts = KERNELS.split("// ----\n");
     let common = parts.next().unwrap_or_default();
     let compiled = |kernel: &str| {
-        let mut command = Command::new(clang);
-        command.args(["-x", "cl", "-cl-std=CL1.2", "--target=amdgcn-amd-amdhsa", "-nogpulib", "-nostdinc", level]);
-        command.args(["-S", "-o-", "-", &format!("-mcpu={}", target.processor())]);
-        command.args((target.wave() == Wave::W64).then_some("-mwavefrontsize64"));
+        let flags = ["-x", "cl", "-cl-std=CL1.2", "-nostdinc", level];
         let name = kernel.split(['(', ')']).nth(1).unwrap_or_default();
-        Ok((name.to_owned(), output_of(&mut command, &format!("{common}{kernel}"))?))
+        Ok((name.to_owned(), super::compile(clang, target, &flags, &format!("{common}{kernel}"))?))
     };
     parts.map(compiled).collect()
 }

@@ -93,7 +93,7 @@ impl Counter {
             let mut add = |first: u64, last: u64| segments.extend(first >> shift..=last >> shift);
             match spot {
                 Spot::Lds(start) => {
-                    let pass = piece.further / size << 8 | lane as u32 / lanes_in_a_pass;
+                    let pass = piece.further / size * 64 + lane as u32 / lanes_in_a_pass;
                     let all = start / 4..=start.saturating_add(last as u32) / 4;
                     words.extend(all.map(|word| [pass, word % banks, word]));
                 }

@@ -32,7 +32,8 @@ struct Stamp(u64);
 
 impl Stamp {
     fn of(event: &Event) -> Stamp {
-        Stamp((event.time << SITE_BITS | u64::from(event.id) % (1 << SITE_BITS)) << 5 | u64::from(event.wave.number))
+        let site = u64::from(event.id) % (1 << SITE_BITS);
+        Stamp((event.time << SITE_BITS | site) << 5 | u64::from(event.wave.number))
     }
 
     fn wave(self) -> usize {

@@ -80,15 +80,17 @@ impl Holds {
             let (site, lanes) = (event.site, hold.lanes & used.among(event.lanes));
             let is_in_order = || {
                 let is_alike = Pipe::of(&site.instruction) == Pipe::of(&log.site(hold.site).instruction);
-                match kind {
-                    SOURCE => Unit::of(&site.instruction) == Unit::VectorMemory && first == Queue::VectorAddress,
-                    _ => site.queues.has(first) && first.is_ordered() && is_alike && !site.overtakes,
-                }
+                kind != SOURCE && site.queues.has(first) && first.is_ordered() && is_alike && !site.overtakes
             };
             if kinds >> kind & 1 == 0 || lanes == 0 || writes && is_in_order() {
                 continue;
             }
             let needed: Vec<_> = open.map(|queue| flight.needed(queue, hold.time)).collect();
+            // Addresses are translated in order, so a load writes its result after the earlier ones have been read.
+            if first == Queue::VectorAddress && Unit::of(&site.instruction) == Unit::VectorMemory {
+                flight.leave(first, needed[0].1 as usize);
+                continue;
+            }
             log.note(Rule::MissingWait, event, Some((hold.site, event.wave.number)), || {
                 let fix = Fix::Insert(needed.iter().map(|&wait| wait_text(wait, event.processor())).collect());
                 let (lead, state) = match kind {

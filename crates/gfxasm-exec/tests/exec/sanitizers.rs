@@ -52,6 +52,15 @@ fn other_lanes_other_halves_and_later_loads_need_no_wait() {
 }
 
 #[test]
+fn a_load_over_an_earlier_source_ends_its_hold_and_those_before() {
+    let stores = "v_mov_b32 v2, 0\nv_mov_b32 v3, 0\nglobal_store_b32 v1, v2, s[4:5]\nglobal_store_b32 v1, v3, s[4:5]";
+    let with =
+        |result| sanitized("gfx1250", 32, &format!("{stores}\nglobal_load_b32 {result}, v1, s[4:5]\nv_mov_b32 v2, 1"));
+    assert_eq!(with("v3"), []);
+    only(with("v4"), MissingWait);
+}
+
+#[test]
 fn a_fault_in_a_loop_is_one_finding_with_a_count() {
     let body = "s_mov_b32 s6, 0\ntop:\nglobal_load_dword v2, v1, s[4:5]\nv_mov_b32 v3, v2\ns_add_u32 s6, s6, 1\n\
                 s_cmp_lt_u32 s6, 5\ns_cbranch_scc1 top";

@@ -133,3 +133,14 @@ fn compare_variables(old: &CodeObject, new: &CodeObject, report: Report) {
         }
     }
 }
+
+/// Why an object can never take another's place. `place` says where the old one is.
+pub fn refusal(old: &CodeObject, place: &str, new: &CodeObject) -> Option<String> {
+    if !super::has_same_target(old, new) {
+        let unknown = format!("an unknown processor, with the ELF flags {:#x}", new.header().flags);
+        let target = new.target().map_or(unknown, |target| target.to_string());
+        return Some(format!("it is for {target}, so it cannot replace {place}"));
+    }
+    (new.is_relocatable() && !old.is_relocatable())
+        .then(|| "it is not linked, so it would not load: assemble it with --emit hsaco".into())
+}

@@ -24,7 +24,7 @@ use crate::elf::{self, Elf};
 use crate::{CodeObject, ReadError, ReadErrorKind};
 pub use choice::{Candidate, Choice, Lack, Search, has_same_target, is_for, target_name};
 use compressed::Compression;
-pub use misfit::{Misfit, misfits};
+pub use misfit::{Misfit, misfits, refusal};
 pub use replace::{ReplaceError, Replacement, likeness};
 
 const ELF_MAGIC: &[u8] = b"\x7fELF\x02\x01\x01";

@@ -4,16 +4,16 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use gfxasm_analysis::{check, loose};
-use gfxasm_asm::{Assembly, Dependencies, Diagnostic, Linker, Options, Severity, Source, parse_definition};
+use gfxasm_asm::{Assembly, Dependencies, Diagnostic, Options, Severity, Source, parse_definition};
 use gfxasm_code::triage::Triage;
 use gfxasm_code::{Lines, Program};
-use gfxasm_isa::{Filler, Processor, Target};
+use gfxasm_isa::{Filler, Target};
 use gfxasm_object::CodeObject;
-use gfxasm_object::link::{BuildId, LinkOptions, link_alone};
+use gfxasm_object::link::{BuildId, LinkOptions};
 use gfxasm_object::write::Object;
 use gfxasm_support::parallel;
 
-use crate::assemble::rebuild;
+use crate::batch::Batch;
 use crate::cli::arguments::TargetArguments;
 use crate::cli::failure::{Exit, Failure, Outcome, to_stderr};
 use crate::cli::files;
@@ -144,6 +144,18 @@ impl Arguments {
         options
     }
 
+    /// Prints all that there is to say of one source. The outer error ends the command at once.
+    fn review(&self, path: &Path, assembly: &Assembly, batch: &Batch) -> Outcome<Outcome> {
+        // Standard output may be the output file.
+        let _ = io::stderr().write_all(&assembly.output);
+        let reported = report(&assembly.diagnostics);
+        if assembly.target.is_none() {
+            return Err(no_target(path, reported));
+        }
+        let checked = self.check.then(|| batch.alone(assembly)).flatten();
+        Ok(checked.map_or(reported, |bytes| self.check(path, &bytes, Some(assembly))))
+    }
+
     /// Prints what `check` finds in one input's object. `assembly` is what made it, if the input was source.
     fn check(&self, path: &Path, bytes: &[u8], assembly: Option<&Assembly>) -> Outcome {
         let unreadable = |error| Failure::in_file(path, error);
@@ -208,56 +220,36 @@ fn read(path: &Path, arguments: &Arguments, options: &Options, triage: &Triage) 
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
-    let ((options, triage), is_alone) = (arguments.options()?, arguments.inputs.len() == 1);
-    if arguments.emit == Some(Emit::Obj) && !is_alone {
+    let ((options, triage), count) = (arguments.options()?, arguments.inputs.len());
+    if arguments.emit == Some(Emit::Obj) && count > 1 {
         return Err(Failure::usage("--emit obj takes one input"));
     }
-    let (mut linker, mut outcome, mut included) = (Linker::default(), Ok(()), Vec::new());
+    let (mut batch, mut outcome, mut included) = (Batch::new(arguments.emit.map(Emit::product), count), Ok(()), vec![]);
     let size = |path: &PathBuf| path.metadata().map_or(0, |metadata| metadata.len() as usize);
     let inputs = parallel::map(&arguments.inputs, size, |path| read(path, &arguments, &options, &triage));
     for (path, read) in arguments.inputs.iter().zip(inputs) {
-        let (name, mut assembly) = match read? {
+        match read? {
             Read::Object(object) => {
-                if arguments.check {
-                    outcome = outcome.and(arguments.check(path, &object.to_bytes(), None));
-                }
-                linker.add_object(&path.to_string_lossy(), object);
-                continue;
+                outcome =
+                    outcome.and(if arguments.check { arguments.check(path, &object.to_bytes(), None) } else { Ok(()) });
+                batch.add_object(&path.to_string_lossy(), object);
             }
-            Read::Source(name, assembly) => (name, *assembly),
-        };
-        included.append(&mut assembly.included);
-        // Standard output may be the output file.
-        let _ = io::stderr().write_all(&assembly.output);
-        if let Some((emit, bytes)) = rebuild(&mut assembly, arguments.emit.map(Emit::product), is_alone) {
-            report(&assembly.diagnostics)?;
-            let bytes = bytes.ok_or(Failure::reported(Exit::No))?;
-            if arguments.check {
-                arguments.check(path, &bytes, Some(&assembly))?;
+            Read::Source(name, mut assembly) => {
+                included.append(&mut assembly.included);
+                batch.prepare(&mut assembly);
+                outcome = outcome.and(arguments.review(path, &assembly, &batch)?);
+                batch.add_source(&name, *assembly);
             }
-            return arguments.write(
-                if emit == crate::Emit::Object { Emit::Obj } else { Emit::Hsaco },
-                &bytes,
-                included,
-            );
         }
-        let reported = report(&assembly.diagnostics);
-        if assembly.target.is_none() {
-            return Err(no_target(path, reported));
-        }
-        let checked = assembly.object.as_ref().filter(|_| arguments.check && reported.is_ok()).map(link_alone);
-        outcome = outcome.and(checked.map_or(reported, |bytes| arguments.check(path, &bytes, Some(&assembly))));
-        linker.add_assembly(&name, assembly);
     }
-    let emit = arguments.emit.unwrap_or(Emit::Hsaco);
-    if outcome.is_err() && emit != Emit::Obj {
-        report(&linker.undefined_symbols(&arguments.link_options(&options)))?;
+    if outcome.is_err() {
+        return report(&batch.later_errors(&arguments.link_options(&options))).and(outcome);
     }
-    outcome?;
-    let (bytes, diagnostics) = emit.product().make(&linker, &arguments.link_options(&options));
+    let emit = arguments.emit.unwrap_or(if batch.emit() == crate::Emit::Object { Emit::Obj } else { Emit::Hsaco });
+    let (processor, (bytes, diagnostics)) = (batch.processor(), batch.finish(&arguments.link_options(&options)));
     report(&diagnostics)?;
     let bytes = bytes.ok_or(Failure::reported(Exit::No))?;
-    match Processor::from_elf_machine(linker.objects()[0].flags as u8).filter(|_| emit == Emit::Hex) {
+    match processor.filter(|_| emit == Emit::Hex) {
         Some(processor) => arguments.write(emit, loose::words(&bytes, Target::new(processor)).as_bytes(), included),
         None if emit == Emit::Hex => Err(Failure::in_file(&arguments.inputs[0], "it names no processor")),
         None => arguments.write(emit, &bytes, included),

@@ -36,22 +36,8 @@ pub fn run(mut arguments: Arguments) -> Outcome {
         |found: &Found| (container::has_same_target(found.object(), &new), container::likeness(found.object(), &new));
     input.with_only(&arguments.selection, likeness, |found| {
         let old = found.object();
-        if !container::has_same_target(old, &new) {
-            let target = new
-                .target()
-                .map_or(format!("an unknown processor, with the ELF flags {:#x}", new.header().flags), |target| {
-                    target.to_string()
-                });
-            return Err(Failure::in_file(
-                &arguments.object,
-                format_args!("it is for {target}, so it cannot replace {}", found.describe()),
-            ));
-        }
-        if new.is_relocatable() && !old.is_relocatable() {
-            return Err(Failure::in_file(
-                &arguments.object,
-                "it is not linked, so it would not load: assemble it with --emit hsaco",
-            ));
+        if let Some(cause) = container::refusal(old, &found.describe(), &new) {
+            return Err(Failure::in_file(&arguments.object, cause));
         }
         refuse_misfits(&arguments, &container::misfits(old, found.embedded.id, &new))?;
         warn_of_errors(&arguments.object, &new)?;
