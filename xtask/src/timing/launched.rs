@@ -20,7 +20,7 @@ pub fn compile(clang: &Path, target: Target, level: &str) -> Outcome<Vec<(String
     let mut parts = KERNELS.split("// ----\n");
     let common = parts.next().unwrap_or_default();
     let compiled = |kernel: &str| {
-        let flags = ["-x", "cl", "-cl-std=CL1.2", "-nostdinc", level];
+        let flags = ["-x", "cl", "-cl-std=CL1.2", "-cl-no-stdinc", level];
         let name = kernel.split(['(', ')']).nth(1).unwrap_or_default();
         Ok((name.to_owned(), super::compile(clang, target, &flags, &format!("{common}{kernel}"))?))
     };

@@ -4,8 +4,8 @@ use crate::lossless::mutated;
 use crate::support::*;
 use crate::vectors;
 use gfxasm_isa::{
-    Action, Codec, ErrorKind, Half, Instruction, Modifier, Place, Processor, RegisterFile, RegisterRange, Rule, Target,
-    TypedOperand,
+    Action, Codec, ErrorKind, Half, Instruction, Modifier, Operation, Place, Processor, RegisterFile, RegisterRange,
+    Role, Rule, Target, TypedOperand,
 };
 
 /// For every processor: vectors, vectors with some bits flipped, and random words.
@@ -36,7 +36,11 @@ fn the_view_reads_and_writes_what_accesses_gives() {
             let operand = access.operand.and_then(|position| codec.view(instruction).operand_at(position));
             if let Some(operand) = operand.filter(|it| matches!(it.place, Place::Registers(_) | Place::Scattered)) {
                 let is_vector = matches!(access.registers.file, RegisterFile::Vector | RegisterFile::Accumulator);
-                assert!(!is_vector || (access.half == Some(Half::High)) == (operand.half == Some(Half::High)));
+                // The operation of a store can name the half in place of its operand.
+                let stores_high = operand.role == Role::Data
+                    && matches!(instruction.operation(), Operation::StoreHigh(_) | Operation::StoreFormattedHigh);
+                let is_high = operand.half.map_or(stores_high, |half| half == Half::High);
+                assert!(!is_vector || (access.half == Some(Half::High)) == is_high);
                 listed.push((operand.position, access.action, access.registers));
             }
         });
