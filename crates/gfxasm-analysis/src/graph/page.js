@@ -78,7 +78,7 @@ function showLoops() {
   }
 }
 
-const findingTitle = finding => `${finding.by}: ${finding.rule}${finding.count > 1 ? `, ${figure(finding.count)} times` : ''}`;
+const findingTitle = finding => `${finding.by}: ${finding.rule}`;
 
 function showFindings() {
   const list = emptied('findings');
@@ -86,6 +86,7 @@ function showFindings() {
   for (const finding of shown.findings) {
     const item = finding.instruction === null ? add(list, 'p') : add(list, 'a', { href: link(finding.instruction) });
     add(item, 'b', { class: finding.severity }, findingTitle(finding));
+    if (finding.instruction !== null) item.append(` at ${hex(shown.instructions[finding.instruction].address)}`);
     add(item, 'small', {}, finding.message);
   }
 }
@@ -124,10 +125,9 @@ function showFlow() {
     add(node, 'rect', { x: left, y, width, height, rx: 3 });
     const share = block.peak.vgprs / Math.max(shown.peak.vgprs, 1);
     add(node, 'rect', { class: 'bar', x: left + 2, y: y + height - 4, width: (width - 4) * share, height: 2 });
-    const remark = block.exit ?? (block.calls.length ? 'calls' : depth ? `depth ${depth}` : '');
+    const remark = runs ? `×${brief(runs)}` : block.exit ?? (block.calls.length ? 'calls' : depth ? `depth ${depth}` : '');
     add(node, 'text', { x: left + 6, y: y + 13 }, `${cut(block.label, 21 - remark.length)} ${remark}`);
     add(node, 'text', { x: left + 6, y: y + 26 }, `${block.instructions} instr, ${block.peak.vgprs} VGPRs`);
-    if (runs) add(svg, 'text', { x: left + width / 2 + 8, y: y - 4, class: 'dim' }, `×${brief(runs)}`);
     const worst = findingsAt.slice(block.first, block.first + block.instructions).flat()[0];
     if (worst) add(node, 'text', { x: left + width - 12, y: y + 26, class: worst.severity }, '●');
     return node;
@@ -169,9 +169,9 @@ function showListing() {
       add(row, 'a', { href: link(target.first) }, target.label);
     }
     if (counts && costs(counts)) add(row, 'span', { class: counts.bank_conflicts ? 'agprs' : 'dim' }, `   ${costs(counts)}`);
-    for (const finding of findingsAt[index] ?? []) {
+    for (const [title, severity] of new Map(findingsAt[index]?.map(finding => [findingTitle(finding), finding.severity]))) {
       row.classList.add('marked');
-      add(row, 'b', { class: finding.severity }, `   ● ${findingTitle(finding)}`);
+      add(row, 'b', { class: severity }, `   ● ${title}`);
     }
     return row;
   });
@@ -224,8 +224,8 @@ function describe(index) {
   const detail = emptied('detail');
   detail.append(`${hex(line.address)}: ${line.text}${source}\n`);
   for (const finding of findingsAt[index] ?? []) {
-    add(detail, 'span', { class: finding.severity }, `${findingTitle(finding)}: ${finding.message} `);
-    if (finding.other !== null) add(detail, 'a', { href: link(finding.other) }, 'the other instruction');
+    add(detail, 'span', { class: finding.severity }, `${findingTitle(finding)}: ${finding.message}. `);
+    if (finding.other !== null) add(detail, 'a', { href: link(finding.other) }, 'Go to the other instruction');
     detail.append('\n');
   }
   if (line.counts) detail.append(`${countsText(line.counts)}\n`);

@@ -75,7 +75,7 @@ fn encoding(line: &str) -> Option<&str> {
 }
 
 /// Whether a line of a listing can be left out, as `asic(GFX9)` can. An instruction without its bytes cannot, and nor
-/// can what may be mistyped digits.
+/// can what may be mistyped digits, or be hidden by colour codes.
 pub(super) fn is_remark(line: &str) -> bool {
     tokens(without_comment(line)).next().is_some_and(|first| {
         let others = first.chars().filter(|letter| !letter.is_ascii_hexdigit()).count();
@@ -84,6 +84,6 @@ pub(super) fn is_remark(line: &str) -> bool {
             || others == 1 && matches!(first.len(), 2 | 8);
         let is_code =
             Codec::is_mnemonic(first.as_bytes()) || matches!(first, ".long" | ".byte" | ".4byte" | ".fill" | ".zero");
-        !may_be_digits && !is_code
+        !may_be_digits && !is_code && !line.contains('\x1b')
     })
 }

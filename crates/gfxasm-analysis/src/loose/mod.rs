@@ -70,7 +70,7 @@ pub fn words(code: &[u8], target: Target) -> String {
 ///
 /// Without an `order`, the numbers must be all bytes or all words. Words need no leading zeros: `0xc0060100, 0x8`.
 pub fn parse(text: &str, order: Option<Order>) -> Result<Vec<u8>, Error> {
-    let lines: Vec<_> = text.lines().map(|text| (text, Line::of(text))).collect();
+    let lines: Vec<_> = text.lines().flat_map(|line| line.split('\r')).map(|text| (text, Line::of(text))).collect();
     let is_listing = lines.iter().any(|line| matches!(line.1, Line::Encoding(_) | Line::Row(..)));
     let is_bare = |&(text, line): &(&str, Line)| line == Line::Other && !(is_listing && listings::is_remark(text));
     let has_words =
@@ -245,6 +245,7 @@ mod tests {
             ("PGM_MEM:\n pgm[6@0x8000 + 0x58c ] = 0x7e000000\t\tv_nop\n *  pgm[6@0x8000 + 0x590 ] = 0x7e000000\t;;", 2),
             ("$ hexdump -C k.bin\n00000010  00 00 00 7e 00 00 00 7e  |;//~.|.~|\n00000018\n", 2),
             ("00000000  00 00 00 7e 00 00 00 7e  |...~...~|\n*\n00000018  00 00 00 7e  |...~|\n0000001c", 7),
+            ("v_nop // 000000001000: 7E000000 <k>\rv_nop // 000000001004: 7E000000\r", 2),
             ("00000000: 0000 007e 0000 007e                      abcd ab~", 2),
         ] {
             assert_eq!(parse(text, None), Ok([0, 0, 0, 0x7e].repeat(nops)), "{text}");
@@ -254,6 +255,7 @@ mod tests {
             ("v_nop ; 7e000000\ns_endpgm", "'s_endpgm' is not"),
             ("v_nop ; 7e000000\nBF81000O", "'BF81000O' is not"),
             ("v_nop ; 7e000000\n(then repeated 9999999999999999999 times)", "limit"),
+            ("v_nop ; 7e000000\n\x1b[1mv_nop ; 7e000000\x1b[0m", "is not"),
             ("(then repeated 1 times)", "no line before"),
             (&format!("{row}\n*"), "with -v"),
             (&format!("{row}\n{row}"), "does not follow"),
