@@ -103,6 +103,14 @@ impl Holders {
             self.0.clear();
             return None;
         };
+        // Most instructions cannot write an SGPR, and their family says so quickly.
+        match (instruction.family(), instruction.operation()) {
+            (_, Operation::ReadLane | Operation::ReadFirstLane) => {}
+            (Family::Vop1 | Family::Vop2 | Family::Vop3p | Family::Sopp | Family::Ds | Family::Global, _) => {
+                return None;
+            }
+            _ => {}
+        }
         let view = codec.view(instruction);
         let (load, copies) = match instruction.family() {
             Family::Smem => (self.load(view, step, codec.target().processor().has(Feature::Gfx8)), None),

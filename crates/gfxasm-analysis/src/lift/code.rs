@@ -9,7 +9,6 @@ use gfxasm_isa::{Codec, Control, Instruction, IntegersOnly};
 use gfxasm_object::relocation;
 
 use super::links::{Link, Referent};
-use super::remarks::Remarks;
 use super::writer::Writer;
 use crate::source;
 
@@ -137,8 +136,8 @@ impl Writer<'_, '_> {
         let mut bases = plan.bases.range((section, region.offset + 1)..(section + 1, 0)).map(|place| place.1);
         let mut next_base = bases.next();
         let mut found = references.iter().peekable();
-        let remarks = Remarks::of(region, references, self.launches.of(region), plan.program);
-        let [mut above, mut beside] = [remarks.above, remarks.beside].map(|remarks| remarks.into_iter().peekable());
+        let remarks = &plan.remarks[index];
+        let [mut above, mut beside] = [&remarks.above, &remarks.beside].map(|remarks| remarks.iter().peekable());
         let (mut next_mark, mut resume, mut is_reached) = (region.offset, 0, true);
         for (number, step) in region.steps().enumerate() {
             if step.offset < resume {
@@ -187,7 +186,7 @@ impl Writer<'_, '_> {
             let codec = high_bits.get(number).map(|bits: &HighBits| bits.apply(region.codec));
             self.instruction(&step, instruction, codec.as_ref().unwrap_or(&region.codec), operand.as_deref())?;
             while let Some((offset, remark)) = beside.next_if(|remark| remark.0 <= step.offset) {
-                (offset == step.offset).then(|| write!(self.out.text, " // {remark}")).transpose()?;
+                (*offset == step.offset).then(|| write!(self.out.text, " // {remark}")).transpose()?;
             }
             self.out.end_line()?;
             let control = Control::of(instruction);

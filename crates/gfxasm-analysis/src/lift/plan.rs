@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use gfxasm_code::flow::control_of;
+use gfxasm_code::flow::{Flow, control_of};
+use gfxasm_code::launch::Launches;
 use gfxasm_code::{Content, Form, Place, Program, Reference, Region, Step, values};
 use gfxasm_isa::Control;
 use gfxasm_object::Kernel;
@@ -12,6 +13,7 @@ use gfxasm_object::layout::comes_from_source;
 use gfxasm_support::Escaped;
 
 use super::links::Link;
+use super::remarks::Remarks;
 use crate::source;
 use crate::source::labels::Labels;
 
@@ -34,6 +36,8 @@ pub struct Plan<'a> {
     pub is_source: Vec<bool>,
     /// By region.
     pub references: Vec<Vec<Reference>>,
+    /// By region.
+    pub remarks: Vec<Remarks>,
     /// The sums that are right only while their target stays on one side, each with whether that is behind them.
     pub one_sided: HashMap<Place, bool>,
     /// The ends of the `s_getpc` instructions that sums count from.
@@ -58,6 +62,7 @@ impl<'a> Plan<'a> {
             labels: Labels::new(object),
             is_source: object.sections().iter().map(|section| comes_from_source(object, section)).collect(),
             references: Vec::new(),
+            remarks: Vec::new(),
             bases: BTreeSet::new(),
             links: BTreeMap::new(),
             descriptors: BTreeMap::new(),
@@ -105,7 +110,13 @@ impl<'a> Plan<'a> {
     /// Labels what code refers to. Gives, for each literal that a relocation fills in, where its sum begins.
     fn follow_references(&mut self) -> HashMap<Place, u64> {
         let (program, mut bases) = (self.program, HashMap::new());
-        for (region, mut addresses) in program.regions().iter().zip(values::addresses(program)) {
+        let launches = Launches::new(program);
+        let (addresses, seen) = values::addresses_and(program, |flow: &Flow| {
+            let branches: Vec<_> = flow.steps.iter().filter_map(Step::branch).collect();
+            (branches, Remarks::of(flow, launches.of(&flow.region), program))
+        });
+        for ((region, mut addresses), (mut references, remarks)) in program.regions().iter().zip(addresses).zip(seen) {
+            self.remarks.push(remarks);
             if region.content != Content::Code || !self.is_source[region.section] {
                 self.references.push(Vec::new());
                 continue;
@@ -114,8 +125,7 @@ impl<'a> Plan<'a> {
             bases.extend(addresses.sums.iter().map(|sum| (place(sum.site + 4), sum.base)));
             self.bases.extend(addresses.sums.iter().map(|sum| place(sum.base)));
             self.one_sided.extend(addresses.one_sided.iter().map(|(&site, &side)| (place(site), side)));
-            let mut references: Vec<_> =
-                region.steps().filter_map(|step| step.branch()).chain(addresses.sums).collect();
+            references.extend(addresses.sums);
             references.retain(|reference| program.is_settled(region, reference));
             references.sort_by_key(|reference| reference.site);
             references.retain(|reference| {

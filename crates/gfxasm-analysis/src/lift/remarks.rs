@@ -1,10 +1,10 @@
 //! The comments that explain lifted code: what a load of arguments gets, and what a loop is made of.
 
 use gfxasm_code::arguments::{self, ArgumentLoad};
-use gfxasm_code::flow::Flow;
+use gfxasm_code::flow::{Destination, Flow, control_of};
 use gfxasm_code::launch::{Launch, text};
-use gfxasm_code::{Program, Reference, Region};
-use gfxasm_isa::RegisterRange;
+use gfxasm_code::{Program, Step};
+use gfxasm_isa::{Control, Operation, RegisterRange};
 use gfxasm_support::Escaped;
 use gfxasm_support::text::counted;
 
@@ -20,19 +20,22 @@ pub struct Remarks {
 }
 
 impl Remarks {
-    pub fn of(region: &Region, references: &[Reference], launch: Option<&Launch>, program: &Program) -> Remarks {
-        let goes_back =
-            |it: &Reference| (region.address..=region.address + (it.site - region.offset)).contains(&it.target);
-        let may_loop = references.iter().any(goes_back);
-        if !may_loop && launch.is_none() {
-            return Remarks::default();
-        }
-        let flow = Flow::new(region, Some(program));
+    /// `direct` lacks the jumps through registers.
+    pub fn of(direct: &Flow, launch: Option<&Launch>, program: &Program) -> Remarks {
+        let is_open = |&(step, to): &(usize, Destination)| {
+            to == Destination::Unknown && control_of(&direct.steps[step]) != Control::Call
+        };
+        let reads_pc =
+            |step: &Step| step.decoded.is_ok_and(|it| matches!(it.operation(), Operation::GetPc | Operation::JumpBy));
+        let has_long_branches = direct.transfers.iter().any(is_open) && direct.steps.iter().any(reads_pc);
+        let whole = has_long_branches.then(|| Flow::new(&direct.region, Some(program)));
+        let flow = whole.as_ref().unwrap_or(direct);
+        let may_loop = flow.transfers.iter().any(|&(from, to)| matches!(to, Destination::Step(to) if to <= from));
         let beside = launch.map_or(Vec::new(), |launch| {
-            let loads = arguments::loads(&flow, launch).into_iter();
+            let loads = arguments::loads(flow, launch).into_iter();
             loads.map(|load| (flow.steps[load.step].offset, loaded(load, launch))).collect()
         });
-        Remarks { above: if may_loop { loops(&flow) } else { Vec::new() }, beside }
+        Remarks { above: if may_loop { loops(flow) } else { Vec::new() }, beside }
     }
 }
 

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 
-use gfxasm_code::launch::Launches;
 use gfxasm_code::program::NOP;
 use gfxasm_code::{Content, Region};
 use gfxasm_isa::{Codec, Feature, Wave};
@@ -25,7 +24,6 @@ pub struct Writer<'a, 'o> {
     /// llvm-mc's codec, if the source is for llvm-mc.
     pub portable: Option<Codec>,
     pub warnings: Vec<String>,
-    pub launches: Launches<'a>,
     /// By section: the line that selects it.
     directives: Vec<String>,
     /// By section: how far it has been written, once it has been begun.
@@ -44,7 +42,6 @@ impl<'a, 'o> Writer<'a, 'o> {
             out,
             portable,
             warnings: Vec::new(),
-            launches: Launches::new(plan.program),
             directives,
             written,
             current: None,

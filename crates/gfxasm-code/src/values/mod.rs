@@ -67,8 +67,21 @@ pub struct Addresses {
 
 /// Analyses each of the program's regions.
 pub fn addresses(program: &Program) -> Vec<Addresses> {
+    addresses_and(program, |_| ()).0
+}
+
+/// As [`addresses`], with what `look` makes of each function's flow, which saves decoding it again. That flow lacks the
+/// jumps through registers.
+pub fn addresses_and<T: Default + Send>(
+    program: &Program,
+    look: impl Fn(&Flow) -> T + Sync,
+) -> (Vec<Addresses>, Vec<T>) {
     let regions = program.regions();
-    let mut all = parallel::map(regions, |region| region.bytes.len(), |region| solve(program, region, &[]));
+    let first = |region: &Region| {
+        let mut seen = T::default();
+        (solve(program, region, &[], &mut |flow| seen = look(flow)), seen)
+    };
+    let (mut all, seen): (Vec<_>, _) = parallel::map(regions, |region| region.bytes.len(), first).into_iter().unzip();
     // Only its callers tell in which registers a function gets its return address.
     let (mut entries, mut anywhere) = (BTreeMap::<usize, Vec<_>>::new(), BTreeSet::new());
     for &(place, link) in all.iter().flat_map(|found| &found.calls) {
@@ -83,19 +96,20 @@ pub fn addresses(program: &Program) -> Vec<Addresses> {
         entries.entry(index).or_default().extend(anywhere.iter().map(|&link| (region.offset, link)));
     }
     let callees: Vec<_> = entries.into_iter().collect();
-    let again = |(index, entries): &(usize, Vec<_>)| (*index, solve(program, &regions[*index], entries));
+    let again = |(index, entries): &(usize, Vec<_>)| (*index, solve(program, &regions[*index], entries, &mut |_| ()));
     for (index, found) in parallel::map(&callees, |callee| regions[callee.0].bytes.len(), again) {
         all[index] = found;
     }
-    all
+    (all, seen)
 }
 
 /// `entries` has the offsets at which the region is called, each with the register of the return address.
-fn solve(program: &Program, region: &Region, entries: &[(u64, Location)]) -> Addresses {
+fn solve(program: &Program, region: &Region, entries: &[(u64, Location)], look: &mut dyn FnMut(&Flow)) -> Addresses {
     if region.content != Content::Code {
         return Addresses::default();
     }
     let flow = Flow::direct(region, Some(program));
+    look(&flow);
     // Most kernels only branch within themselves, and have no address to follow.
     let is_plain = |&(step, destination): &(usize, Destination)| {
         control_of(&flow.steps[step]) != Control::Call && matches!(destination, Destination::Step(_))
