@@ -91,6 +91,15 @@ fn the_manuals_race_goes_from_its_symptom_to_its_fix() {
 }
 
 #[test]
+fn text_counts_the_later_findings_of_a_rule() {
+    let desk = racing();
+    desk.change("reverse.s", "    ds_read_b32 v2, v3", ".rept 8\nds_read_b32 v2, v3\n.endr");
+    let out = desk.run(SANITIZE).out;
+    assert_eq!(out.matches("[lds-race]").count(), 5, "{out}");
+    assert_has(&out, &["[mismatch]", "and 3 more of lds-race", "10 findings"]);
+}
+
+#[test]
 fn only_the_sanitizers_findings_can_be_waived() {
     let desk = racing();
     assert_eq!(json!(rules(&desk, "--allow lds-race,uninitialised")), json!([1, ["mismatch"]]));

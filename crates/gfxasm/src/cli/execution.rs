@@ -37,12 +37,22 @@ impl Limits {
     }
 }
 
-/// Each finding after its line of source, or else after the file.
+/// Each finding after its line of source, or else after the file. One missing barrier in unrolled code has a finding for
+/// each pair of instructions, so the later ones of a sanitizer are only counted.
 pub fn write_findings(out: &mut dyn Write, file: Option<&Path>, findings: &[Finding]) -> io::Result<()> {
-    findings.iter().try_for_each(|finding| match (finding.line(), file) {
-        (Some(line), _) => writeln!(out, "{line}: {finding}"),
-        (None, Some(file)) => writeln!(out, "{}: {finding}", shown(file)),
-        (None, None) => writeln!(out, "{finding}"),
+    const SHOWN: usize = 5;
+    let mut counts = Rule::SANITIZERS.map(|rule| (rule, 0));
+    for finding in findings {
+        counts.iter_mut().for_each(|(rule, count)| *count += usize::from(*rule == finding.rule));
+        match (finding.line(), file) {
+            _ if counts.iter().any(|&(rule, count)| rule == finding.rule && count > SHOWN) => {}
+            (Some(line), _) => writeln!(out, "{line}: {finding}")?,
+            (None, Some(file)) => writeln!(out, "{}: {finding}", shown(file))?,
+            (None, None) => writeln!(out, "{finding}")?,
+        }
+    }
+    counts.iter().filter(|count| count.1 > SHOWN).try_for_each(|(rule, count)| {
+        writeln!(out, "    and {} more of {}, which --json lists", count - SHOWN, rule.name())
     })
 }
 
