@@ -63,6 +63,9 @@ impl Allocation {
 
     /// Copies bytes out, from `offset` on. Those past the end read as 0.
     pub fn read(&self, mut offset: u64, mut bytes: &mut [u8]) {
+        if bytes.len() == 16 && offset.is_multiple_of(16) && offset.saturating_add(16) <= self.size {
+            return bytes.copy_from_slice(self.words.load_pair(offset).map(u64::to_le_bytes).as_flattened());
+        }
         while !bytes.is_empty() {
             let skipped = offset as usize % 8;
             if skipped == 0 && bytes.len() > LONG && offset + bytes.len() as u64 <= self.size {
@@ -95,6 +98,9 @@ impl Allocation {
     }
 
     pub(crate) fn write_as(&self, mut offset: u64, mut bytes: &[u8], is_shared: bool) {
+        if bytes.len() == 16 && offset.is_multiple_of(16) {
+            return self.words.store_pair(offset, [little_endian(bytes), little_endian(&bytes[8..])]);
+        }
         while !bytes.is_empty() {
             if offset.is_multiple_of(8) && bytes.len() > LONG {
                 let (whole, rest) = bytes.as_chunks();

@@ -2,14 +2,21 @@
 // A host program and its kernels use the same pointer to memory that they share.
 #![allow(unsafe_code)]
 
+#[cfg(target_arch = "x86_64")]
+use std::arch::asm;
 use std::ops::Deref;
 use std::ptr::NonNull;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use memmap2::MmapMut;
 
 /// Unused bytes after a mapping, so that an access just past one never lies in the next.
 const MARGIN: usize = 4096;
+
+/// Keeps pairs of words whole on a host that has no instruction for it.
+static PAIRS: Mutex<()> = Mutex::new(());
 
 pub(crate) struct Words {
     words: NonNull<[AtomicU64]>,
@@ -49,6 +56,46 @@ impl Words {
 
     pub fn host_address(&self) -> u64 {
         self.words.as_ptr().expose_provenance() as u64
+    }
+}
+
+/// Hardware moves 16 aligned bytes at once, and libraries publish a value together with its flag so.
+impl Words {
+    #[inline(always)]
+    fn pair(&self, offset: u64) -> &[AtomicU64] {
+        &self[(offset / 8) as usize..][..2]
+    }
+
+    #[inline(always)]
+    pub fn load_pair(&self, offset: u64) -> [u64; 2] {
+        let pair = self.pair(offset);
+        #[cfg(target_arch = "x86_64")]
+        if pair.as_ptr().addr().is_multiple_of(16) {
+            let value: std::arch::x86_64::__m128i;
+            // SAFETY: the two words are aligned, and Intel and AMD promise that this load is atomic.
+            unsafe {
+                asm!("movdqa {}, [{}]", out(xmm_reg) value, in(reg) pair.as_ptr(), options(nostack, preserves_flags))
+            };
+            return bytemuck::cast(value);
+        }
+        let _turn = PAIRS.lock();
+        [pair[0].load(Acquire), pair[1].load(Acquire)]
+    }
+
+    #[inline(always)]
+    pub fn store_pair(&self, offset: u64, value: [u64; 2]) {
+        let pair = self.pair(offset);
+        #[cfg(target_arch = "x86_64")]
+        if pair.as_ptr().addr().is_multiple_of(16) {
+            let value: std::arch::x86_64::__m128i = bytemuck::cast(value);
+            // SAFETY: as for the load. Atomics may be written through a shared reference.
+            unsafe {
+                asm!("movdqa [{}], {}", in(reg) pair.as_ptr(), in(xmm_reg) value, options(nostack, preserves_flags))
+            };
+            return;
+        }
+        let _turn = PAIRS.lock();
+        pair.iter().zip(value).for_each(|(word, value)| word.store(value, Release));
     }
 }
 

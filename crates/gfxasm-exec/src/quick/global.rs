@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Acquire;
 
 use gfxasm_isa::Feature;
 
-use super::memory::follow_each_other;
+use super::memory::{follow_each_other, placing};
 use super::words::Words;
 use crate::memory::Allocation;
 use crate::memory::access::Piece;
@@ -181,36 +181,37 @@ fn plain_buffer(address: &Address, descriptor: u8, scalar: u64, wave: &Wave) -> 
 
 #[inline(never)]
 fn gather(allocation: &Allocation, lanes: &Scattered, piece: &Piece, wave: &mut Wave, row: usize, exec: u32) {
-    let (words, spare) = (&allocation.words[..], 32 - 8 * piece.size.min(4));
-    let kept = if piece.is_signed { u32::MAX } else { u32::MAX >> spare };
+    let (words, placed) = (&allocation.words[..], placing(piece));
     for word in 0..piece.size.div_ceil(4) {
         let values = &mut wave.vectors[usize::from(piece.register) + word as usize].0[row];
         let load = |lane: usize| {
             let offset = lanes.offset(lane) + 4 * u64::from(word);
             (words[(offset / 8) as usize].load(Acquire) >> (8 * (offset % 8))) as u32
         };
-        if lanes.lanes == u32::MAX && spare == 0 {
+        if lanes.lanes == u32::MAX && piece.size >= 4 {
             values.iter_mut().enumerate().for_each(|(lane, value)| *value = load(lane));
             continue;
         }
-        let extended = |lane| ((load(lane) << spare) as i32 >> spare) as u32 & kept;
-        lanes_of(lanes.lanes.into()).for_each(|lane| values[lane % 32] = extended(lane));
-        lanes_of((exec & !lanes.lanes).into()).for_each(|lane| values[lane % 32] = 0);
+        lanes_of(lanes.lanes.into()).for_each(|lane| values[lane % 32] = placed(values[lane % 32], load(lane)));
+        lanes_of((exec & !lanes.lanes).into()).for_each(|lane| values[lane % 32] = placed(values[lane % 32], 0));
     }
 }
 
 #[inline(never)]
 fn scatter(allocation: &Allocation, lanes: &Scattered, piece: &Piece, wave: &Wave, row: usize, is_shared: bool) {
-    let data = &wave.vectors[usize::from(piece.register)..];
+    let (data, first) = (&wave.vectors[usize::from(piece.register)..], piece.half.map_or(0, |(half, _)| half.first));
     for lane in lanes_of(lanes.lanes.into()).map(|lane| lane % 32) {
         let (mut offset, mut word) = (lanes.offset(lane), 0);
         while 4 * word < piece.size {
             let value = |word: u32| u64::from(data[word as usize].0[row][lane]);
-            if offset.is_multiple_of(8) && piece.size - 4 * word >= 8 {
+            if offset.is_multiple_of(16) && piece.size == 16 && word == 0 {
+                allocation.words.store_pair(offset, [value(0) | value(1) << 32, value(2) | value(3) << 32]);
+                break;
+            } else if offset.is_multiple_of(8) && piece.size - 4 * word >= 8 {
                 allocation.store(offset, 8, value(word) | value(word + 1) << 32, is_shared);
                 (offset, word) = (offset + 8, word + 2);
             } else {
-                allocation.store(offset, piece.size.min(4), value(word), is_shared);
+                allocation.store(offset, piece.size.min(4), value(word) >> first, is_shared);
                 (offset, word) = (offset + 4, word + 1);
             }
         }

@@ -1,10 +1,10 @@
 //! The short way of loads and stores in LDS.
 #![allow(clippy::needless_range_loop, reason = "see `words`")]
 
-use super::memory::{follow_each_other, is_plain};
+use super::memory::{follow_each_other, is_plain, placing};
 use super::words::Words;
-use crate::memory::access::Transfer;
-use crate::memory::address::LanePart;
+use crate::memory::access::{Piece, Transfer};
+use crate::memory::address::{Address, LanePart};
 use crate::wave::{Row, Wave, lanes_of};
 
 /// An LDS instruction that moves `N` whole words in each lane.
@@ -119,4 +119,35 @@ fn scatter(words: &[(usize, usize)], places: &Row, wave: &Wave, lds: &mut [u32],
             lds[places[lane] as usize + distance] = wave.vectors[register].0[row][lane];
         }
     }
+}
+
+/// Moves a byte or a short in each lane, if all are aligned.
+#[inline(never)]
+pub(super) fn narrow(
+    address: &Address,
+    piece: &Piece,
+    wave: &mut Wave,
+    lds: &mut [u32],
+    row: usize,
+    exec: u32,
+    stores: bool,
+) -> bool {
+    let LanePart::Narrow { register, .. } = address.lane_part else { return false };
+    let offset = address.offset as u32 + piece.further;
+    let places = wave.vectors[usize::from(register)].0[row].map(|own| own.wrapping_add(offset));
+    let lanes =
+        || lanes_of(exec.into()).map(|lane| (lane % 32, places[lane % 32] as usize / 4, 8 * (places[lane % 32] % 4)));
+    if piece.size == 2 && lanes().any(|(.., at)| at % 16 != 0) {
+        return false;
+    }
+    let (data, placed) = (&mut wave.vectors[usize::from(piece.register)].0[row], placing(piece));
+    let (first, all) = (piece.half.map_or(0, |(half, _)| half.first), u32::MAX >> (32 - 8 * piece.size));
+    for (lane, index, at) in lanes() {
+        match (stores, lds.get_mut(index)) {
+            (true, Some(word)) => *word = *word & !(all << at) | (data[lane] >> first & all) << at,
+            (true, None) => {}
+            (false, word) => data[lane] = placed(data[lane], word.map_or(0, |word| *word >> at)),
+        }
+    }
+    true
 }

@@ -4,12 +4,13 @@
 use std::sync::Arc;
 
 use super::global::Global;
-use super::lds::LdsWords;
+use super::lds::{LdsWords, narrow};
 use super::words::{Host, Job, Words};
 use crate::fault::Outcome;
 use crate::memory::access::{Piece, Transfer};
 use crate::memory::address::{Address, LanePart, Space};
 use crate::step::{Step, Surroundings, go_on, run};
+use crate::wave::operand::Rest;
 use crate::wave::{Row, Wave, slot};
 
 /// The steps, or the general way back.
@@ -18,7 +19,7 @@ type Lowered = Result<Vec<Step>, Transfer>;
 pub(crate) struct Access {
     pub transfer: Transfer,
     pub stores: bool,
-    /// Whether it asks to see other threads' accesses, so that one of 8 bytes must be whole.
+    /// Whether it asks to see other threads' accesses, so that one of 8 or 16 bytes must be whole.
     pub is_coherent: bool,
     /// As a wave's.
     pub rows: u8,
@@ -30,6 +31,17 @@ pub(crate) fn lower(host: Host, access: Access) -> Lowered {
 
 pub(super) fn is_plain(piece: &Piece) -> bool {
     piece.half.is_none() && piece.switch.is_none()
+}
+
+/// Gives a register's new word, from its old one and one whose low bytes were loaded.
+#[inline(always)]
+pub(super) fn placing(piece: &Piece) -> impl Fn(u32, u32) -> u32 + use<> {
+    let spare = 32 - 8 * piece.size.min(4);
+    let (first, count, rest) = piece.half.map_or((0, 32, Rest::Zeroed), |(half, rest)| (half.first, half.count, rest));
+    let own = u32::MAX >> (32 - count) << first;
+    let taken = if piece.is_signed { u32::MAX } else { u32::MAX >> spare };
+    let kept = if rest == Rest::Kept { !own } else { 0 };
+    move |old, loaded| (((loaded << spare) as i32 >> spare) as u32 & taken) << first & own | old & kept
 }
 
 /// A bit for each lane whose address is a word after that of the lane before, counted from the first of its 16.
@@ -79,6 +91,17 @@ impl Job for Access {
     fn with<W: Words>(self) -> Lowered {
         let (address, stores) = (self.transfer.address, self.stores);
         match (address.space, &self.transfer.pieces[..]) {
+            (Space::Lds { is_limited: false }, &[piece]) if piece.size < 4 && piece.switch.is_none() => {
+                by_rows!(self, piece, |piece, wave, around, row, exec| narrow(
+                    &address,
+                    &piece,
+                    wave,
+                    &mut around.lds.words,
+                    row,
+                    exec,
+                    stores
+                ))
+            }
             (Space::Lds { is_limited: false }, pieces) => match pieces.iter().map(|piece| piece.size).sum() {
                 4 => self.in_lds::<W, 1>(),
                 8 => self.in_lds::<W, 2>(),
@@ -90,7 +113,7 @@ impl Job for Access {
                     &address, &piece, wave, row, exec, stores
                 ))
             }
-            (Space::Global | Space::Flat | Space::Buffer { index: None, .. }, &[piece]) if is_plain(&piece) => {
+            (Space::Global | Space::Flat | Space::Buffer { index: None, .. }, &[piece]) if piece.switch.is_none() => {
                 let (new, may_tear) = (|| Global::new(address, piece), self.is_coherent && piece.size > 4);
                 match stores {
                     true => by_rows!(self, new(), |it, wave, around, row, exec| it.store::<W>(wave, around, row, exec)),

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use gfxasm_isa::Operation::{self, *};
 use gfxasm_isa::Type::{B16, B32, F16, F32, I16, I32, U16, U32};
-use gfxasm_isa::{Feature, Logic};
+use gfxasm_isa::{Feature, Logic, Pick};
 
 use super::floats::flushing;
 use super::loops::{all_if, word};
@@ -64,6 +64,13 @@ fn of_integers(operation: Operation, g: Arithmetic) -> Lowered {
         Multiply(ty) if is_half(ty) => half(g, |[a, b]| a.wrapping_mul(b)),
         Operation::Logic(Logic::And, B16) => half(g, |[a, b]| a & b),
         Operation::Logic(Logic::Or, B16) => half(g, |[a, b]| a | b),
+        Operation::Logic(Logic::Xor, B16) => half(g, |[a, b]| a ^ b),
+        MultiplyAdd(ty) if is_half(ty) => half(g, |[a, b, c]| a.wrapping_mul(b).wrapping_add(c)),
+        Operation::Pick(pick @ (Pick::Min | Pick::Max), ty) if is_half(ty) => {
+            // With these bits flipped, the one that is wanted is the smaller.
+            let flipped = 0x8000 & all_if(ty.is_signed()) ^ 0xffff & all_if(pick == Pick::Max);
+            half(g, move |[a, b]| (a & 0xffff ^ flipped).min(b & 0xffff ^ flipped) ^ flipped)
+        }
         ShiftLeftReversed(ty) if is_half(ty) => half(g, |[a, b]| b << (a & 15)),
         ShiftRightReversed(ty) if is_half(ty) => {
             let top = 0x8000 & all_if(ty.is_signed());

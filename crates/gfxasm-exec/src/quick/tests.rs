@@ -180,6 +180,12 @@ fn loads_and_stores_are_the_same_both_ways() {
                 format!("scratch_store_{store} off, {data}, s4"),
             ]);
         }
+        let halves = match is_old {
+            true => ["ds_read_i8_d16_hi", "ds_write_b8_d16_hi", "global_load_sbyte_d16", "global_store_short_d16_hi"],
+            false => ["ds_load_u16_d16", "ds_store_b16_d16_hi", "global_load_d16_hi_i8", "global_store_d16_hi_b8"],
+        };
+        let operands = ["v8, v2", "v2, v8", "v8, v2, s[0:1]", "v2, v8, s[0:1]"];
+        lines.extend(halves.iter().zip(operands).map(|(mnemonic, operands)| format!("{mnemonic} {operands}")));
         (start.wave.scratch.address, start.wave.scratch.size) = (SCRATCH_WINDOW.start, 64 * 64);
         start.wave.set_pair(slot::FLAT_SCRATCH, SCRATCH_WINDOW.start);
         for line in lines.iter().cycle().take(20 * lines.len()) {

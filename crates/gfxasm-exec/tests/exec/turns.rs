@@ -81,3 +81,17 @@ fn a_patient_run_lets_the_host_release_a_wave() {
     flag.read(0, &mut last);
     assert_eq!((ending.unwrap().fault, last), (None, [6]));
 }
+
+/// rocPRIM's scans publish a sum together with its flag so. Group 0 stores four equal words again and again, and group 1
+/// notes whether it ever sees two that differ.
+#[test]
+fn another_thread_never_sees_half_of_16_bytes() {
+    let body = "s_load_dwordx2 s[4:5], s[0:1], 0\ns_mov_b32 s6, 30000\nv_mov_b32 v0, 0\nv_mov_b32 v8, 0\n\
+                s_cmp_eq_u32 s2, 0\ns_cbranch_scc0 watch\n\
+                write: v_mbcnt_lo_u32_b32 v4, -1, s6\nv_mov_b32 v5, v4\nv_mov_b32 v6, v4\nv_mov_b32 v7, v4\n\
+                global_store_dwordx4 v0, v[4:7], s[4:5]\ns_sub_u32 s6, s6, 1\ns_cbranch_scc0 write\ns_endpgm\n\
+                watch: global_load_dwordx4 v[4:7], v0, s[4:5] sc1\nv_xor_b32 v4, v4, v7\nv_or_b32 v8, v8, v4\n\
+                s_sub_u32 s6, s6, 1\ns_cbranch_scc0 watch\nglobal_atomic_or v0, v8, s[4:5] offset:16\ns_endpgm";
+    let report = run(&kernel("gfx942", body, ""), &launch(2, 32, 5), &settings(0, 2)).unwrap();
+    assert_eq!(words(&report), [31, 31, 31, 31, 0]);
+}
