@@ -91,7 +91,10 @@ exports!(
 
     fn hipHostUnregister(start: Pointer) {
         require(start.0 != 0)?;
-        free(start, &[Kind::Registered]).or(Err(Error::HostMemoryNotRegistered))
+        free(start, &[Kind::Registered]).or(Err(Error::HostMemoryNotRegistered))?;
+        // A kernel that another thread has launched meanwhile can still reach the memory.
+        finish_all();
+        Ok(())
     }
 
     fn hipMemGetInfo(free: Out<u64>, total: Out<u64>) {
