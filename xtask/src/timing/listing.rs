@@ -8,6 +8,9 @@ use gfxasm_object::CodeObject;
 
 use crate::Outcome;
 
+/// The assembler cannot count the registers of code that picks them by an index.
+const COUNTS: &str = ".amdhsa_next_free_vgpr 256\n.amdhsa_next_free_sgpr 96";
+
 #[derive(Clone)]
 pub struct Function {
     pub name: String,
@@ -57,7 +60,7 @@ impl Function {
     pub fn check(&self, target: Target) -> Outcome<Vec<Finding>> {
         let (name, body) = (&self.name, self.lines.join("\n"));
         let source = match self.is_kernel {
-            true => format!(".kernel {name}\n{body}\n.end_kernel\n"),
+            true => format!(".kernel {name}\n{COUNTS}\n{body}\n.end_kernel\n"),
             false => format!(".type {name},@function\n{name}:\n{body}\n.size {name}, .-{name}\n"),
         };
         let mut options = Options::strict(Some(target));

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use gfxasm_asm::{Assembly, Diagnostic, Options, Severity, Source, SourceInstruction};
+use gfxasm_asm::{Assembly, Options, Source, SourceInstruction};
 use gfxasm_code::flow::Flow;
 use gfxasm_code::triage::Triage;
 use gfxasm_code::values::{self, Doubt};
@@ -78,10 +78,7 @@ impl Build {
     /// Itself, if it has the instructions of the original.
     pub fn of(self, original: &Build) -> Result<Build, Failure> {
         let message = "the source gives other instructions once lines are inserted, since it computes with addresses";
-        match self.places.len() == original.places.len() {
-            true => Ok(self),
-            false => Err(Failure::Source(vec![Diagnostic::new(Severity::Error, message, None)])),
-        }
+        if self.places.len() == original.places.len() { Ok(self) } else { Err(Failure::of_source(message)) }
     }
 
     pub fn program(&self) -> Result<Program<'_>, Failure> {

@@ -133,7 +133,7 @@ impl<'a> Distances<'a> {
                 let shift = |sum: &Sum| (base..=sum.ordinal).map(|it| sites.bytes_before(it) as i64).sum::<i64>();
                 let agree = |of: &dyn Fn(&Sum) -> i64| sums.iter().all(|sum| of(sum) == of(&sums[0]));
                 // Then the numbers were written for waits that someone has deleted, and those are back.
-                let is_restored = !agree(&|sum| sum.excess) && sums.iter().all(|sum| sum.excess == shift(sum));
+                let is_restored = !agree(&|sum| sum.excess) && agree(&|sum| sum.excess - shift(sum));
                 for sum in sums {
                     let line = self.original.assembly.instructions[sum.ordinal].spots[0].line;
                     wanted.entry(line).or_default().push((base, sum, if is_restored { 0 } else { shift(sum) }));

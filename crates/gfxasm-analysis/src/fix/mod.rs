@@ -95,6 +95,12 @@ pub enum Failure {
     Format(gfxasm_object::ReadError),
 }
 
+impl Failure {
+    fn of_source(message: impl Into<String>) -> Failure {
+        Failure::Source(vec![Diagnostic::new(gfxasm_asm::Severity::Error, message, None)])
+    }
+}
+
 impl From<gfxasm_object::ReadError> for Failure {
     fn from(cause: gfxasm_object::ReadError) -> Failure {
         Failure::Format(cause)
@@ -108,7 +114,7 @@ pub fn fix(source: &Source, options: &Options, triage: &Triage) -> Result<Fixed,
     let original = Build::new(source.clone(), &options)?;
     let (mut sites, distances) = (Sites::new(&original), Distances::of(&original)?);
     let (mut latest, mut refused) = (None::<Build>, Vec::new());
-    for _ in 0..MOST_ROUNDS {
+    for round in 1.. {
         let build = latest.as_ref().unwrap_or(&original);
         refused.clear();
         let mut is_changed = distances.forbid_what_breaks(build, &mut sites)?;
@@ -117,6 +123,8 @@ pub fn fix(source: &Source, options: &Options, triage: &Triage) -> Result<Fixed,
         }
         if !is_changed {
             break;
+        } else if round == MOST_ROUNDS {
+            return Err(Failure::of_source(format!("what this source needs has not settled in {MOST_ROUNDS} rounds")));
         }
         let addends = distances.addends(&mut sites);
         latest = Some(Build::new(sites.render(&addends), &options)?.of(&original)?);

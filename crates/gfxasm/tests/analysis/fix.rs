@@ -72,6 +72,14 @@ fn it_settles_over_loops() {
 fn it_waits_around_code_that_it_cannot_see() {
     assert_inserts(&[
         (
+            "gfx1250",
+            "global_load_async_to_lds_b32 v1, v0, s[0:1]; +s_wait_asynccnt 0x0; s_swap_pc_i64 s[30:31], s[4:5]; s_endpgm",
+        ),
+        (
+            "gfx1250",
+            "global_store_b32 v0, v1, s[0:1]; +s_wait_xcnt 0x0; global_atomic_add_u32 v0, v1, s[2:3]; s_endpgm",
+        ),
+        (
             "gfx942",
             "+s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0); ds_read_b32 v0, v0; +s_waitcnt lgkmcnt(0); s_setpc_b64 s[30:31]",
         ),
@@ -152,12 +160,13 @@ fn a_sum_after_getpc_keeps_its_target() {
         );
         assert_has(&fixed("gfx1201", &source(low, high)), &[&sums]);
     }
-    // A compiler's numbers, from which its two waits have been deleted.
-    let stale = source(12, 24).replace("s_add_co_u32", "s_sext_i32_i16 s1, s1; s_add_co_u32");
-    assert_has(
-        &fixed("gfx1201", &stale),
-        &[&format!("s1, s1; s_add_co_u32 s0, s0, t@rel32@lo+12; {wait}; s_add_co_ci_u32 s1, s1, t@rel32@hi+24;")],
-    );
+    // A compiler's numbers for `t` and for `t+8`, from which its two waits have been deleted.
+    for (low, high) in [(12, 24), (20, 32)] {
+        let stale = source(low, high).replace("s_add_co_u32", "s_sext_i32_i16 s1, s1; s_add_co_u32");
+        let sums =
+            format!("s1; s_add_co_u32 s0, s0, t@rel32@lo+{low}; {wait}; s_add_co_ci_u32 s1, s1, t@rel32@hi+{high};");
+        assert_has(&fixed("gfx1201", &stale), &[&sums]);
+    }
 }
 
 #[test]

@@ -180,12 +180,14 @@ impl<'a> Waits<'a> {
         let uses = self.code.uses(it.index);
         let touched = uses.iter().fold(0, |all, used| all | registers::outline(used.registers));
         let is_exit = self.callees.is_some_and(|callees| self.must_be_idle(it, callees));
+        let needs_translations = self.callees.is_some() && unseen::must_not_replay(it.instruction);
         let may_meet_memory =
             self.callees.is_some() || !matches!(Unit::of(it.instruction), Unit::Vector | Unit::Matrix | Unit::Scalar);
         for open in &state.open {
             match Held::of(open) {
                 Some(held) if may_meet_memory && self.meets(held, open, it, is_exit) => found(open, None),
                 Some(_) => {}
+                None if needs_translations && queue_of(open) == Queue::VectorAddress => found(open, None),
                 None if is_exit && !is_address(queue_of(open)) => found(open, None),
                 None if registers::outline(open.registers) & touched == 0 => {}
                 None => uses
@@ -202,7 +204,7 @@ impl<'a> Waits<'a> {
         let mut found = Vec::new();
         self.obstacles(it, state, &mut |open, used| {
             // The members of a clause have their addresses translated in order.
-            if before == it.index || !is_address(queue_of(open)) {
+            if before == it.index || used.is_none() || !is_address(queue_of(open)) {
                 found.push((*open, used));
             }
         });

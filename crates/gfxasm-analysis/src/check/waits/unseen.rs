@@ -23,6 +23,11 @@ pub(crate) fn waits_at_entry(code: &Code) -> bool {
     code.is_called() || !flow.region.is_kernel && flow.transfers.iter().any(is_tail_call)
 }
 
+/// On gfx125x, a page fault of an earlier access would run this atomic again.
+pub(super) fn must_not_replay(instruction: &Instruction) -> bool {
+    matches!((instruction.operation(), instruction.family()), (Operation::Atomic(..), Family::Flat | Family::Global))
+}
+
 fn invalidates(instruction: &Instruction) -> bool {
     let drops = matches!(instruction.operation(), Operation::Invalidate(_) | Operation::WriteBackInvalidate(Cache::L1));
     drops && Unit::of(instruction) == Unit::VectorMemory
