@@ -219,8 +219,7 @@ kernel void copied_each_round(global int *values, global const int *weights, int
     values[ITEM] = sum;
 }
 
-kernel void copied_ahead(global int *values, int rounds) {
-    local int tiles[512];
+kernel void copied_ahead(global int *values, local int *tiles, int rounds) {
     int sum = 0;
     COPY(tiles, values + LANE);
     _Pragma("nounroll") for (int round = 0; round < rounds; round++) {

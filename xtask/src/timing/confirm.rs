@@ -113,7 +113,9 @@ fn compare(arguments: &Arguments, target: Target, rule: &str, first_pass: &str, 
     let findings = |function: &Function| -> Outcome<Vec<String>> {
         let found = function.check(target)?.into_iter().filter(|found| found.rule == rule);
         let is_unpadded = |found: &Finding| matches!(found.source, Some(Source::Guide | Source::Reports));
-        Ok(found.filter(|found| !is_unpadded(found)).map(|found| found.message).collect())
+        // These programs do not tell llc which memory an instruction touches.
+        let is_about_lds = |found: &Finding| found.hazard.is_none() && found.registers.is_none();
+        Ok(found.filter(|found| !is_unpadded(found) && !is_about_lds(found)).map(|found| found.message).collect())
     };
     for function in listing::functions(&output_of(&mut llc, &module)?) {
         // Random registers can break a rule of the assembler's, such as that on a sum that overlaps the result.

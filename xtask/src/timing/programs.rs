@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use fastrand::Rng;
-use gfxasm_isa::{Feature, Processor, Target, Wave};
+use gfxasm_isa::{Processor, Target, Wave};
 
 const INSTRUCTIONS: &str = include_str!("../../data/instructions.mir");
 
@@ -40,7 +40,7 @@ pub fn module(target: Target, count: usize, random: &mut Rng) -> String {
                 // Not to the next block, which is where it goes anyway.
                 // With the same flag, the second branch would follow from the first.
                 text += if block == 0 { "" } else { "    S_CMP_EQ_U32 $sgpr90, 0, implicit-def $scc\n" };
-                let asks_vcc = block == 0 && !target.processor().has(Feature::Gfx10) && random.bool();
+                let asks_vcc = block == 0 && chosen.iter().any(|group| group.iter().any(|it| it.starts_with("$vcc =")));
                 let (test, flag) = if asks_vcc { ("VCCZ", "vcc") } else { ("SCC1", "scc") };
                 _ = writeln!(text, "    S_CBRANCH_{test} %bb.{}, implicit ${flag}", if block == 0 { 2 } else { 1 });
             }

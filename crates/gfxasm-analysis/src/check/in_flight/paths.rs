@@ -209,7 +209,12 @@ fn split(flow: &Flow, effects: &[Effects]) -> Option<(Paths, bool)> {
     let roots = flow.entries.iter().copied().chain((0..ranks.len()).filter(|&it| !flow.blocks[it].is_reachable));
     let mut pending: Vec<_> = roots.map(|block| (ranks[block], 0u64, 0u64)).collect();
     let (mut edges, mut is_pruned) = (std::collections::BTreeMap::new(), false);
-    while let Some(node @ (rank, known, answers)) = pending.pop() {
+    // A block that no consistent way reaches is still checked, as other dead code is.
+    let (mut is_reached, mut all_ranks) = (vec![false; ranks.len()], 0..ranks.len());
+    while let Some(node @ (rank, known, answers)) =
+        pending.pop().or_else(|| all_ranks.find(|&rank| !is_reached[rank]).map(|rank| (rank, 0, 0)))
+    {
+        is_reached[rank] = true;
         if edges.contains_key(&node) {
             continue;
         } else if edges.len() == most {

@@ -54,7 +54,11 @@ impl Lds<'_> {
         let mut spans = recent.map(|it| self.span(self.position(it.0)?)).chain([own]);
         let is_apart = |span: Option<super::Span>| {
             let mut pairs = later.clone().map(|position| self.span(position).zip(span));
-            pairs.all(|pair| pair.is_some_and(|(a, b)| a.base == b.base && a.start.abs_diff(b.start) >= APART))
+            pairs.all(|pair| {
+                pair.is_some_and(|(a, b)| {
+                    a.base == b.base && (a.start.wrapping_sub(b.start) as i32).unsigned_abs() >= APART
+                })
+            })
         };
         self.is_cautious || !spans.all(|span| self.may_work(beyond.accesses.len()) && is_apart(span))
     }

@@ -149,6 +149,9 @@ fn find_first_supply(lds: &Lds) -> Option<(usize, usize)> {
 fn is_claimed(lds: &Lds, start: usize, access: LdsAccess) -> bool {
     let (code, flow) = (lds.code, lds.code.flow);
     let (own, most) = access.queue.counter(code.processor());
+    // A second copy of the same bytes shows that the buffer has been used again.
+    let is_alike = |&position: &usize| lds.accesses[position].1 == access && access.queue != Queue::Lds;
+    let span_at = |step| lds.span(lds.position(step).filter(is_alike)?);
     // With each block, the most later operations of its queue with which the search has come there.
     let (mut pending, mut seen) = (vec![(flow.block_of(start), start + 1, 0u8)], HashMap::new());
     'paths: while let Some((block, from, mut later)) = pending.pop() {
@@ -160,7 +163,7 @@ fn is_claimed(lds: &Lds, start: usize, access: LdsAccess) -> bool {
             });
             if is_over && lds.can_follow(step, !access.writes) {
                 return true;
-            } else if is_over {
+            } else if is_over || step != start && span_at(step).is_some_and(|span| Some(span) == span_at(start)) {
                 continue 'paths;
             }
             later = most.min(later + u8::from(code.codec().queues(instruction).has(access.queue)));
