@@ -13,6 +13,9 @@ use super::text::{self, Change, Text};
 use super::{Insertion, Refusal};
 use crate::check::{Mend, Stage};
 
+/// A line, and the column of its statement if something stands before that.
+type Start = (usize, Option<usize>);
+
 #[derive(Default)]
 struct Site {
     mend: Mend,
@@ -71,7 +74,7 @@ impl<'a> Sites<'a> {
     }
 
     /// Where the statement starts in a front's line, or why nothing can go before it.
-    fn column(&self, spot: &Spot) -> Result<(usize, Option<usize>), String> {
+    fn column(&self, spot: &Spot) -> Result<Start, String> {
         let line = spot.line.ok_or("its line is in another file; run `fix` on a source that holds that text")?;
         self.forbidden.get(&line).map_or(Ok(()), |reason| Err(reason.clone()))?;
         let reason = "an argument of its macro gives both a label and the instruction";
@@ -133,7 +136,7 @@ impl<'a> Sites<'a> {
         is_changed || !chosen.is_empty()
     }
 
-    fn grant(&mut self, stage: Stage, group: &[((usize, Option<usize>), usize, Want)]) {
+    fn grant(&mut self, stage: Stage, group: &[(Start, usize, Want)]) {
         let (line, mut all) = (group[0].0.0, Mend::default());
         let site = self.placed.entry(line).or_default();
         for &((_, column), ordinal, ref want) in group {

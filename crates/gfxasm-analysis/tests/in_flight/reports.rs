@@ -78,6 +78,14 @@ fn findings_on_lds_clauses_and_one_instruction_say_what_is_wrong() {
 }
 
 #[test]
+fn a_loop_does_not_pile_up_effects_that_have_passed_a_third_instruction() {
+    let lines =
+        ["top: v_mov_b32 v0, 0", "s_mov_b64 exec, -1", "s_cbranch_execz top", "v_mov_b32 v1, v2", "s_mov_b64 exec, -1"];
+    let looped = [&lines[..], &["v_add_f32 v9, v0, v1", "s_cbranch_scc1 top"]].concat();
+    assert!(!gaps("gfx1100/64", &looped).iter().any(|gap| gap.contains("too much in flight")));
+}
+
+#[test]
 fn blind_spots_are_listed() {
     for (target, line, reason) in [
         ("gfx942", "s_setpc_b64 s[4:5]; s_endpgm", "in flight across a"),

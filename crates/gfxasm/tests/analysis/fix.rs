@@ -72,6 +72,11 @@ fn it_settles_over_loops() {
 fn it_waits_around_code_that_it_cannot_see() {
     assert_inserts(&[
         (
+            "gfx803",
+            "s_mov_b32 m0, -1; flat_load_dword v2, v[0:1]; +s_waitcnt vmcnt(0) lgkmcnt(0); v_not_b32 v2, v2; s_endpgm",
+        ),
+        ("gfx803", "flat_load_dword v2, v[0:1]; +s_waitcnt vmcnt(0); v_not_b32 v2, v2; s_endpgm"),
+        (
             "gfx1250",
             "global_load_async_to_lds_b32 v1, v0, s[0:1]; +s_wait_asynccnt 0x0; s_swap_pc_i64 s[30:31], s[4:5]; s_endpgm",
         ),

@@ -146,7 +146,9 @@ pub(super) fn solve(flow: &Flow, paths: Rc<Paths>, rules: &dyn Rules) -> Solutio
             rules.step(index, &mut state, &mut faults[node]);
             work += 1 + state.open.len();
         }
-        state.open.sort_unstable_by_key(Open::key);
+        // A rule that changes an effect can make it the twin of another, and a loop would add one on each pass.
+        state.open.sort_unstable_by_key(|open| (open.key(), open.elapsed));
+        state.open.dedup_by_key(|open| open.key());
         let exit = keep(&mut exits[node], if state == *entry { entry } else { Rc::new(state) }, &mut stored).clone();
         for successor in paths.successors[node].into_iter().flatten() {
             let joined = match &entries[successor] {

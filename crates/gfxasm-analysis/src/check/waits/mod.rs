@@ -86,6 +86,8 @@ struct Waits<'a> {
     lds: Lds<'a>,
     /// Only `fix` has these, and only it waits for what `check` cannot see the need of.
     callees: Option<&'a Callees>,
+    /// Whether `fix` takes the flat accesses of gfx7 and gfx8 to count twice, as later ones always do.
+    flat_may_be_lds: bool,
     /// Waits that are taken to stand before these steps.
     planned: BTreeMap<usize, Mend>,
 }
@@ -115,7 +117,8 @@ impl<'a> Waits<'a> {
     fn new(code: &'a Code<'a>, callees: Option<&'a Callees>) -> Waits<'a> {
         let (processor, lds) = (code.processor(), Lds::new(code, callees.is_some()));
         let counters = Queue::ALL.map(|queue| queue.counter(processor));
-        Waits { code, processor, counters, lds, callees, planned: BTreeMap::new() }
+        let flat_may_be_lds = callees.is_some() && !processor.has(Feature::Gfx9) && unseen::may_point_into_lds(code);
+        Waits { code, processor, counters, lds, callees, flat_may_be_lds, planned: BTreeMap::new() }
     }
 
     fn has(&self, feature: Feature) -> bool {
@@ -129,7 +132,9 @@ impl<'a> Waits<'a> {
     fn issued(&self, index: usize, state: &State) -> Option<Issued<'a>> {
         let (instruction, codec) = (self.code.instruction(index)?, self.code.codec());
         let entered = if state.is_expert { codec.expert_queues(instruction) } else { codec.queues(instruction) };
-        Some(Issued { index, instruction, entered })
+        let is_unplaced = self.flat_may_be_lds && instruction.family() == Family::Flat;
+        let flat = || Queues::default().with(Queue::FlatMemory, true).with(Queue::FlatLds, true);
+        Some(Issued { index, instruction, entered: if is_unplaced { flat() } else { entered } })
     }
 
     /// An operation is over when its counter is no higher than the number of later ones in its queue.

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use gfxasm_code::Place;
 use gfxasm_code::flow::{Destination, control_of};
-use gfxasm_isa::{Cache, Control, Family, Feature, Instruction, Modifier, Operation, Queue, Space, Unit};
+use gfxasm_isa::{Cache, Control, Family, Feature, Instruction, Modifier, Operation, Queue, RegisterFile, Space, Unit};
 
 use super::lds::arrives_at_barrier;
 use super::{Held, Issued, Waits};
-use crate::check::in_flight::{Code, State};
+use crate::check::in_flight::{Code, State, role};
 
 /// Where the functions start that wait at their entry.
 pub(crate) type Callees = HashSet<Place>;
@@ -21,6 +21,13 @@ pub(crate) fn waits_at_entry(code: &Code) -> bool {
         is_jump && matches!(to, Destination::External(_) | Destination::Elsewhere { .. } | Destination::End)
     };
     code.is_called() || !flow.region.is_kernel && flow.transfers.iter().any(is_tail_call)
+}
+
+/// Before gfx9, a kernel that uses LDS sets `m0`. Any other function can be given a pointer to LDS, or give one back.
+pub(super) fn may_point_into_lds(code: &Code) -> bool {
+    let sets_m0 =
+        |step| code.uses(step).iter().any(|it| it.registers.file == RegisterFile::M0 && it.plays(role::WRITE));
+    code.is_called() || (0..code.flow.steps.len()).any(|step| sets_m0(step) || code.leaves(step))
 }
 
 /// On gfx125x, a page fault of an earlier access would run this atomic again.

@@ -201,7 +201,7 @@ fn pass(lds: &Lds, step: usize, is_in_loop: bool, values: &mut Values, spans: &m
     };
     let view = codec.view(instruction);
     if let Some(position) = lds.position(step) {
-        spans[position] = values.span(view, codec.target().wave().lanes().into());
+        spans[position] = values.span(view, codec.target().wave().lanes());
     }
     let mut results = [None; 2];
     for (half, (view, result)) in (0..).zip(view.halves().zip(&mut results)) {
