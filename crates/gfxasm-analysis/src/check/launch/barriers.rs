@@ -140,7 +140,8 @@ fn shared_barriers(flow: &Flow, launch: &Launch, uses: &[Use], notes: &mut Notes
         return;
     }
     let is_of_cluster = |it: &Use| it.number == Some(CLUSTER);
-    let lacks: [(&dyn Fn(&Use) -> bool, _, _); 3] = [
+    type Choice<'a> = &'a dyn Fn(&Use) -> bool;
+    let lacks: [(Choice, _, _); 3] = [
         (
             &is_of_cluster,
             Kind::Signal,
