@@ -105,7 +105,9 @@ impl Descriptor {
     }
 
     pub fn locate(&self, index: u64, offset: u64, scalar_offset: u64, size: u32) -> Spot {
-        let (end, counted) = (offset + u64::from(size), |counts: bool, amount: u64| u64::from(counts) * amount);
+        // On gfx125x an offset can be negative, and is then far past any range.
+        let (end, counted) =
+            (offset.min(1 << 62) + u64::from(size), |counts: bool, amount: u64| u64::from(counts) * amount);
         let is_in_range = match self.range {
             Range::Always => true,
             Range::Never => false,
@@ -116,13 +118,13 @@ impl Descriptor {
             }
             Range::Records { within_stride } => index < self.records && (!within_stride || end <= self.stride),
         };
-        let (offset, apart) = if self.swizzles_all { (offset + scalar_offset, 0) } else { (offset, scalar_offset) };
+        let (offset, apart) =
+            if self.swizzles_all { (offset.wrapping_add(scalar_offset), 0) } else { (offset, scalar_offset) };
         let within = match self.swizzle {
-            None => index * self.stride + offset,
+            None => offset.wrapping_add(index * self.stride),
             Some((element, count)) => {
-                (index / count * self.stride + offset / element * element) * count
-                    + index % count * element
-                    + offset % element
+                let record = (offset / element * element).wrapping_add(index / count * self.stride);
+                record.wrapping_mul(count).wrapping_add(index % count * element + offset % element)
             }
         };
         if is_in_range { Spot::Global(self.base.wrapping_add(apart).wrapping_add(within)) } else { Spot::Nowhere }

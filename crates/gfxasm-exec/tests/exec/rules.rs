@@ -99,3 +99,23 @@ fn what_nothing_set_is_not_zero() {
     let object = kernel("gfx942", &format!("{START}global_store_dword v2, v9, s[4:5]\ns_endpgm"), "");
     assert_eq!(words(&run(&object, ONE_BUFFER, &Settings::default()).unwrap()), [0xdead_beef; 256]);
 }
+
+/// Stores `v2` in the first word of the buffer, whose address is in `s[4:5]`.
+fn first_word_on_gfx1250(body: &str, directives: &str) -> u32 {
+    let body = format!("{body}\nv_mov_b32 v3, 0\nglobal_store_b32 v3, v2, s[4:5]\ns_endpgm");
+    let report = run(&kernel("gfx1250", &body, directives), ONE_BUFFER, &Settings::default()).unwrap();
+    assert_eq!(report.findings, []);
+    words(&report)[0]
+}
+
+#[test]
+fn a_negative_offset_is_outside_a_buffers_range() {
+    let descriptor = "s_load_b64 s[4:5], s[0:1], 0\ns_mov_b64 s[6:7], 8\nv_mov_b32 v1, -4\nv_mov_b32 v2, 7";
+    assert_eq!(first_word_on_gfx1250(&format!("{descriptor}\nbuffer_load_b32 v2, v1, s[4:7], null offen"), ""), 0);
+}
+
+#[test]
+fn gfx1250_has_no_prologue_before_preloaded_arguments() {
+    let body = "s_mov_b64 s[4:5], s[2:3]\nv_mov_b32 v2, 7";
+    assert_eq!(first_word_on_gfx1250(body, ".amdhsa_user_sgpr_kernarg_preload_length 2"), 7);
+}
