@@ -18,8 +18,9 @@ enum Step {
     Change(u8),
 }
 
-/// Runs every path with a real queue, and says whether any reads a register that is still in it.
-fn reads_too_early(steps: &[Step]) -> bool {
+/// Runs every path with a real queue, and says whether any reads a register that is still in it. If none does, it also
+/// says whether a step is never reached.
+fn reads_too_early(steps: &[Step]) -> (bool, bool) {
     // With each place, a bit for each scalar register that is 0.
     let (mut pending, mut seen): (Vec<_>, _) =
         ((0..4).map(|zeros| (0, zeros, Vec::<Option<u8>>::new())).collect(), HashSet::new());
@@ -31,7 +32,7 @@ fn reads_too_early(steps: &[Step]) -> bool {
         match steps[at] {
             Step::Load(register) => queue.push(Some(register)),
             Step::Store => queue.push(None),
-            Step::Read(register) if queue.contains(&Some(register)) => return true,
+            Step::Read(register) if queue.contains(&Some(register)) => return (true, false),
             Step::Read(_) => {}
             Step::Wait(count) => drop(queue.drain(..queue.len().saturating_sub(count))),
             Step::Branch(to, register, if_zero) if (zeros >> register & 1 == 1) == if_zero => next = to,
@@ -44,7 +45,7 @@ fn reads_too_early(steps: &[Step]) -> bool {
         queue.dedup();
         pending.push((next, zeros, [queue, newest].concat()));
     }
-    false
+    (false, (0..steps.len()).any(|at| seen.iter().all(|state| state.0 != at)))
 }
 
 #[test]
@@ -72,7 +73,7 @@ fn waits_agree_with_running_every_path() {
             }
         };
         let lines: Vec<_> = steps.iter().enumerate().map(text).collect();
-        let is_faulty = reads_too_early(&steps);
+        let (is_faulty, has_dead_code) = reads_too_early(&steps);
         // A test that only one branch makes is taken to go either way each time.
         let askers = |wanted| {
             steps
@@ -82,7 +83,9 @@ fn waits_agree_with_running_every_path() {
                 .count()
         };
         let is_found = !report("gfx900:xnack-", &lines).findings.is_empty();
-        assert!(is_found == is_faulty || is_found && (askers(0) == 1 || askers(1) == 1), "{lines:#?}");
+        // Dead code is checked as if something led there.
+        let may_be_found = has_dead_code || askers(0) == 1 || askers(1) == 1;
+        assert!(is_found == is_faulty || is_found && may_be_found, "{lines:#?}");
         faulty += usize::from(is_faulty);
     }
     assert!((100..800).contains(&faulty), "{faulty}");
