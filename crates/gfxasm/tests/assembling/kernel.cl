@@ -11,7 +11,7 @@ kernel void blur(global float *out, global const float *in, int count) {
   local float tile[64];
   int item = __builtin_amdgcn_workitem_id_x();
   tile[item] = in[item];
-  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup"), __builtin_amdgcn_s_barrier();
   float sum = 0;
   for (int step = 0; step < count; step++) sum += weigh(tile[(item + step) & 63], step);
   out[item] = sum;
