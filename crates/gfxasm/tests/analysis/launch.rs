@@ -107,6 +107,8 @@ fn a_register_that_nothing_has_set() {
 fn a_value_that_does_not_matter_may_be_unset() {
     is_quiet(&[
         ("gfx900", "ds_write_b32 v0, v0"),
+        ("gfx900", "s_movk_i32 s9, 0xff; v_bfi_b32 v3, s9, v0, v3; ds_write_b8 v0, v3"),
+        ("gfx900", "s_mov_b32 s9, 0x04040404; v_perm_b32 v3, v0, v3, s9; ds_write_b32 v0, v3"),
         (
             "gfx900",
             "a:; s_cmp_eq_u32 s2, 0; s_cbranch_scc0 b; ds_write_b32 v0, v1; b:; v_mov_b32 v1, 0; s_cbranch_scc0 a",

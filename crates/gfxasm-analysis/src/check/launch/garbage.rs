@@ -246,7 +246,7 @@ impl Walk<'_> {
             (Unit::Branch | Unit::Control | Unit::Export | Unit::Wait, _) => Fate::Used,
             (Unit::Matrix, _) => Fate::PassedOn,
             (_, Operation::Select(_) | Operation::SelectReversed(_) | Operation::MoveIf(_)) => passed_on_if(!is_value),
-            (_, Operation::WriteLane) => Fate::Mixed,
+            (_, Operation::WriteLane | Operation::InsertField | Operation::PermuteBytes) => Fate::Mixed,
             (Unit::Scalar, Operation::Logic(..)) => {
                 let reads = flow.accesses(step).iter().filter(|other| other.action == Action::Read);
                 passed_on_if(is_whole && reads.count() == 1)
