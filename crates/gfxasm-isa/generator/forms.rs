@@ -41,7 +41,8 @@ pub fn expand<'a>(context: &Context, rows: &'a [Row], meanings: &Meanings, out: 
             let effects = *known_effects.entry(words.concat()).or_insert_with(emit);
             let emit = || out.meanings.add(meanings.meaning(line, operation.meaning, layout.ending));
             let meaning = *known_meanings.entry((operation.meaning, layout.ending)).or_insert_with(emit);
-            let row = format!("Form({name}, {number}, {}, {base:?}, {effects}, {meaning})", layout.index);
+            let Layout { index, plans, .. } = layout;
+            let row = format!("Form({name}, {number}, {index}, {base:?}, {effects}, {meaning}, {plans:?})");
             let index = out.forms.add(row);
             forms.push(Form { index, line, names: operation.names.clone(), layout: layout.clone(), base });
         }

@@ -6,6 +6,7 @@ use crate::effects;
 use crate::formats::{Format, Formats};
 use crate::llvm::Tolerance;
 use crate::output::Output;
+use crate::plans::Planner;
 use crate::roles;
 use crate::shapes::Shapes;
 use crate::slots::{Slot, flag_set};
@@ -22,6 +23,8 @@ pub struct Context<'a> {
 #[derive(Clone)]
 pub struct Layout {
     pub index: usize,
+    /// For wave32 and for wave64.
+    pub plans: [usize; 2],
     /// The bits that choose this form, the opcode's among them.
     pub key: Words,
     /// The bits of the format and the opcode alone.
@@ -104,6 +107,21 @@ impl Context<'_> {
         let modifier_bits = parts.modifiers.iter().fold(Words::default(), |bits, slot| bits | slot.used);
         parts.traits.extend((quiet && (modifier_bits & key).is_zero()).then(|| "quiet".into()));
         let run = slots.iter().map(|slot| slot.emit(&mut out.strings)).collect();
+        let (encoding, suffix) = (setting("encoding").unwrap_or("e32"), setting("suffix").unwrap_or("never"));
+        let mut tolerated = unused & !checked;
+        tolerated.set(format.source, 0);
+        let planner = Planner {
+            operands: &parts.operands,
+            traits: &parts.traits,
+            sources: &sources,
+            words: format.words,
+            taken: key | base,
+            ignored: tolerated,
+            aligns_vectors: self.class.meets(line, "gfx90a|gfx1250"),
+            encoding,
+            suffix,
+        };
+        let plans = [0, 1].map(|wave| planner.emit(wave, out));
         let row = format!(
             "Layout {{ format: {}, first_slot: {}, operands: {}, slots: {}, encoding: Encoding::{}, \
              suffix: Suffix::{}, traits: {}, constant_words: {constant}, sources: {sources:?}, key: {key:?}, \
@@ -112,8 +130,8 @@ impl Context<'_> {
             out.slots.add_run(run),
             parts.operands.len(),
             slots.len(),
-            camel_case(setting("encoding").unwrap_or("e32")),
-            camel_case(setting("suffix").unwrap_or("never")),
+            camel_case(encoding),
+            camel_case(suffix),
             flag_set("traits", &parts.traits),
         );
         let has_floats = parts.operands.iter().any(|slot| slot.ty.contains('f') || slot.ty == "splat");
@@ -123,6 +141,7 @@ impl Context<'_> {
         }
         Layout {
             index: out.layouts.add(row),
+            plans,
             key,
             identity: chooses,
             base,

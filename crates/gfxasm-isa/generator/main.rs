@@ -17,12 +17,15 @@ mod meanings;
 mod mnemonics;
 mod names;
 mod output;
+mod plans;
 mod processors;
 mod roles;
 mod rows;
 mod shapes;
 mod slots;
 mod source;
+#[path = "../src/tables/tokens.rs"]
+mod tokens;
 mod valu;
 mod vocabulary;
 
@@ -64,6 +67,9 @@ fn instruction_tables(processors: &Processors, meanings: &Meanings) -> String {
     output.fields.emit(&mut text, "FIELDS", "(Text, Bits)");
     output.formats.emit(&mut text, "FORMATS", "Format");
     output.slots.emit(&mut text, "SLOTS", "Slot");
+    plans::emit_tokens(&mut text);
+    text += &output.steps.declarations;
+    output.plans.emit(&mut text, "PLANS", "Plan");
     output.layouts.emit(&mut text, "LAYOUTS", "Layout");
     output.effects.emit(&mut text, "EFFECTS", "Effects");
     output.meanings.emit(&mut text, "OPERATIONS", "Meaning");

@@ -28,23 +28,36 @@ impl Array {
     }
 }
 
+/// Values that many rows share, each declared once.
+#[derive(Default)]
+pub struct Constants {
+    pub declarations: String,
+    names: HashMap<String, String>,
+}
+
+impl Constants {
+    /// The name of the constant with this value.
+    pub fn constant(&mut self, prefix: &str, ty: &str, value: String) -> String {
+        let next = format!("{prefix}{}", self.names.len());
+        let declare = |value: &String| {
+            _ = writeln!(self.declarations, "const {next}: {ty} = {value};");
+            next
+        };
+        self.names.entry(value).or_insert_with_key(declare).clone()
+    }
+}
+
 /// A long row that repeats becomes a constant, which leaves the compiler much less to read.
 pub fn emit_array(out: &mut String, name: &str, ty: &str, rows: &[String]) {
     let mut counts = HashMap::new();
     rows.iter().for_each(|row| *counts.entry(row).or_insert(0) += 1);
-    let mut constants = HashMap::new();
-    let mut shortened = |row: &String| {
-        if row.len() < 64 || counts[row] == 1 {
-            return row.clone();
-        }
-        let next = format!("{name}{}", constants.len());
-        let declare = || {
-            _ = writeln!(out, "const {next}: {ty} = {row};");
-            next.clone()
-        };
-        constants.entry(row.clone()).or_insert_with(declare).clone()
+    let mut constants = Constants::default();
+    let shortened = |row: &String| match row.len() < 64 || counts[row] == 1 {
+        true => row.clone(),
+        false => constants.constant(name, ty, row.clone()),
     };
-    let rows: Vec<_> = rows.iter().map(&mut shortened).collect();
+    let rows: Vec<_> = rows.iter().map(shortened).collect();
+    *out += &constants.declarations;
     _ = writeln!(out, "pub(crate) static {name}: [{ty}; {}] = [\n{}\n];", rows.len(), rows.join(",\n"));
 }
 
@@ -82,6 +95,8 @@ pub struct Output {
     pub fields: Array,
     pub formats: Array,
     pub slots: Array,
+    pub steps: Constants,
+    pub plans: Array,
     pub layouts: Array,
     pub effects: Array,
     pub meanings: Array,

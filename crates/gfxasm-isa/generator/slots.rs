@@ -46,7 +46,7 @@ pub struct Slot {
     high: Bits,
     by: Bits,
     bits: [u8; 6],
-    shift: u32,
+    pub shift: u32,
     value: u32,
     default_value: u32,
 }
@@ -155,18 +155,32 @@ impl Slot {
         }
     }
 
-    fn is_simple(&self) -> bool {
+    pub fn is_simple(&self) -> bool {
         let is_indirect = ["packed_half", "vcc_unless", "y_result"].iter().any(|&flag| self.flags.contains(flag));
         self.kind == "source" && self.width == "fixed" && self.bits[HALF] == NO_BIT && !is_indirect
     }
 
-    pub fn emit(&self, strings: &mut Strings) -> String {
+    /// In wave32 and in wave64.
+    pub fn register_counts(&self) -> [u32; 2] {
         let natural = TYPES.iter().find(|(name, _)| *name == self.ty).map_or(1, |&(_, registers)| registers);
-        let (narrow, wide) = self.registers.unwrap_or((natural, natural));
+        self.registers.unwrap_or((natural, natural)).into()
+    }
+
+    pub fn companions(&self) -> [Bits; 6] {
+        self.bits.map(|bit| if bit < FORBIDDEN_BIT { Bits(bit, 1) } else { Bits::default() })
+    }
+
+    /// Its type in every dialect, as a variant of `Stored`.
+    pub fn types(&self) -> impl Iterator<Item = String> {
+        self.llvm_types.clone().into_iter().flatten().chain([camel_case(&self.ty)])
+    }
+
+    pub fn emit(&self, strings: &mut Strings) -> String {
+        let [narrow, wide] = self.register_counts();
         let Slot { field, high, by, bits, shift, value, default_value, high_pair, .. } = self;
         let [kind, ty, set, width] = [&self.kind, &self.ty, &self.set, &self.width].map(|name| camel_case(name));
         let mut signs = Words::default();
-        bits.iter().filter(|&&bit| bit < FORBIDDEN_BIT).for_each(|&bit| signs.fill(Bits(bit, 1)));
+        self.companions().into_iter().for_each(|bit| signs.fill(bit));
         let mut flags = self.flags.clone();
         flags.extend((self.is_simple() && signs.0[2..] == [0; 3]).then(|| "simple".into()));
         let (keyword, flags, signs) = (strings.add(&self.keyword), flag_set("flag", &flags), &signs.0[..2]);

@@ -39,7 +39,7 @@ pub use model::{
 pub use operand::value::{Operand, OperandValue, UnusedBits};
 pub use syntax::{
     ErrorKind, Expressions, Fixup, FixupKind, IntegersOnly, ModifierSynopsis, OperandSynopsis, ParseError, Parsed,
-    Reading, Spelling, Synopsis, Value,
+    Planned, Reading, Spelling, Synopsis, Value,
 };
 pub use target::{Feature, Processor, Setting, Target, TargetError, Wave};
 pub use values::Builder;

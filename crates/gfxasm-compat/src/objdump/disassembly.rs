@@ -15,7 +15,6 @@ use gfxasm_support::text::{Output, put_hex};
 
 use super::recent::{Halt, Recent};
 use super::source::Source;
-use super::texts::{Memory, Texts};
 use super::{Options, TOOL, descriptor, tables};
 use crate::Stop;
 use crate::elf_input::{Input, printable, relocation_name};
@@ -47,9 +46,7 @@ fn labels_by_section<'a>(input: &Input<'a>) -> Vec<Vec<Label<'a>>> {
 pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -> Result<(), Stop> {
     let mut labels = labels_by_section(input);
     let code = input.object.sections().iter().filter(|s| s.is_code()).map(|s| s.data.len()).sum();
-    let memory = Memory::for_code(code);
-    let texts = Texts::new(&memory);
-    let mut recent = Recent::new(&texts, codec);
+    let mut recent = Recent::new(codec, code);
     let lines = (options.source_text || options.line_numbers).then(|| Lines::from_dwarf(&input.object));
     let lines = lines.map(|lines| {
         lines.inspect_err(|cause| TOOL.report("warning", &format!("'{}': {cause}", input.name))).unwrap_or_default()
@@ -101,7 +98,7 @@ pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -
             continue;
         }
         let worker = || {
-            let mut recent = Recent::new(&texts, codec);
+            let mut recent = Recent::new(codec, code);
             move |runs, out: &mut Output| print(runs, &mut recent, out)
         };
         parallel::stream(batches.into_iter(), out, worker, |written| written)?;
@@ -169,7 +166,7 @@ fn plain_label_at<'l>(labels: &'l [Label], address: u64) -> Option<&'l Label<'l>
 /// Prints the lines that go above the instruction at a place.
 type Annotate<'a> = &'a dyn Fn(gfxasm_code::Place, &mut Output) -> io::Result<()>;
 
-struct Printer<'a, 'c, 'o> {
+struct Printer<'a, 'o> {
     input: &'a Input<'a>,
     codec: Codec,
     options: &'a Options,
@@ -178,11 +175,11 @@ struct Printer<'a, 'c, 'o> {
     /// Those that have not been printed yet.
     relocations: &'a [Relocated<'a>],
     annotate: Option<Annotate<'a>>,
-    recent: &'a mut Recent<'c>,
+    recent: &'a mut Recent,
     out: &'a mut Output<'o>,
 }
 
-impl<'a> Printer<'a, '_, '_> {
+impl<'a> Printer<'a, '_> {
     fn run(&mut self, run: &Run) -> io::Result<()> {
         let (section, options, start) = (self.section, self.options, run.addresses.start);
         self.out.end_line()?;

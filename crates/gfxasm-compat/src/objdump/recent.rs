@@ -6,15 +6,15 @@
 
 use std::ops::Range;
 
-use gfxasm_isa::{Codec, Spelling};
+use gfxasm_isa::{Codec, Planned};
 
-use super::texts::{Claim, Hash, LONGEST, Lead, Texts};
+use super::texts::{LONGEST, Texts};
 
 /// The words of code that are prepared at a time.
 const BLOCK: usize = 255;
 /// Where a line's comment starts, unless its text is longer.
 const COMMENT: usize = 60;
-const LINE: usize = LONGEST + 40;
+const LINE: usize = LONGEST + COMMENT;
 
 /// What the lines of some words need, worked out for all of them in loops that the compiler can vectorise.
 struct Block {
@@ -24,7 +24,6 @@ struct Block {
     words: [u32; BLOCK + 1],
     /// The words of the instruction that would start at each. A wrong guess only keeps it out of the table.
     lengths: [u8; BLOCK + 1],
-    leads: [Lead; BLOCK + 1],
     word_digits: [[u8; 8]; BLOCK + 1],
     address_digits: [[u8; 8]; BLOCK + 1],
 }
@@ -61,6 +60,23 @@ impl Block {
         (u64::from(self.words[index]) | u64::from(self.words[index + 1]) << 32) & mask
     }
 
+    #[inline(always)]
+    fn size(&self, index: usize) -> usize {
+        4 * usize::from(self.lengths[index])
+    }
+
+    #[inline(always)]
+    fn teach(&self, texts: &mut Texts, code: &[u8], index: usize, planned: &Planned) -> bool {
+        texts.learn(self.key(index), self.size(index), planned, &code[self.start + 4 * index..]).is_some()
+    }
+
+    /// For an instruction that a wrong length passed over, or whose entry another has taken. Says whether it is kept.
+    #[cold]
+    fn teach_again(&self, texts: &mut Texts, code: &[u8], index: usize) -> bool {
+        let planned = texts.plan(self.key(index));
+        texts.learn_plain(self.key(index), self.size(index), &planned) || self.teach(texts, code, index, &planned)
+    }
+
     /// The line's comment, whose last nine bytes a one-word instruction leaves out.
     #[inline(always)]
     fn comment(&self, index: usize, line: &mut [u8]) -> usize {
@@ -92,6 +108,28 @@ fn put_digits<const COUNT: usize>(words: &[u32; COUNT], digits: &mut [[u8; 8]; C
     }
 }
 
+/// Places in a block.
+struct Places {
+    all: [u8; BLOCK + 1],
+    count: u8,
+}
+
+impl Places {
+    const NONE: Places = Places { all: [0; _], count: 0 };
+
+    /// With no branch, which the CPU would often guess wrong.
+    #[inline(always)]
+    fn add_if(&mut self, is_wanted: bool, index: usize) {
+        self.all[usize::from(self.count)] = index as u8;
+        self.count += u8::from(is_wanted);
+    }
+
+    #[inline(always)]
+    fn iter(&self) -> impl Iterator<Item = usize> {
+        self.all[..self.count.into()].iter().map(|&index| index.into())
+    }
+}
+
 /// Why [`Recent::print`] stopped.
 pub enum Halt {
     /// The instruction is not in the table, or lies past the end.
@@ -102,26 +140,24 @@ pub enum Halt {
     Branch(i64),
 }
 
-/// One thread's use of the table.
-pub struct Recent<'t> {
-    texts: &'t Texts<'t>,
-    claim: Claim,
-    codec: Codec,
+/// What one thread needs to list code.
+pub struct Recent {
+    texts: Texts,
     block: Box<Block>,
-    /// That of a new instruction.
-    text: Vec<u8>,
+    /// Those of the block's instructions that the table lacks.
+    plans: Box<[Planned; BLOCK + 1]>,
     /// Lines on their way to the output. Stores into an array need no test of its room.
     lines: Box<[u8; (BLOCK + 1) * LINE]>,
     /// Where `lines` has the branch at which `print` stopped.
     branch: Range<usize>,
 }
 
-impl<'t> Recent<'t> {
-    pub fn new(texts: &'t Texts<'t>, codec: Codec) -> Recent<'t> {
-        let leads = [Lead::default(); _];
+impl Recent {
+    pub fn new(codec: Codec, code_size: usize) -> Recent {
         let (words, lengths, word_digits, address_digits) = ([0; _], [1; _], [[0; 8]; _], [[0; 8]; _]);
-        let block = Box::new(Block { start: 0, count: 0, words, lengths, leads, word_digits, address_digits });
-        Recent { texts, claim: 0..0, codec, block, text: Vec::new(), lines: Box::new([0; _]), branch: 0..0 }
+        let block = Box::new(Block { start: 0, count: 0, words, lengths, word_digits, address_digits });
+        let plans = Box::new([codec.plan(0); _]);
+        Recent { texts: Texts::new(codec, code_size), block, plans, lines: Box::new([0; _]), branch: 0..0 }
     }
 
     /// Call before the code of another section.
@@ -139,48 +175,28 @@ impl<'t> Recent<'t> {
     #[inline(never)]
     fn load(&mut self, code: &[u8], base: u32, at: usize) {
         self.block.load(code, at, base + at as u32);
-        let (block, texts) = (&mut *self.block, self.texts);
-        let (mut starts, mut hashes) = ([0; BLOCK + 1], [Hash::default(); BLOCK + 1]);
-        let (mut count, mut index, end) = (0u8, 0, block.count.min(BLOCK));
-        while index < end {
-            let hash = Hash::of(block.key(index));
-            texts.fetch_lead(hash);
-            (starts[usize::from(count)], hashes[index]) = (index as u8, hash);
-            (count, index) = (count + 1, index + usize::from(block.lengths[index]));
+        let (block, texts, plans) = (&*self.block, &mut self.texts, &mut *self.plans);
+        let (mut starts, mut lacking, mut plain, mut others) = (Places::NONE, Places::NONE, Places::NONE, Places::NONE);
+        let mut index = 0;
+        while index < block.count.min(BLOCK) {
+            texts.fetch(block.key(index));
+            starts.add_if(true, index);
+            index += usize::from(block.lengths[index]);
         }
-        let (mut lacking, mut lacks) = ([0; BLOCK + 1], 0u8);
-        for &index in &starts[..count.into()] {
-            let lead = texts.lead(hashes[usize::from(index)]);
-            texts.fetch(lead);
-            (block.leads[usize::from(index)], lacking[usize::from(lacks)]) = (lead, index);
-            lacks += u8::from(!lead.is_likely());
+        for index in starts.iter() {
+            lacking.add_if(texts.find(block.key(index)).is_none(), index);
         }
-        for index in lacking[..lacks.into()].iter().map(|&index| usize::from(index)) {
+        for index in lacking.iter() {
+            plans[index] = texts.plan(block.key(index));
+            plain.add_if(plans[index].seems_plain(), index);
+            others.add_if(!plans[index].seems_plain(), index);
+        }
+        for index in plain.iter() {
+            others.add_if(!texts.learn_plain(block.key(index), block.size(index), &plans[index]), index);
+        }
+        for index in others.iter() {
             // The block may have had it twice.
-            self.block.leads[index] = texts.lead(hashes[index]);
-            if !self.block.leads[index].is_likely() {
-                self.learn(code, index);
-            }
-        }
-    }
-
-    /// Puts an instruction of the block in the table, if its line follows from its key alone.
-    fn learn(&mut self, code: &[u8], index: usize) {
-        let Ok(instruction) = &self.codec.decode(&code[self.block.start + 4 * index..]) else { return };
-        let words = instruction.words();
-        // A zero may begin a run that is left out. A scale load is half an instruction before a matrix product.
-        if words.len() != usize::from(self.block.lengths[index]) || words[0] == 0 || words[0] >> 16 == 0xd3ac {
-            return;
-        }
-        self.text.clear();
-        self.text.push(b'\t');
-        let is_plain = self.codec.print(instruction, &mut self.text) == Spelling::Plain;
-        let is_branch = instruction.branch_distance().is_some();
-        if is_plain
-            && !(is_branch && self.text.contains(&b','))
-            && let Some(lead) = self.texts.keep(self.block.key(index), &mut self.text, is_branch, &mut self.claim)
-        {
-            self.block.leads[index] = lead;
+            _ = texts.find(block.key(index)).is_some() || block.teach(texts, code, index, &plans[index]);
         }
     }
 
@@ -191,18 +207,24 @@ impl<'t> Recent<'t> {
             self.load(code, base, *at);
             0
         });
-        let (block, texts, lines, mut filled) = (&*self.block, self.texts, &mut *self.lines, 0);
+        let (block, texts, lines, mut filled) = (&*self.block, &mut self.texts, &mut *self.lines, 0);
         let last = block.count.min(end.saturating_sub(block.start).div_ceil(4)).min(BLOCK);
         let mut stop = if index < last { Halt::Pause } else { Halt::Unknown };
         while index < last {
             let (key, line) = (block.key(index), &mut lines[filled..][..LINE]);
-            let Some(found) = texts.copy(key, block.leads[index], line) else {
+            let Some(entry) = texts.find(key) else {
+                if block.teach_again(texts, code, index) {
+                    continue;
+                }
                 stop = Halt::Unknown;
                 break;
             };
-            let comment = found.length.clamp(COMMENT, LONGEST);
+            let text_end = usize::from(entry.length).min(LONGEST);
+            let comment = text_end.max(COMMENT);
+            entry.copy(line);
+            line[text_end..][..COMMENT].fill(b' ');
             let length = comment + block.comment(index, &mut line[comment..]);
-            if found.is_branch {
+            if entry.is_branch {
                 (stop, self.branch) = (Halt::Branch(4 + 4 * i64::from(key as i16)), filled..filled + length);
                 break;
             }
@@ -212,19 +234,7 @@ impl<'t> Recent<'t> {
         }
         out.extend_from_slice(&lines[..filled]);
         *at = block.start + 4 * index;
-        if matches!(stop, Halt::Unknown) && index < last { self.look_again(code, index) } else { stop }
-    }
-
-    /// For a line that could not be copied: `load` guessed a length wrong and passed over it, or its entry is gone.
-    fn look_again(&mut self, code: &[u8], index: usize) -> Halt {
-        let lead = self.texts.lead(Hash::of(self.block.key(index)));
-        if lead.is_likely() {
-            if std::mem::replace(&mut self.block.leads[index], lead) != lead {
-                return Halt::Pause;
-            }
-            self.learn(code, index);
-        }
-        Halt::Unknown
+        stop
     }
 
     /// Appends the branch at which `print` stopped, without the end of its line, and moves `at` past it.

@@ -34,10 +34,16 @@ impl fmt::Display for DecodeError {
 impl core::error::Error for DecodeError {}
 
 impl Words {
+    /// The first two words.
+    #[inline(always)]
+    pub(crate) fn early(&self) -> u64 {
+        u64::from(self.0[0]) | u64::from(self.0[1]) << 32
+    }
+
     /// As `get`, for bits in the first two words. It is quicker, since the words can stay in a register.
     #[inline]
     pub(crate) fn get_early(&self, bits: Bits) -> u32 {
-        ((u64::from(self.0[0]) | u64::from(self.0[1]) << 32) >> (bits.0 & 63)) as u32 & bits.most()
+        (self.early() >> (bits.0 & 63)) as u32 & bits.most()
     }
 }
 

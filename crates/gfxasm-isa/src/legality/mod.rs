@@ -8,8 +8,8 @@ mod memory;
 mod vector;
 
 use crate::operand::{Kind, Slot, flag, register::Register, source};
-use crate::tables::traits;
-use crate::{Codec, Instruction};
+use crate::tables::{Layout, traits};
+use crate::{Codec, Feature, Instruction};
 use alloc::string::String;
 
 /// The form that is being tried does not fit.
@@ -120,6 +120,14 @@ impl<'a> Case<'a> {
     fn operand(&self, index: usize) -> Register {
         source::read(self.codec, self.instruction, &self.instruction.layout().operands()[index])
     }
+}
+
+/// Whether [`check`] can find anything in plain operands with no modifiers, so many of which are scalar sources.
+#[inline(always)]
+pub(crate) fn may_object(codec: &Codec, layout: &Layout, scalars: u8) -> bool {
+    let is_bus_free = !layout.has(traits::READS_VCC | traits::READS_M0) & !codec.has(Feature::Gfx1250);
+    layout.has(traits::MATRIX | traits::IMAGE | traits::NULL_ONLY)
+        | layout.has(traits::VALU) & (scalars > u8::from(is_bus_free))
 }
 
 #[inline]

@@ -1,6 +1,6 @@
 //! The codec's ways to text and back.
 
-use super::{Expressions, ParseError, Parsed, Printer, Spelling, markers, mnemonic};
+use super::{Expressions, ParseError, Parsed, Printer, Spelling, markers, mnemonic, plain};
 use crate::{Codec, Instruction};
 use alloc::vec::Vec;
 
@@ -13,10 +13,12 @@ impl Codec {
     }
 
     /// As [`Self::print`], with `symbol` in place of the branch offset or the literal.
-    #[inline]
     pub fn print_with_symbol(&self, instruction: &Instruction, symbol: &[u8], out: &mut Vec<u8>) -> Spelling {
         if self.is_strict() {
             return markers::print_lossless(self, instruction, symbol, out);
+        }
+        if symbol.is_empty() && plain::print(self, instruction, out) {
+            return Spelling::Plain;
         }
         let mut printer = Printer::new(self, instruction, out);
         printer.with_symbol(symbol).with_comments().print();

@@ -2,7 +2,7 @@
 //!
 //! The printer reads its own text back, and states whatever did not survive. So no operand kind can lose a bit.
 
-use super::{Expressions, IntegersOnly, ParseError, Parsed, Parser, Printer, Step, mnemonic};
+use super::{Expressions, IntegersOnly, ParseError, Parsed, Parser, Printer, Step, mnemonic, plain};
 use crate::encoding::{Bits, MOST_WORDS, Words};
 use crate::legality::{Rule, Rules};
 use crate::tables::{Form, Format};
@@ -21,6 +21,12 @@ pub enum Spelling {
 
 pub(crate) fn print_lossless(codec: &Codec, instruction: &Instruction, symbol: &[u8], out: &mut Vec<u8>) -> Spelling {
     let start = out.len();
+    if symbol.is_empty() && plain::print(codec, instruction, out) {
+        if plain::parse(codec, &out[start..], &mut IntegersOnly).is_some_and(|read| read.instruction == *instruction) {
+            return Spelling::Plain;
+        }
+        out.truncate(start);
+    }
     let mut printer = Printer::new(codec, instruction, out);
     printer.print();
     let (has_codes, has_comments) = (printer.marked, printer.has_comments);

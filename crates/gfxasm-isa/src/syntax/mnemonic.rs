@@ -22,7 +22,7 @@ pub(super) fn up_to_blank(text: &[u8]) -> &[u8] {
     &text[..8 * chunks.len() + rest.iter().position(|&byte| byte <= b' ').unwrap_or(rest.len())]
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn exact(word: &[u8]) -> Option<(&'static Mnemonic, Option<Encoding>)> {
     let (name, encoding) = split_suffix(word);
     Some((Mnemonic::find(name)?, encoding))

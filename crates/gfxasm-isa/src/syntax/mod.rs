@@ -12,6 +12,7 @@ mod markers;
 pub(crate) mod mnemonic;
 mod output;
 mod parser;
+mod plain;
 mod printer;
 mod synopsis;
 
@@ -20,6 +21,7 @@ pub use error::{ErrorKind, ParseError};
 pub use expressions::{Expressions, Fixup, FixupKind, IntegersOnly, Reading, Value};
 pub use markers::Spelling;
 pub(crate) use parser::{Echo, Parser, Written};
+pub use plain::Planned;
 pub(crate) use printer::Printer;
 pub use synopsis::{ModifierSynopsis, OperandSynopsis, Synopsis};
 
@@ -41,8 +43,15 @@ pub struct Parsed {
     pub(crate) echo: Echo,
 }
 
-#[inline]
 fn parse(codec: &Codec, text: &[u8], expressions: &mut dyn Expressions) -> Result<Parsed, ParseError> {
+    match plain::parse(codec, text, expressions) {
+        Some(parsed) => Ok(parsed),
+        None => parse_any(codec, text, expressions),
+    }
+}
+
+#[inline(never)]
+fn parse_any(codec: &Codec, text: &[u8], expressions: &mut dyn Expressions) -> Result<Parsed, ParseError> {
     let mut parser = Parser::new(codec, text, expressions);
     match parser.statement() {
         Ok(()) => Ok(parser.finish()),

@@ -25,6 +25,22 @@ fn small(number: u16) -> (u64, usize) {
     (entry & 0xffff_ffff, (entry >> 56) as usize)
 }
 
+/// Eight digits, with the last in the lowest byte.
+#[inline]
+fn all_hex_digits(word: u32) -> u64 {
+    const ONES: u64 = u64::MAX / 255;
+    let spread = [(16, 0x0000_ffff_0000_ffff), (8, 0x00ff_00ff_00ff_00ff), (4, ONES * 15)];
+    let nibbles = spread.iter().fold(u64::from(word), |parts, (shift, mask)| (parts | parts << shift) & mask);
+    nibbles + ONES * b'0' as u64 + ((nibbles + ONES * 6) >> 4 & ONES) * (b'a' - b'0' - 10) as u64
+}
+
+/// The digits with no leading zeros, and their count.
+#[inline]
+pub(super) fn hex_digits(word: u32) -> ([u8; 8], usize) {
+    let zeros = (word | 1).leading_zeros() as usize / 4;
+    ((all_hex_digits(word) << (8 * zeros)).to_be_bytes(), 8 - zeros)
+}
+
 /// Text on its way to the output. Copies of a known size into an array compile to a move or two, where appending to a
 /// vector calls `memcpy`.
 pub(crate) struct Pending {
@@ -137,12 +153,13 @@ impl Printer<'_> {
 
     pub fn hex(&mut self, value: impl Into<u64>) {
         let value = value.into();
-        let count = (value | 1).ilog2() as usize / 4 + 1;
-        let mut text = *b"0x0000000000000000";
-        for (index, digit) in text[2..2 + count].iter_mut().rev().enumerate() {
-            *digit = b"0123456789abcdef"[(value >> (4 * index) & 15) as usize];
+        let (high, low) = ((value >> 32) as u32, value as u32);
+        let (digits, count) = hex_digits(if high == 0 { low } else { high });
+        self.word("0x");
+        self.first_of(&digits, count);
+        if high != 0 {
+            self.bytes(&all_hex_digits(low).to_be_bytes());
         }
-        self.first_of(&text, 2 + count);
     }
 
     pub fn signed_hex(&mut self, value: i64) {

@@ -91,6 +91,27 @@ pub(crate) struct Parser<'a> {
     pub best: Option<(u16, usize)>,
 }
 
+impl Codec {
+    /// Whether the dialect has this form, and the suffix allows it.
+    #[inline]
+    pub(super) fn offers(&self, layout: &Layout, suffix: Option<Encoding>) -> bool {
+        suffix.is_none_or(|suffix| suffix == layout.encoding) && (self.is_strict() || self.llvm_has(layout))
+    }
+
+    /// A form with no operand and no modifier yet.
+    #[inline(always)]
+    pub(super) fn blank(&self, index: u16) -> Instruction {
+        let (form, layout) = (Form::at(index), Form::at(index).layout());
+        // A modifier can be part of the key, as `gds` is where it is not optional. The text must then give it.
+        let demanded = layout.key & layout.used;
+        let mut words = form.base() & !demanded;
+        if self.dialect.filler() == Filler::Inline {
+            words = words | layout.filler;
+        }
+        Instruction { words, form: index, second: None, length: layout.format().words }
+    }
+}
+
 impl<'a> Parser<'a> {
     #[inline]
     pub fn new(codec: &'a Codec, text: &'a [u8], expressions: &'a mut dyn Expressions) -> Self {
@@ -121,12 +142,9 @@ impl<'a> Parser<'a> {
         Parsed { instruction: self.instruction, fixup, warnings: self.warnings, next_free, echo }
     }
 
-    /// Whether the dialect has this form, and the suffix allows it.
     #[inline]
     pub(super) fn offers(&self, layout: &Layout, suffix: Option<Encoding>) -> bool {
-        suffix.is_none_or(|suffix| suffix == layout.encoding)
-            && self.format.is_none_or(|name| layout.format().name.is(name))
-            && (self.codec.is_strict() || self.codec.llvm_has(layout))
+        self.codec.offers(layout, suffix) && self.format.is_none_or(|name| layout.format().name.is(name))
     }
 
     pub fn statement(&mut self) -> Step {
@@ -193,15 +211,8 @@ impl<'a> Parser<'a> {
 
     #[inline(always)]
     pub fn begin_form(&mut self, index: u16) -> &'static Layout {
-        let (form, layout) = (Form::at(index), Form::at(index).layout());
-        // A modifier can be part of the key, as `gds` is where it is not optional. The text must then give it.
-        let demanded = layout.key & layout.used;
-        let mut words = form.base() & !demanded;
-        if self.codec.dialect.filler() == Filler::Inline {
-            words = words | layout.filler;
-        }
-        self.instruction = Instruction { words, form: index, second: None, length: layout.format().words };
-        layout
+        self.instruction = self.codec.blank(index);
+        self.instruction.layout()
     }
 
     #[inline(always)]
@@ -237,7 +248,7 @@ impl<'a> Parser<'a> {
         self.fail(self.at, |_| format!("too few operands: expected {}", slot.description()))
     }
 
-    fn modifiers(&mut self, slots: &'static [Slot]) -> Step {
+    pub(super) fn modifiers(&mut self, slots: &'static [Slot]) -> Step {
         let (mut seen, mut next) = (0u32, 0);
         while !self.at_end() && self.peek() != b':' {
             let (start, word) = (self.at, self.word());

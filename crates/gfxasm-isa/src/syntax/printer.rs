@@ -3,7 +3,7 @@
 use super::Echo;
 use super::output::Pending;
 use crate::operand::{self, Kind, Slot, source};
-use crate::tables::{Encoding, Form, NameSet, Suffix, traits};
+use crate::tables::{Encoding, Form, Layout, NameSet, Suffix, traits};
 use crate::{Codec, Instruction};
 use alloc::vec::Vec;
 
@@ -99,8 +99,12 @@ impl<'a> Printer<'a> {
         }
         let has_defaults = ((self.instruction.words ^ form.base()) & layout.modifier_bits).is_zero();
         if !(has_defaults && layout.has(traits::QUIET)) || self.echo.is_some() {
-            layout.modifiers().iter().for_each(|slot| operand::print(self, slot));
+            self.modifiers(layout);
         }
+    }
+
+    pub(super) fn modifiers(&mut self, layout: &Layout) {
+        layout.modifiers().iter().for_each(|slot| operand::print(self, slot));
     }
 
     /// The slot's value: its field, and above that its high part.

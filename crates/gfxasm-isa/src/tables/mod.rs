@@ -1,11 +1,14 @@
 //! The static data that the generator makes from `tables/`. It holds no pointers, so nothing is relocated at start-up.
 
 mod hash;
+pub(crate) mod plan;
+pub(crate) mod tokens;
 
 use crate::encoding::{Bits, Words};
 use crate::model::Typing;
 use crate::operand::{Kind, Purpose, Slot, Stored, Width, flag};
-use crate::{Control, Extension, Family, Modifier, Operation, Pipe, Role, Space, Unit, model};
+use crate::{Codec, Control, Extension, Family, Modifier, Operation, Pipe, Role, Space, Unit, model};
+use plan::{Plan, Step};
 
 /// A name in `STRINGS`: its start, and its length in the low byte.
 #[derive(Clone, Copy)]
@@ -27,7 +30,7 @@ impl Text {
         &STRINGS.as_bytes()[(self.0 >> 8) as usize..]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is(self, word: &[u8]) -> bool {
         let (name, ends) = (self.padded(), word.first_chunk::<8>().zip(word.last_chunk::<8>()));
         // Most mnemonics are compared in two or three steps, with no call.
@@ -224,8 +227,8 @@ pub(crate) struct Meaning {
     pub source_count: u8,
 }
 
-/// One encoding of one instruction: its name, row, layout, base words, effects and meaning.
-pub(crate) struct Form(Text, u16, u16, Words, u8, u16);
+/// One encoding of one instruction: its name, row, layout, base words, effects, meaning, and plans for each wave size.
+pub(crate) struct Form(Text, u16, u16, Words, u8, u16, [u16; 2]);
 
 impl Form {
     #[inline]
@@ -263,6 +266,11 @@ impl Form {
     pub fn meaning(&self) -> &'static Meaning {
         &OPERATIONS[usize::from(self.5)]
     }
+
+    #[inline(always)]
+    pub fn plan(&self, codec: &Codec) -> &'static Plan {
+        &PLANS[usize::from(self.6[codec.target().wave() as usize])]
+    }
 }
 
 /// What the top nine bits of a first word select. It repeats a little of its format, to spare the decoder a load.
@@ -298,7 +306,7 @@ impl Lookup {
     /// Whether a field may ask for a further word. Real code has few such instructions.
     #[inline(always)]
     pub fn may_be_longer(&self, words: &Words) -> bool {
-        let zeros = !(u64::from(words.0[0]) | u64::from(words.0[1]) << 32);
+        let zeros = !words.early();
         self.alarms.iter().any(|alarm| alarm & zeros == 0)
     }
 
@@ -315,13 +323,25 @@ impl Lookup {
         ((self.bucket(words, 0) >> 32) as u16).checked_sub(1)
     }
 
+    #[inline(always)]
+    fn candidates(&self, words: &Words, second_half: bool, extended: bool) -> &'static [Candidate] {
+        let bucket = self.bucket(words, second_half.into()) as u32;
+        let (first, skipped) = (bucket >> 10, if extended { 0 } else { bucket >> 5 & 31 });
+        &CANDIDATES[(first + skipped) as usize..(first + (bucket & 31)) as usize]
+    }
+
     /// The first form with this opcode that the words fit, with or without trying those that have an extension word.
     #[inline(always)]
     pub fn form(&self, words: &Words, second_half: bool, extended: bool) -> Option<(u16, &'static Length)> {
-        let bucket = self.bucket(words, second_half.into()) as u32;
-        let (first, skipped) = (bucket >> 10, if extended { 0 } else { bucket >> 5 & 31 });
-        let candidates = &CANDIDATES[(first + skipped) as usize..(first + (bucket & 31)) as usize];
-        candidates.iter().find(|candidate| candidate.accepts(words)).map(|candidate| (candidate.2, &candidate.3))
+        let mut candidates = self.candidates(words, second_half, extended).iter();
+        candidates.find(|candidate| candidate.accepts::<3>(words)).map(|candidate| (candidate.2, &candidate.3))
+    }
+
+    /// The first form without an extension word that the first two words fit.
+    #[inline(always)]
+    pub fn likely_form(&self, words: &Words) -> Option<u16> {
+        let search = || self.candidates(words, false, false).iter().find(|candidate| candidate.accepts::<2>(words));
+        self.certain_form(words).or_else(|| search().map(|candidate| candidate.2))
     }
 }
 
@@ -330,8 +350,8 @@ pub(crate) struct Candidate([u32; 3], [u32; 3], u16, Length);
 
 impl Candidate {
     #[inline]
-    fn accepts(&self, words: &Words) -> bool {
-        (0..3).fold(0, |wrong, index| wrong | (words.0[index] & self.0[index]) ^ self.1[index]) == 0
+    fn accepts<const WORDS: usize>(&self, words: &Words) -> bool {
+        (0..WORDS).fold(0, |wrong, index| wrong | (words.0[index] & self.0[index]) ^ self.1[index]) == 0
     }
 }
 
@@ -343,7 +363,7 @@ pub(crate) struct Length(pub u8, pub u8, pub [Bits; 3], pub bool);
 pub(crate) struct Mnemonic(Text, u32, u16);
 
 impl Mnemonic {
-    #[inline]
+    #[inline(always)]
     pub fn find(name: &[u8]) -> Option<&'static Mnemonic> {
         let mut bucket = hash::bucket(name);
         loop {
