@@ -1,6 +1,7 @@
 //! Source for gfx942 in the manner of a compiler, of any size.
 
 use fastrand::Rng;
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -115,6 +116,17 @@ pub fn bare(path: &Path, count: usize) -> io::Result<()> {
     let (out, mut lines, mut written) = (&mut BufWriter::new(File::create(path)?), lines(0), 0);
     while written < count {
         written += lines.write(out)?;
+    }
+    out.flush()
+}
+
+/// The same with each line only once, so that no cache can help.
+pub fn distinct(path: &Path, count: usize) -> io::Result<()> {
+    let (out, mut lines, mut seen) = (&mut BufWriter::new(File::create(path)?), lines(0), HashSet::new());
+    while seen.len() < count {
+        for line in lines.fresh().lines().filter(|line| seen.insert(line.trim().to_owned())) {
+            writeln!(out, "{}", line.trim())?;
+        }
     }
     out.flush()
 }

@@ -133,12 +133,16 @@ impl Bench {
         println!("\nBeside LLVM, on one core");
         input::bare(&self.path("bare.s"), 500_000)?;
         input::kernels(&self.path("compiled.s"), Shape::of(100, 2000), 0)?;
+        input::distinct(&self.path("distinct.s"), 240_000)?;
+        self.runner.once(&format!("gfxasm mc {GFX942} -filetype=obj distinct.s -o distinct.o"))?;
         fs::write(self.path("one.s"), "v_add_f32_e32 v1, v2, v3\n")?;
         let mut listing_seconds = 0.0;
         for (job, flags, runs, target) in [
             ("assemble bare instructions", format!("mc {GFX942} -filetype=obj bare.s -o out"), 5, 25.0),
             ("assemble compiler output", format!("mc {GFX942} -filetype=obj compiled.s -o out"), 5, 20.0),
             ("start up", format!("mc {GFX942} -show-encoding one.s"), 41, 8.0),
+            ("assemble distinct lines", format!("mc {GFX942} -filetype=obj distinct.s -o out"), 5, 20.0),
+            ("disassemble distinct lines", "objdump -d distinct.o".to_owned(), 7, 20.0),
             ("disassemble", "objdump -d big.co".to_owned(), 3, 40.0),
         ] {
             let lines = [format!("llvm-{flags}"), format!("gfxasm {flags}")];

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::ops::Range;
 
-use gfxasm_code::Lines;
 use gfxasm_code::flow::vgpr_msb_set_by;
 use gfxasm_isa::{Codec, Control, Feature, Instruction, Operation, Spelling};
 use gfxasm_object::CodeObject;
@@ -13,7 +12,7 @@ use gfxasm_object::elf::{Relocation, Section, Symbol, consts};
 use gfxasm_support::parallel;
 use gfxasm_support::text::{Output, put_hex};
 
-use super::recent::{Halt, Recent};
+use super::lines::{Halt, Lines};
 use super::source::Source;
 use super::{Options, TOOL, descriptor, tables};
 use crate::Stop;
@@ -46,12 +45,12 @@ fn labels_by_section<'a>(input: &Input<'a>) -> Vec<Vec<Label<'a>>> {
 pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -> Result<(), Stop> {
     let mut labels = labels_by_section(input);
     let code = input.object.sections().iter().filter(|s| s.is_code()).map(|s| s.data.len()).sum();
-    let mut recent = Recent::new(codec, code);
-    let lines = (options.source_text || options.line_numbers).then(|| Lines::from_dwarf(&input.object));
-    let lines = lines.map(|lines| {
+    let mut lines = Lines::new(codec, code);
+    let debug = (options.source_text || options.line_numbers).then(|| gfxasm_code::Lines::from_dwarf(&input.object));
+    let debug = debug.map(|lines| {
         lines.inspect_err(|cause| TOOL.report("warning", &format!("'{}': {cause}", input.name))).unwrap_or_default()
     });
-    let source = lines.as_ref().map(|lines| Source::new(input, lines, options));
+    let source = debug.as_ref().map(|lines| Source::new(input, lines, options));
     let mut missing: BTreeSet<&str> = options.symbols.iter().map(String::as_str).collect();
     for section in input
         .object
@@ -82,24 +81,24 @@ pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -
         for label in runs.iter().flat_map(|run| &run.shown).filter(|_| !options.symbols.is_empty()) {
             missing.remove(&*input.text(&label.name));
         }
-        let print = |runs: &[Run], recent: &mut Recent, out: &mut Output| {
+        let print = |runs: &[Run], lines: &mut Lines, out: &mut Output| {
             runs.iter().try_for_each(|run| {
                 let relocations = &relocations[..];
                 let annotate =
                     |place, out: &mut Output| source.as_ref().map_or(Ok(()), |source| source.put(place, out));
                 let annotate = source.is_some().then_some(&annotate as Annotate);
-                Printer { input, codec, options, section, labels: &labels, relocations, annotate, recent, out }.run(run)
+                Printer { input, codec, options, section, labels: &labels, relocations, annotate, lines, out }.run(run)
             })
         };
         let batches = parallel::batches(&runs, |run| (run.addresses.end - run.addresses.start) as usize);
         if section.data.len() < THREADS_FROM || source.is_some() {
-            recent.change_code();
-            print(&runs, &mut recent, out)?;
+            lines.change_code();
+            print(&runs, &mut lines, out)?;
             continue;
         }
         let worker = || {
-            let mut recent = Recent::new(codec, code);
-            move |runs, out: &mut Output| print(runs, &mut recent, out)
+            let mut lines = Lines::new(codec, code);
+            move |runs, out: &mut Output| print(runs, &mut lines, out)
         };
         parallel::stream(batches.into_iter(), out, worker, |written| written)?;
     }
@@ -175,7 +174,7 @@ struct Printer<'a, 'o> {
     /// Those that have not been printed yet.
     relocations: &'a [Relocated<'a>],
     annotate: Option<Annotate<'a>>,
-    recent: &'a mut Recent,
+    lines: &'a mut Lines,
     out: &'a mut Output<'o>,
 }
 
@@ -260,15 +259,15 @@ impl<'a> Printer<'a, '_> {
         let (data, mut at, mut codec) = (self.section.data, range.start, self.codec);
         // With high register bits, the same bytes do not always have the same text.
         let has_high_registers = codec.target().processor().has(Feature::Gfx1250);
-        let remembers = !has_high_registers
+        let has_short_way = !has_high_registers
             && self.annotate.is_none()
             && self.section.address + self.section.size <= u32::MAX.into();
         self.relocations = &self.relocations[self.relocations.partition_point(|entry| entry.0.offset < at as u64)..];
         while at < range.end {
             let limit =
                 self.relocations.first().map_or(range.end, |entry| range.end.min(entry.0.offset as usize).max(at));
-            if remembers {
-                at = self.remembered(at..limit, head)?;
+            if has_short_way {
+                at = self.simple_lines(at..limit, head)?;
             }
             let rest = &data[at..];
             let zeros = if self.options.zeros { 0 } else { leading_zeros(data.get(at..limit).unwrap_or_default()) };
@@ -312,12 +311,12 @@ impl<'a> Printer<'a, '_> {
         Ok(())
     }
 
-    /// Prints the instructions that start in `range` for as long as the cache has them, and says where it stopped.
+    /// Prints the instructions that start in `range` for as long as their bytes alone decide their lines, and says where it stopped.
     #[inline]
-    fn remembered(&mut self, range: Range<usize>, head: &Head) -> io::Result<usize> {
+    fn simple_lines(&mut self, range: Range<usize>, head: &Head) -> io::Result<usize> {
         let (data, base, mut at) = (self.section.data, self.section.address, range.start);
         while at < range.end {
-            match self.recent.print(data, base as u32, &mut at, range.end, &mut self.out.text) {
+            match self.lines.print(data, base as u32, &mut at, range.end, &mut self.out.text) {
                 Halt::Unknown => break,
                 Halt::Pause => self.out.flush_if_full()?,
                 Halt::Branch(distance) => {
@@ -325,7 +324,7 @@ impl<'a> Printer<'a, '_> {
                     if target <= head.addresses.start || target >= head.addresses.end {
                         break;
                     }
-                    self.recent.put_branch(&mut at, &mut self.out.text);
+                    self.lines.put_branch(&mut at, &mut self.out.text);
                     put_target(self.out, &head.name, target - head.addresses.start);
                     self.out.end_line()?;
                 }

@@ -2,8 +2,8 @@
 
 mod descriptor;
 mod disassembly;
+mod lines;
 mod offloading;
-mod recent;
 mod source;
 mod tables;
 mod texts;

@@ -1,14 +1,14 @@
-//! The short ways of loads and stores: every active lane is aligned, and in one allocation, in LDS, or at one offset of
-//! its scratch.
+//! The short ways of loads and stores: every active lane is aligned, and in one allocation, in LDS or in scratch.
 
 use std::sync::Arc;
 
 use super::global::Global;
 use super::lds::{LdsWords, narrow};
+use super::scratch;
 use super::words::{Host, Job, Words};
 use crate::fault::Outcome;
 use crate::memory::access::{Piece, Transfer};
-use crate::memory::address::{Address, LanePart, Space};
+use crate::memory::address::Space;
 use crate::step::{Step, Surroundings, go_on, run};
 use crate::wave::operand::Rest;
 use crate::wave::{Row, Wave, slot};
@@ -108,12 +108,22 @@ impl Job for Access {
                 16u32 => self.in_lds::<W, 4>(),
                 _ => Err(self.transfer),
             },
-            (Space::Scratch, &[piece]) if is_plain(&piece) => {
-                by_rows!(self, piece, |piece, wave, around, row, exec| private::<W>(
-                    &address, &piece, wave, row, exec, stores
-                ))
+            (Space::Scratch, &[piece]) if piece.switch.is_none() => {
+                by_rows!(self, (address, piece), |it, wave, around, row, exec| {
+                    scratch::access::<W>(&it, wave, row, exec, stores)
+                })
             }
-            (Space::Global | Space::Flat | Space::Buffer { index: None, .. }, &[piece]) if piece.switch.is_none() => {
+            (Space::Buffer { index: None, .. } | Space::Flat, &[piece]) if piece.switch.is_none() => {
+                let (new, may_tear) = (|| Global::new(address, piece), self.is_coherent && piece.size > 4);
+                by_rows!(self, (new(), (address, piece)), |it, wave, around, row, exec| {
+                    let is_done = match stores {
+                        true => it.0.store::<W>(wave, around, row, exec),
+                        false => !(may_tear && around.is_shared) && it.0.load::<W>(wave, around, row, exec),
+                    };
+                    is_done || scratch::access::<W>(&it.1, wave, row, exec, stores)
+                })
+            }
+            (Space::Global, &[piece]) if piece.switch.is_none() => {
                 let (new, may_tear) = (|| Global::new(address, piece), self.is_coherent && piece.size > 4);
                 match stores {
                     true => by_rows!(self, new(), |it, wave, around, row, exec| it.store::<W>(wave, around, row, exec)),
@@ -144,23 +154,4 @@ impl Access {
             }
         }
     }
-}
-
-/// Whole words of scratch at an offset that all lanes share, as in a spill. They are a row of the wave's scratch.
-#[inline(always)]
-fn private<W: Words>(address: &Address, piece: &Piece, wave: &mut Wave, row: usize, exec: u32, writes: bool) -> bool {
-    let offset = address.scalar_part(wave).wrapping_add_signed(address.offset) as u32 as usize;
-    let (lanes, count) = (wave.lanes(), piece.size as usize / 4);
-    let end = (offset / 4 + count) * lanes;
-    let is_own = address.scratch_base(wave) == wave.scratch.address && 4 * end as u64 <= wave.scratch.size;
-    if address.lane_part != LanePart::None || !offset.is_multiple_of(4) || count == 0 || !is_own {
-        return false;
-    }
-    wave.scratch.reach(end);
-    for word in 0..count {
-        let stored = &mut wave.scratch.words.as_chunks_mut().0[(offset / 4 + word) * wave.rows + row];
-        let register = &mut wave.vectors[usize::from(piece.register) + word].0[row];
-        if writes { W::of(register).write(stored, exec) } else { W::of(stored).write(register, exec) }
-    }
-    true
 }

@@ -17,6 +17,7 @@ mod narrow;
 mod plan;
 mod rows;
 pub(crate) mod scalar;
+mod scratch;
 mod staged;
 pub(crate) mod vector;
 pub(crate) mod words;

@@ -10,7 +10,8 @@ use super::words::Host;
 use crate::dispatch::group::Group;
 use crate::dispatch::worker::Worker;
 use crate::lower::Machine;
-use crate::memory::SCRATCH_WINDOW;
+use crate::memory::buffer::Descriptor;
+use crate::memory::{PRIVATE_APERTURE, SCRATCH_WINDOW};
 use crate::wave::{Register, Wave, slot, spare};
 use crate::{Evaluation, Memory, Settings};
 
@@ -206,6 +207,52 @@ fn loads_and_stores_are_the_same_both_ways() {
                 };
                 let words = [base as u32 + offset, (base >> 32) as u32, offset];
                 (spare::COUNT..).zip(words).for_each(|(register, word)| wave.set_lane(register, lane, word));
+            }
+            let parsed = start.machine.codec.parse(line.as_bytes(), &mut IntegersOnly);
+            let instruction = parsed.unwrap_or_else(|error| panic!("{line}: {error}")).instruction;
+            ran += usize::from(assert_both_ways_agree(&start, &instruction));
+        }
+        assert!(ran > 10 * lines.len(), "{target}: {ran}");
+    }
+}
+
+#[test]
+fn scratch_is_the_same_both_ways() {
+    let random = &mut Rng::with_seed(4);
+    let wide = Target::parse("gfx1030").unwrap().with_wave(Width::W64).unwrap();
+    for target in ["gfx803", "gfx90a", "gfx1030", ""].map(|name| Target::parse(name).unwrap_or(wide)) {
+        let (mut start, mut lines, mut ran) = (random_wave(target, random), Vec::new(), 0);
+        let has_scratch = target.processor().has(Feature::Gfx9);
+        let mut kinds = vec![("sbyte", "byte", "v8"), ("ushort", "short", "v8"), ("dword", "dword", "v2")];
+        kinds.push(("dwordx4", "dwordx4", "v[8:11]"));
+        kinds.extend(has_scratch.then_some(("ubyte_d16_hi", "byte_d16_hi", "v8")));
+        for (load, store, data) in kinds {
+            for place in ["off, s[0:3], s4 offset:16", "v0, s[0:3], s4 offen offset:4"] {
+                lines.extend([
+                    format!("buffer_load_{load} {data}, {place}"),
+                    format!("buffer_store_{store} {data}, {place}"),
+                ]);
+            }
+            lines.extend([format!("flat_load_{load} {data}, v[0:1]"), format!("flat_store_{store} v[0:1], {data}")]);
+            lines.extend(has_scratch.then(|| format!("scratch_load_{load} {data}, v0, off offset:8")));
+            lines.extend(has_scratch.then(|| format!("scratch_store_{store} v0, {data}, off")));
+        }
+        let (wave, lanes) = (&mut start.wave, target.wave().lanes());
+        (wave.scratch.address, wave.scratch.size) = (SCRATCH_WINDOW.start, 64 * u64::from(lanes));
+        wave.scratch.words = (0..8 * lanes).map(|_| random.u32(..)).collect();
+        wave.set_pair(slot::FLAT_SCRATCH, if has_scratch { SCRATCH_WINDOW.start } else { 0 });
+        (0..)
+            .zip(Descriptor::of_scratch(target.processor(), target.wave()))
+            .for_each(|(at, word)| wave.set_scalar(at, word));
+        for line in lines.iter().cycle().take(30 * lines.len()) {
+            let (wave, step, shared) = (&mut start.wave, 1 << random.u8(..3), random.u32(..72));
+            wave.set_scalar(4, [0, 0, 8 * lanes, 4, 64 * lanes][random.usize(..5)]);
+            wave.set_mask(slot::EXEC, if random.bool() { u64::MAX } else { random.u64(..) });
+            let pattern = random.u8(..8);
+            for lane in 0..wave.lanes() {
+                let offset = [shared, random.u32(..40), random.u32(..66), -4i32 as u32][usize::from(pattern / 2)];
+                wave.set_lane(spare::COUNT, lane, offset / step * step);
+                wave.set_lane(spare::COUNT + 1, lane, (PRIVATE_APERTURE >> 32) as u32);
             }
             let parsed = start.machine.codec.parse(line.as_bytes(), &mut IntegersOnly);
             let instruction = parsed.unwrap_or_else(|error| panic!("{line}: {error}")).instruction;

@@ -26,6 +26,12 @@ fn larger(a: f32, b: f32) -> f32 {
     if a > b { a } else { b }
 }
 
+/// Stops the compiler from vectorising along a loop. That takes gathers, and four times as long as going across.
+#[inline(always)]
+fn keep_in_order() {
+    std::hint::black_box(());
+}
+
 #[inline(always)]
 fn times(factor: f32, values: Across<f32>) -> Across<f32> {
     across(|column| factor * values[column])
@@ -75,9 +81,12 @@ impl<Met: Fn(usize) -> usize> Terms<'_, Met> {
                     sums = across(|column| sums[column] + (pairs[0][column] + pairs[1][column]));
                 }
             }
-            Summation::Aligned(4) => sums = self.aligned::<4>(sums),
-            Summation::Aligned(8) => sums = self.aligned::<8>(sums),
-            Summation::Aligned(_) => is_doubtful = [1; WIDTH],
+            Summation::Aligned(group) => {
+                for first in (0..depth).step_by(group) {
+                    let (products, tops) = self.cut_sums::<1>(first, group);
+                    sums = joined(products, tops, sums);
+                }
+            }
             Summation::Interleaved => {
                 for first in (0..depth).step_by(16) {
                     sums = self.interleaved(first, sums);
@@ -133,24 +142,15 @@ impl<Met: Fn(usize) -> usize> Terms<'_, Met> {
         across(|column| first[column] + second[column])
     }
 
+    /// The sum of `count` products, `STEP` apart, that are cut towards zero, and the largest of their powers.
     #[inline(always)]
-    fn aligned<const GROUP: usize>(&self, mut sums: Across<f32>) -> Across<f32> {
-        for first in (0..self.a.values.len()).step_by(GROUP) {
-            let (products, tops) = self.cut_sums::<GROUP, 1>(first);
-            sums = joined(products, tops, sums);
-        }
-        sums
-    }
-
-    /// The sum of `COUNT` products, `STEP` apart, that are cut towards zero, and the largest of their powers. With a
-    /// count that it did not know, the compiler would vectorise along the products and not across the columns.
-    #[inline(always)]
-    fn cut_sums<const COUNT: usize, const STEP: usize>(&self, first: usize) -> (Across<f64>, Across<f32>) {
+    fn cut_sums<const STEP: usize>(&self, first: usize, count: usize) -> (Across<f64>, Across<f32>) {
         const LEAST_TOP: u32 = (127 - 100) << 23;
-        let span = first..first + (COUNT - 1) * STEP + 1;
+        let span = first..first + (count - 1) * STEP + 1;
         let mut tops = [f32::MIN_POSITIVE; WIDTH];
         let (a, b) = (&self.a.powers[span.clone()], &self.b.powers[span.clone()]);
-        for k in 0..COUNT {
+        for k in 0..count {
+            keep_in_order();
             let powers = times(a[k * STEP][self.row], b[k * STEP]);
             tops = across(|column| larger(tops[column], powers[column]));
         }
@@ -158,7 +158,8 @@ impl<Met: Fn(usize) -> usize> Terms<'_, Met> {
         let scales = across(|column| f32::from_bits(((254 + 24) << 23) - tops[column].to_bits().max(LEAST_TOP)));
         let mut counts = [0i32; WIDTH];
         let (a, b) = (&self.a.values[span.clone()], &self.b.values[span]);
-        for k in 0..COUNT {
+        for k in 0..count {
+            keep_in_order();
             let products = times(a[k * STEP][self.row], b[k * STEP]);
             counts = across(|column| {
                 let scaled = products[column] * scales[column];
@@ -172,7 +173,7 @@ impl<Met: Fn(usize) -> usize> Terms<'_, Met> {
 
     #[inline(always)]
     fn interleaved(&self, first: usize, addends: Across<f32>) -> Across<f32> {
-        let ((even, even_tops), (odd, odd_tops)) = (self.cut_sums::<8, 2>(first), self.cut_sums::<8, 2>(first + 1));
+        let ((even, even_tops), (odd, odd_tops)) = (self.cut_sums::<2>(first, 8), self.cut_sums::<2>(first + 1, 8));
         let tops = across(|column| larger(even_tops[column], odd_tops[column]));
         let units = across(|column| f64::from(tops[column]) / KEPT);
         let sums = across(|column| {

@@ -50,7 +50,13 @@ impl Planned {
         Planned { bits, plan, name: form.name(), form: index, others }
     }
 
-    /// Whether [`Self::write`] is worth a try.
+    /// The words that were looked up.
+    #[inline(always)]
+    pub fn bits(&self) -> u64 {
+        self.bits
+    }
+
+    /// If not, [`Self::write`] will refuse it.
     #[inline(always)]
     pub fn seems_plain(&self) -> bool {
         self.others == 0
