@@ -20,6 +20,15 @@ int main(void) {
             return 1;
         }
         printf("%4zu  %-5s %s\n", at, instruction.format, text);
+
+        gfxasm_meaning meaning;
+        if (gfxasm_describe(target, code.data + at, code.size - at, 0, &meaning) != GFXASM_OK) {
+            return 1;
+        }
+        for (unsigned index = 0; index < meaning.operand_count; index++) {
+            const gfxasm_operand *operand = &meaning.operands[index];
+            printf("%12s%s of %s: %s in %s\n", "", operand->role, meaning.operation, operand->type, operand->place);
+        }
     }
     gfxasm_buffer_free(&code);
 

@@ -1,6 +1,8 @@
 //! What crosses between C and Rust: statuses, buffers and pointers.
 
 use std::ffi::{CStr, c_char};
+use std::fmt::Display;
+use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::{ptr, slice};
 
@@ -16,6 +18,10 @@ pub enum Status {
     NoRoom,
     InvalidArgument,
     InternalError,
+    FormatError,
+    Finding,
+    Unsupported,
+    Interrupted,
 }
 
 /// A status, and what to say of it.
@@ -27,8 +33,19 @@ impl From<Status> for Answer {
     }
 }
 
+pub fn invalid(cause: impl ToString) -> Answer {
+    Answer(Status::InvalidArgument, cause.to_string())
+}
+
 pub fn null_pointer() -> Answer {
-    Answer(Status::InvalidArgument, "a pointer is null".into())
+    invalid("a pointer is null")
+}
+
+/// A name as a C string.
+pub fn padded<const SIZE: usize>(name: impl Display) -> [u8; SIZE] {
+    let mut array = [0; SIZE];
+    write!(&mut array[..SIZE - 1], "{name}").expect("the tables' names are shorter than the header's arrays");
+    array
 }
 
 #[repr(C)]
@@ -83,8 +100,8 @@ pub unsafe fn guarded(message: *mut Buffer, body: impl FnOnce() -> Result<String
 }
 
 /// # Safety
-/// `data` must be null, or have `size` readable bytes that outlive the result.
-pub unsafe fn bytes<'a>(data: *const u8, size: usize) -> Result<&'a [u8], Answer> {
+/// `data` must be null, or have `size` readable elements that outlive the result.
+pub unsafe fn elements<'a, T>(data: *const T, size: usize) -> Result<&'a [T], Answer> {
     match (data.is_null(), size) {
         (_, 0) => Ok(&[]),
         (true, _) => Err(null_pointer()),

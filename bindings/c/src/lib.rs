@@ -2,10 +2,12 @@
 #![allow(clippy::missing_safety_doc, reason = "the header states what each pointer must be")]
 
 mod boundary;
+mod meaning;
+mod run;
 
 use std::ffi::{c_char, c_uint};
 
-use boundary::{Answer, Buffer, Status, guarded, null_pointer, store};
+use boundary::{Answer, Buffer, Status, guarded, invalid, null_pointer, padded, store};
 use toolkit::isa::DecodeError;
 use toolkit::{Codec, Emit, Error, Options, Source, Target, Wave};
 
@@ -16,23 +18,12 @@ pub struct Instruction {
     format: [u8; 32],
 }
 
-fn invalid(cause: impl ToString) -> Answer {
-    Answer(Status::InvalidArgument, cause.to_string())
-}
-
 fn in_source(error: Error) -> Answer {
     Answer(Status::SourceError, error.to_string())
 }
 
 fn undecoded(error: DecodeError) -> Answer {
     if matches!(error, DecodeError::Truncated { .. }) { Status::Truncated } else { Status::UnknownInstruction }.into()
-}
-
-/// The tables' names are shorter than the arrays, so the last byte stays zero.
-fn padded<const SIZE: usize>(name: &str) -> [u8; SIZE] {
-    let mut array = [0; SIZE];
-    array[..SIZE - 1][..name.len()].copy_from_slice(name.as_bytes());
-    array
 }
 
 #[unsafe(no_mangle)]
@@ -82,8 +73,10 @@ pub unsafe extern "C" fn gfxasm_decode(
     // SAFETY: the header asks for `size` readable bytes and for a writable place.
     unsafe {
         guarded(std::ptr::null_mut(), || {
-            let decoded =
-                codec.filter(|_| !instruction.is_null()).ok_or_else(null_pointer)?.decode(boundary::bytes(code, size)?);
+            let decoded = codec
+                .filter(|_| !instruction.is_null())
+                .ok_or_else(null_pointer)?
+                .decode(boundary::elements(code, size)?);
             let (size, mnemonic, format) = match decoded {
                 Ok(found) => (found.size(), found.mnemonic(), found.format_name()),
                 Err(DecodeError::Truncated { needed: size } | DecodeError::Unknown { size }) => (size, "", ""),
@@ -111,7 +104,7 @@ pub unsafe extern "C" fn gfxasm_print(
         guarded(std::ptr::null_mut(), || {
             let codec = codec.filter(|_| capacity == 0 || !text.is_null()).ok_or_else(null_pointer)?;
             let mut printed = Vec::new();
-            codec.print(&codec.decode(boundary::bytes(code, size)?).map_err(undecoded)?, &mut printed);
+            codec.print(&codec.decode(boundary::elements(code, size)?).map_err(undecoded)?, &mut printed);
             store(length, || printed.len());
             printed.push(0);
             if printed.len() > capacity {
@@ -169,7 +162,7 @@ pub unsafe extern "C" fn gfxasm_compare(
         guarded(message, || {
             let (target, meant) =
                 (codec.ok_or_else(null_pointer)?.target(), boundary::string(meant)?.to_string_lossy());
-            match toolkit::compare(boundary::bytes(code, size)?, &meant, target).map_err(in_source)? {
+            match toolkit::compare(boundary::elements(code, size)?, &meant, target).map_err(in_source)? {
                 Some(mismatch) if mismatch.only_unused_bits => {
                     Err(Answer(Status::UnusedBitsDiffer, mismatch.to_string()))
                 }

@@ -1,6 +1,9 @@
 //! The library's errors and warnings as Python's.
 
+use std::path::Path;
+
 use gfxasm::asm::Severity;
+use gfxasm::exec::{LaunchError, LoadError};
 use gfxasm::{Diagnostic, Error};
 use gfxasm_support::file;
 use pyo3::exceptions::PyOSError;
@@ -35,8 +38,21 @@ pub fn raised(error: Error) -> PyErr {
         Error::Io(path, cause) => {
             PyOSError::new_err((cause.raw_os_error(), file::describe(&cause), path.into_os_string()))
         }
-        Error::NoTarget => usage(text),
+        Error::NoTarget | Error::Usage(_) => usage(text),
+        Error::Launch(error) => from_launch(error, None),
         _ => FormatError::new_err(text),
+    }
+}
+
+/// `path` is the launch's file, if it has one.
+pub fn from_launch(error: LaunchError, path: Option<&Path>) -> PyErr {
+    match (&error, path.map(file::shown)) {
+        (LaunchError::Entry { line: Some(line), .. }, Some(path)) => usage(format_args!("{path}:{line}: {error}")),
+        (LaunchError::Entry { .. }, Some(path)) => usage(format_args!("{path}: {error}")),
+        (LaunchError::Load(LoadError::Format(_) | LoadError::Undefined(_)), _) => {
+            FormatError::new_err(error.to_string())
+        }
+        _ => usage(error),
     }
 }
 

@@ -114,10 +114,11 @@ def test_the_command_and_its_stand_ins_run(tmp_path):
     assert "[0x01,0x00,0x80,0xbf]" in listed.stdout
 
 
-def test_the_manuals_example_runs(monkeypatch, capsys):
+def test_the_manuals_examples_run(monkeypatch, capsys):
     root = SAXPY.parents[1]
     monkeypatch.chdir(root)
-    exec((root / "docs" / "libraries.md").read_text().split("```python")[1].split("```")[0], {})
+    examples = (root / "docs" / "libraries.md").read_text().split("```python")[1:]
+    exec("".join(example.split("```")[0] for example in examples), {})
     assert capsys.readouterr().out.endswith("saxpy 3 8\nqualified\n")
 
 

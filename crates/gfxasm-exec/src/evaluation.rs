@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 
 use gfxasm_isa::{Action, Codec, Feature, Instruction, RegisterFile, RegisterRange, Target, Type};
+use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use crate::dispatch::group::Group;
 use crate::dispatch::schedule::step_limit;
@@ -60,6 +61,39 @@ pub struct Evaluated {
     pub executed: BTreeMap<u64, Instruction>,
 }
 
+impl RegisterValue {
+    /// Whether it has a value for each lane.
+    pub fn is_vector(&self) -> bool {
+        matches!(self.register.file, RegisterFile::Vector | RegisterFile::Accumulator)
+    }
+}
+
+struct Registers<'a>(&'a [RegisterValue]);
+
+impl Serialize for Evaluated {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("registers", &Registers(&self.registers))?;
+        map.serialize_entry("findings", &self.findings)?;
+        map.serialize_entry("instructions", &self.instructions)?;
+        map.end()
+    }
+}
+
+impl Serialize for Registers<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        for (name, register) in self.0.iter().map(|register| (register.register.to_string(), register)) {
+            if register.is_vector() {
+                map.serialize_entry(&name, &register.values)
+            } else {
+                map.serialize_entry(&name, &register.values[0])
+            }?;
+        }
+        map.end()
+    }
+}
+
 /// One wave, about to run loose instructions. Its registers are 0, every lane is active, MODE keeps denormals, and it
 /// has 64 KiB of zeroed LDS.
 ///
@@ -90,7 +124,7 @@ impl Evaluation {
     }
 
     /// Sets a register, as in `v0=1,2,3`, `s[4:5]=0x10`, `v1=f16:1.5` or `mode=0x3c0`. A list sets lanes from 0 on, and
-    /// one number sets them all. A number with a point is an `f32`, or an `f64` for a pair of registers.
+    /// one number without brackets sets them all. A number with a point is an `f32`, or an `f64` for a pair of registers.
     pub fn set(&mut self, setting: &str) -> Result<(), SettingError> {
         self.set_checked(setting).map_err(SettingError)
     }
@@ -109,6 +143,7 @@ impl Evaluation {
             (None, number @ Number::Integer(value)) => number.bits(if value < 0 { signed } else { unsigned }),
             (None, number) => number.bits(float),
         };
+        let is_list = values.trim().starts_with('[');
         let values = values
             .trim()
             .trim_start_matches('[')
@@ -127,7 +162,7 @@ impl Evaluation {
             (Some(origin), _) => {
                 let (result, count) = (
                     Destination::plain(origin, range.count == 2),
-                    if values.len() == 1 { lanes } else { values.len() },
+                    if values.len() == 1 && !is_list { lanes } else { values.len() },
                 );
                 (0..count)
                     .zip(values.iter().cycle())

@@ -127,6 +127,11 @@ impl Finding {
     pub fn line(&self) -> Option<&Line> {
         self.places.first()?.line.as_ref()
     }
+
+    /// Its text, after its line of source if it has one.
+    pub fn with_line(&self) -> String {
+        self.line().map_or_else(|| self.to_string(), |line| format!("{line}: {self}"))
+    }
 }
 
 /// ``at 0x1610, `s_barrier` ``.

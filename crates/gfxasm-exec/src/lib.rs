@@ -35,8 +35,8 @@ pub use finding::{Finding, Whereabouts};
 pub use grade::{Grade, GradeTotals, Grading, lacking, model_version};
 pub use launch::{
     Argument, ArgumentReport, Buffer, BufferDifference, Capture, Comparison, Data, Difference, Expect, Fill,
-    InstructionCounts, Launch, LaunchError, LineCounts, LoopCounts, Placement, Profile, Report, Rival, RunDifferences,
-    Store, Tolerance, Trace, check_target, kernel_matching, template,
+    HostArgument, HostLaunch, InstructionCounts, Launch, LaunchError, LineCounts, LoopCounts, Placement, Profile,
+    Report, Rival, RunDifferences, Store, Tolerance, Trace, Update, check_target, kernel_matching, template,
 };
 pub use memory::{Allocation, Component, Memory, NoMemory, buffer_descriptor};
 pub use number::Number;

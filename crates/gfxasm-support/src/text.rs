@@ -159,6 +159,14 @@ pub fn demangle(symbol: &[u8]) -> Option<String> {
     Some(if suffix.is_empty() { name } else { format!("{name} ({})", String::from_utf8_lossy(suffix)) })
 }
 
+/// A function's heading, safe for a terminal: its C++ name if it has one.
+pub fn title(name: Option<&str>) -> String {
+    let readable = |name: &str| {
+        crate::Escaped(demangle(name.as_bytes()).unwrap_or_else(|| name.to_owned()).as_bytes()).to_string()
+    };
+    name.map_or("(code with no symbol)".to_owned(), readable)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

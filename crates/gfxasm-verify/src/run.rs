@@ -213,6 +213,7 @@ impl Run<'_> {
             return Err(Error::file(name, format_args!("{cause}; --max-memory raises it")));
         }
         let mut session = Session::new(&linked, &self.request.selection);
+        session.progress = self.request.progress.clone();
         for witness in &self.launches {
             let result = session.run(witness, limits)?;
             result.files = witness.attach_inputs(&self.workspace)?;

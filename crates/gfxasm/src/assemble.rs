@@ -119,3 +119,12 @@ pub(crate) fn text_of(write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>) -
     write(&mut text).expect("memory takes everything");
     String::from_utf8_lossy(&text).into_owned()
 }
+
+/// Refuses `a; b` as a whole text, where the writer surely meant two instructions and the second is a comment.
+pub fn refuse_commented_code(texts: &[impl AsRef<str>]) -> Result<(), Error> {
+    let is_instruction =
+        |text: &str| text.split_whitespace().next().is_some_and(|word| Codec::is_mnemonic(word.as_bytes()));
+    let hides_one = |text: &str| !text.contains('\n') && text.split(';').skip(1).any(is_instruction);
+    let cause = "`;` starts a comment, so the instruction after it would not run; give each on a line of its own";
+    if texts.iter().any(|text| hides_one(text.as_ref())) { Err(Error::Usage(cause.into())) } else { Ok(()) }
+}

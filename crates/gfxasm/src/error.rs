@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::{fmt, io};
 
+use gfxasm_analysis::lift::LiftError;
 use gfxasm_asm::Diagnostic;
+use gfxasm_exec::LaunchError;
 use gfxasm_object::ReadError;
 use gfxasm_support::file;
 
@@ -19,6 +21,12 @@ pub enum Error {
     Format(ReadError),
     /// A file cannot be read.
     Io(PathBuf, io::Error),
+    /// What was asked for cannot be met. It holds what to say.
+    Usage(String),
+    /// A launch cannot start.
+    Launch(LaunchError),
+    /// A code object cannot be lifted.
+    Lift(LiftError),
 }
 
 impl fmt::Display for Error {
@@ -29,6 +37,9 @@ impl fmt::Display for Error {
             ),
             Error::NoTarget => f.write_str("the source names no processor; give a target, such as gfx942"),
             Error::Format(cause) => cause.fmt(f),
+            Error::Usage(cause) => f.write_str(cause),
+            Error::Launch(cause) => cause.fmt(f),
+            Error::Lift(cause) => cause.fmt(f),
             Error::Io(path, error) => write!(f, "{}: {}", file::shown(path), file::describe(error)),
         }
     }
@@ -39,5 +50,11 @@ impl std::error::Error for Error {}
 impl From<ReadError> for Error {
     fn from(cause: ReadError) -> Error {
         Error::Format(cause)
+    }
+}
+
+impl From<LaunchError> for Error {
+    fn from(cause: LaunchError) -> Error {
+        Error::Launch(cause)
     }
 }

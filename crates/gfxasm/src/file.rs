@@ -1,14 +1,16 @@
 //! A file that is or holds code objects, or source that gives one.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use gfxasm_analysis::check::{self, Report};
-use gfxasm_analysis::info;
+use gfxasm_analysis::lift::{self, Lifted};
 use gfxasm_analysis::listing::{Filter, Listing};
+use gfxasm_analysis::{info, size};
 use gfxasm_asm::{Diagnostic, Options, Source};
 use gfxasm_code::{Lines, Program};
 use gfxasm_exec as exec;
-use gfxasm_isa::Target;
+use gfxasm_isa::{Target, Wave};
 use gfxasm_object::CodeObject;
 use gfxasm_object::container::{self, Choice, Lack, Search};
 use gfxasm_object::link::link_alone;
@@ -37,6 +39,8 @@ pub struct File {
     pub(crate) bytes: file::Contents,
     /// The source's own lines, if it was source and they were asked for.
     pub(crate) lines: Option<Lines>,
+    /// The wave size that source was assembled with, if one was asked for.
+    wave: Option<Wave>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -50,7 +54,10 @@ pub struct Object {
     pub bundle_entry: Vec<u8>,
     /// Where it starts in the file, or where its compressed bundle does.
     pub offset: usize,
-    lines: Option<Lines>,
+    /// Its number among the objects of its file.
+    pub index: usize,
+    pub(crate) lines: Option<Lines>,
+    wave: Option<Wave>,
 }
 
 impl File {
@@ -66,7 +73,7 @@ impl File {
     }
 
     pub(crate) fn binary(bytes: file::Contents) -> File {
-        File { bytes, lines: None, warnings: Vec::new() }
+        File { bytes, lines: None, wave: None, warnings: Vec::new() }
     }
 
     pub(crate) fn is_source(bytes: &[u8]) -> bool {
@@ -84,7 +91,8 @@ impl File {
         let Some(object) = &assembly.object else { return Err(Error::Source(warnings)) };
         let bytes = laid_out.unwrap_or_else(|| link_alone(object));
         let made = CodeObject::parse(&bytes).ok().filter(|_| options.record_instructions);
-        Ok(File { lines: made.map(|made| Lines::from_assembly(&assembly, &made)), bytes: bytes.into(), warnings })
+        let lines = made.map(|made| Lines::from_assembly(&assembly, &made));
+        Ok(File { lines, bytes: bytes.into(), wave: options.wave, warnings })
     }
 
     /// The warnings from assembling, if it was source.
@@ -94,16 +102,18 @@ impl File {
 
     /// Its code objects, in order. Damage is an error in its place, and a file with no object gives one error.
     pub fn objects(&self) -> impl Iterator<Item = Result<Object, Error>> {
-        let copy = |embedded: container::Embedded| Object {
+        let copy = |embedded: container::Embedded, index| Object {
             bytes: embedded.object.bytes().to_vec(),
             bundle_entry: embedded.id.to_vec(),
             offset: embedded.offset,
+            index,
             lines: self.lines.clone(),
+            wave: self.wave,
         };
         let mut search = Some(Search::new(&self.bytes, Choice::default()));
         std::iter::from_fn(move || {
             let object = match search.as_mut()?.next() {
-                Some(Ok(candidate)) => candidate.embedded().map(copy),
+                Some(Ok(candidate)) => candidate.embedded().map(|embedded| copy(embedded, candidate.index)),
                 Some(Err(damage)) => Err(damage.cause.kind().because(&damage)),
                 None => match search.take()?.lack()? {
                     Lack::NoObject(cause) => Err(cause),
@@ -112,6 +122,16 @@ impl File {
             };
             Some(object.map_err(Error::from))
         })
+    }
+
+    /// Its code objects for a target, or all of them. It is an error if there is none.
+    pub fn objects_for(&self, target: Option<Target>) -> Result<Vec<Object>, Error> {
+        let fits = |object: &Object| target.is_none_or(|target| object.is_for(target));
+        let chosen: Vec<_> = self.objects().filter(|it| it.as_ref().map_or(true, fits)).collect::<Result<_, _>>()?;
+        match target.filter(|_| chosen.is_empty()) {
+            Some(target) => Err(Error::Usage(format!("the file holds no code object for {target}"))),
+            None => Ok(chosen),
+        }
     }
 }
 
@@ -128,7 +148,7 @@ impl Object {
 
     /// Its functions and their instructions.
     pub fn program(&self) -> Result<Program<'_>, Error> {
-        Ok(Program::new(CodeObject::parse(&self.bytes)?, None, None)?)
+        Ok(Program::new(CodeObject::parse(&self.bytes)?, None, self.wave)?)
     }
 
     /// Its kernels, with their arguments and resources.
@@ -143,9 +163,28 @@ impl Object {
 
     /// What `gfxasm disasm` prints, of all of it or of the functions that fit a pattern.
     pub fn listing(&self, functions: Option<&str>) -> Result<String, Error> {
-        let (program, pattern, mut filter) = (self.program()?, functions.map(Pattern::new), Filter::default());
-        filter.name = pattern.as_ref();
-        Ok(text_of(|out| Listing::new(&program, filter).write(out)))
+        let (program, pattern) = (self.program()?, functions.map(Pattern::new));
+        Ok(text_of(|out| Listing::new(&program, filter(pattern.as_ref())).write(out)))
+    }
+
+    /// What `gfxasm size` counts, in all functions or in those that fit a pattern.
+    pub fn size(&self, functions: Option<&str>) -> Result<Vec<size::Function>, Error> {
+        Ok(size::of(&self.program()?, filter(functions.map(Pattern::new).as_ref())))
+    }
+
+    /// Source from which [`build`](crate::build) makes this file again.
+    pub fn lift(&self) -> Result<Lifted, Error> {
+        lift::exact(&self.program()?).map_err(Error::Lift)
+    }
+
+    /// Source that llvm-mc takes. It gives the same code, but not the same file.
+    pub fn lift_portable(&self) -> Result<Lifted, Error> {
+        lift::portable(&self.program()?).map_err(Error::Lift)
+    }
+
+    /// One side of [`Launch::compare`](exec::Launch::compare). `kernel` is a symbol, in place of the launch's.
+    pub fn as_rival<'a>(&'a self, kernel: Option<&'a str>) -> exec::Rival<'a> {
+        exec::Rival { object: &self.bytes, lines: self.lines.as_ref(), kernel }
     }
 
     /// What `gfxasm run` does: it runs a kernel on the CPU, and compares and saves its buffers.
@@ -155,9 +194,20 @@ impl Object {
 
     /// What `gfxasm check` finds.
     pub fn check(&self) -> Result<Report, Error> {
-        let (program, mut options) = (self.program()?, check::Options::default());
-        let dwarf = self.lines.is_none().then(|| Lines::from_dwarf(program.object()).ok()).flatten();
-        (options.lines, options.bundle_entry) = (self.lines.as_ref().or(dwarf.as_ref()), &self.bundle_entry);
+        let (program, lines, mut options) = (self.program()?, self.lines(), check::Options::default());
+        (options.lines, options.bundle_entry) = (Some(&*lines), &self.bundle_entry);
         Ok(check::check(&program, options))
     }
+
+    /// Those of its source, or else of its DWARF. If that is damaged, there are none.
+    pub(crate) fn lines(&self) -> Cow<'_, Lines> {
+        let from_dwarf = || CodeObject::parse(&self.bytes).and_then(|object| Lines::from_dwarf(&object));
+        self.lines.as_ref().map_or_else(|| Cow::Owned(from_dwarf().unwrap_or_default()), Cow::Borrowed)
+    }
+}
+
+pub(crate) fn filter(name: Option<&Pattern>) -> Filter<'_> {
+    let mut filter = Filter::default();
+    filter.name = name;
+    filter
 }

@@ -9,7 +9,8 @@
 //! | Give source the waits and nops that it lacks | [`fix()`] |
 //! | Test an encoder | [`compare()`] |
 //! | Open a code object or a container, and check it | [`File`] |
-//! | Run a kernel, or a few instructions | [`exec::Launch`], [`exec::Evaluation`] |
+//! | Measure, draw, compare and lift code objects | [`Object::size`], [`graph()`], [`diff()`], [`Object::lift`] |
+//! | Run a kernel, or a few instructions | [`exec::Launch`], [`exec::HostLaunch`], [`exec::Evaluation`] |
 //! | Prove bytes against LLVM | [`verify::verify`] |
 //!
 //! ```
@@ -35,23 +36,56 @@
 mod assemble;
 mod batch;
 mod compare;
+mod decode;
+mod diff;
 mod error;
 mod file;
 mod fix;
+mod graph;
+mod kernel;
 
-/// What [`Object::check`], [`Object::info`] and [`Object::program`] give.
+/// What the questions about an [`Object`] take and give.
 pub mod analysis {
     pub use gfxasm_code::{Content, Line, Program, Region, Step};
 
     /// What `gfxasm check` finds.
     pub mod check {
-        pub use gfxasm_analysis::check::{Report, Unchecked};
+        pub use gfxasm_analysis::check::{Report, Unchecked, names};
         pub use gfxasm_code::finding::{Finding, Fix, Other, Severity, Source};
+        pub use gfxasm_code::triage::{Triage, Waived};
+    }
+
+    /// What [`diff`](crate::diff()) takes and gives.
+    pub mod diff {
+        pub use crate::diff::passes;
+        pub use gfxasm_analysis::diff::{
+            Change, Differences, Fact, Function, Hunk, Judgement, Loop, LoopPair, Measure, Rename, Row, Shift,
+        };
     }
 
     /// What [`fix`](crate::fix()) gives.
     pub mod fix {
         pub use gfxasm_analysis::fix::{Fixed, Insertion, Refusal};
+    }
+
+    /// What [`graph`](crate::graph()) takes.
+    pub mod graph {
+        pub use gfxasm_analysis::graph::Format;
+    }
+
+    /// What [`Object::lift`](crate::Object::lift) gives.
+    pub mod lift {
+        pub use gfxasm_analysis::lift::{LiftError, Lifted};
+    }
+
+    /// A typed operand as `gfxasm disasm --json --operands` shows it.
+    pub mod operands {
+        pub use gfxasm_analysis::listing::{operand_value, parts, place_name};
+    }
+
+    /// What [`Object::size`](crate::Object::size) gives.
+    pub mod size {
+        pub use gfxasm_analysis::size::{Function, Prefetch};
     }
 
     /// What `gfxasm info` shows.
@@ -70,12 +104,15 @@ pub mod asm {
 
 /// Runs machine code on the CPU. Start at [`exec::Launch`] for a kernel, or [`exec::Evaluation`] for a few instructions.
 pub mod exec {
+    pub use crate::assemble::refuse_commented_code;
+    pub use crate::kernel::find_kernel;
     pub use gfxasm_code::Lines;
     pub use gfxasm_exec::{
         Allocation, Argument, ArgumentReport, Buffer, BufferDifference, Choice, Comparison, Counts, Data, Difference,
-        Evaluated, Evaluation, Expect, Fill, Finding, Grid, InstructionCounts, Launch, LaunchError, LineCounts,
-        LoadError, LoopCounts, NoMemory, Number, Placement, Printer, Profile, Progress, RegisterValue, Report, Rival,
-        Rule, RunDifferences, SettingError, Settings, Snapshot, Store, Stream, Tolerance, Trace, Whereabouts,
+        Evaluated, Evaluation, Expect, Fill, Finding, Grid, HostArgument, HostLaunch, InstructionCounts, Launch,
+        LaunchError, LineCounts, LoadError, LoopCounts, NoMemory, Number, Placement, Printer, Profile, Progress,
+        RegisterValue, Report, Rival, Rule, RunDifferences, SettingError, Settings, Snapshot, Store, Stream, Tolerance,
+        Trace, Update, Whereabouts,
     };
 }
 
@@ -120,17 +157,20 @@ pub mod object {
 pub mod verify {
     pub use gfxasm_support::Pattern;
     pub use gfxasm_verify::{
-        Error, FolderInUse, Identity, Limits, Offer, OracleKind, Outcome, Part, Report, Request, Search, Selection,
-        Verdict, report, verify,
+        Error, FolderInUse, Identity, Limits, Offer, OracleKind, Outcome, Part, Replay, Report, Request, Search,
+        Selection, Verdict, replay_within, report, verify,
     };
 }
 
 pub use asm::{Diagnostic, Options, Source};
 pub use assemble::{Built, Emit, assemble, build, disassemble};
 pub use compare::{Mismatch, compare};
+pub use decode::decode;
+pub use diff::diff;
 pub use error::Error;
 pub use file::{File, Object};
-pub use fix::fix;
+pub use fix::{fix, fix_allowing};
+pub use graph::graph;
 pub use isa::{Builder, Codec, Instruction, Operand, OperandValue, Target, Wave};
 
 #[cfg(feature = "cli")]

@@ -12,8 +12,8 @@ def main() -> int:
     # Python would hold an interrupt back until the native code returns.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if os.path.basename(sys.argv[0]) == "__main__.py":
-        return _native.run(["gfxasm", *sys.argv[1:]], own_command())
-    return _native.run(sys.argv, os.path.abspath(sys.argv[0]))
+        return _native.command(["gfxasm", *sys.argv[1:]], own_command())
+    return _native.command(sys.argv, os.path.abspath(sys.argv[0]))
 
 
 if __name__ == "__main__":

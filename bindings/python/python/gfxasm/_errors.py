@@ -55,5 +55,13 @@ class AssemblyWarning(UserWarning):
     """A warning from source that assembled, or the text of a `.print`."""
 
 
+class LiftWarning(UserWarning):
+    """Something that limits the editing of lifted source, or that portable source lacks."""
+
+
+class VerifyWarning(UserWarning):
+    """A warning that `gfxasm verify` would print."""
+
+
 def warn(text: str) -> None:
     warnings.warn(text, AssemblyWarning, stacklevel=2)

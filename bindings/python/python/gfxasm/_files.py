@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
-from os import PathLike
-from typing import Any, TypeVar
+from typing import Any, Union
 
 from . import _native
-
-_Record = TypeVar("_Record")
-
-
-def _record(kind: type[_Record], members: dict[str, Any]) -> _Record:
-    return kind(**{field.name: members.get(field.name) for field in fields(kind)})  # type: ignore[arg-type]
+from ._errors import UsageError
+from ._inputs import Contents, Names, Paths, contents, names, reading
+from ._records import record
 
 
 @dataclass(frozen=True)
@@ -52,7 +49,7 @@ class Kernel:
 
 @dataclass(frozen=True)
 class Finding:
-    """One fault. `severity` is "error" or "warning"."""
+    """One fault. `severity` is "error" or "warning". `fix` has the instructions to insert, and `details` every fact."""
 
     rule: str
     severity: str
@@ -61,6 +58,10 @@ class Finding:
     message: str
     file: str | None
     line: int | None
+    instruction: str | None = None
+    hazard: str | None = None
+    fix: list[str] | None = field(default=None, compare=False)
+    details: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,18 @@ class CheckReport:
         return [finding for finding in self.findings if finding.severity == "error"]
 
 
+def finding_members(members: dict[str, Any]) -> dict[str, Any]:
+    return {**members, "fix": members.get("fix", {}).get("insert"), "details": members}
+
+
+def finding(members: dict[str, Any]) -> Finding:
+    return record(Finding, finding_members(members))
+
+
 def _kernel(members: dict[str, Any]) -> Kernel:
-    arguments = [_record(Argument, argument) for argument in members["arguments"] or []]
+    arguments = [record(Argument, argument) for argument in members["arguments"] or []]
     waves, limits = members["occupancy"]["waves"], members["occupancy"]["limited_by"]
-    return _record(Kernel, {**members, "arguments": arguments, "occupancy": waves, "occupancy_limited_by": limits})
+    return record(Kernel, members, arguments=arguments, occupancy=waves, occupancy_limited_by=limits)
 
 
 class CodeObject:
@@ -121,11 +130,15 @@ class CodeObject:
         """The listing of all of it, or of the functions whose name fits a pattern with `*` and `?`."""
         return self._native.listing(kernel)
 
-    def check(self) -> CheckReport:
-        """Contradictions, missing waits and hazards."""
-        report = json.loads(self._native.check_json())
-        findings = [_record(Finding, finding) for finding in report["findings"]]
-        return CheckReport(findings, [_record(Unchecked, gap) for gap in report["not_checked"]])
+    def decode(self, kernel: str | None = None, *, skip_unknown: bool = False) -> list[_native.Instruction]:
+        """The instructions of all of it, or of the functions whose name fits a pattern."""
+        return self._native.decode(kernel, skip_unknown)
+
+    def check(self, *, allow: Names = ()) -> CheckReport:
+        """Contradictions, missing waits and hazards, but for those that `allow` or a comment in the source names."""
+        report = json.loads(self._native.check_json(names(allow)))
+        findings = [finding(members) for members in report["findings"]]
+        return CheckReport(findings, [record(Unchecked, gap) for gap in report["not_checked"]])
 
 
 @dataclass(frozen=True)
@@ -140,16 +153,43 @@ class File:
         return [kernel for code_object in self.objects for kernel in code_object.kernels]
 
 
-def open(file: bytes | str | PathLike[str], target: str | None = None) -> File:
-    """Reads a code object, a container or assembly source, from a path or from bytes.
+Input = Union[Contents, File, CodeObject]
 
-    `target` chooses among a container's objects, and names the processor of source that names none.
+
+def open(
+    file: Contents,
+    target: str | None = None,
+    *,
+    wave: int | None = None,
+    include: Paths = (),
+    defines: Mapping[str, int] | None = None,
+) -> File:
+    """Reads a code object, a container or assembly source, from a path, from bytes or from text.
+
+    `target` chooses among a container's objects, and names the processor of source that names none. The other options
+    are for source.
     """
-    return File([CodeObject(native) for native in _native.objects(file, target)])
+    natives = _native.objects(contents(file), reading(target, wave, include, defines))
+    return File([CodeObject(native) for native in natives])
 
 
-def check(file: bytes | str | PathLike[str], target: str | None = None) -> CheckReport:
-    """Checks each code object that `open` finds."""
-    reports = [code_object.check() for code_object in open(file, target).objects]
-    findings = [finding for report in reports for finding in report.findings]
+def objects_of(file: Input, target: str | None) -> list[CodeObject]:
+    if not isinstance(file, (File, CodeObject)):
+        return open(file, target).objects
+    held = file.objects if isinstance(file, File) else [file]
+    chosen = [each for each in held if target is None or each._native.has_target(target)]
+    if not chosen:
+        raise UsageError(f"the file holds no code object for {target or 'any target'}")
+    return chosen
+
+
+def natives_of(file: Input, target: str | None) -> list[_native.Object]:
+    return [code_object._native for code_object in objects_of(file, target)]
+
+
+def check(file: Input, target: str | None = None, *, allow: Names = ()) -> CheckReport:
+    """Checks each code object of a file. `allow` names rules and hazards that are not reported."""
+    allowed = names(allow)
+    reports = [code_object.check(allow=allowed) for code_object in objects_of(file, target)]
+    findings = [each for report in reports for each in report.findings]
     return CheckReport(findings, [gap for report in reports for gap in report.not_checked])

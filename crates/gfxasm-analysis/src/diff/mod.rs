@@ -9,6 +9,7 @@ mod instructions;
 mod loops;
 mod pairs;
 mod snapshot;
+mod text;
 
 use std::collections::{HashMap, HashSet};
 

@@ -35,6 +35,19 @@ pub enum Format {
     Json,
 }
 
+impl std::str::FromStr for Format {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Format, &'static str> {
+        match text {
+            "dot" => Ok(Format::Dot),
+            "html" => Ok(Format::Html),
+            "json" => Ok(Format::Json),
+            _ => Err("the formats are dot, html and json"),
+        }
+    }
+}
+
 /// Writes the functions of one or more programs as one document.
 pub struct Writer<'w> {
     format: Format,

@@ -22,6 +22,7 @@ use crate::landmarks::with_offset;
 use crate::source::labels::{Labels, Mark};
 use crate::source::{self, data, descriptor, names};
 pub use json::{Extras, loose_json};
+pub use operands::{operand_value, parts, place_name};
 use targets::Targets;
 
 /// Past an instruction of two words.

@@ -1,8 +1,10 @@
 //! The typed view of an instruction as JSON: its operation, its operands and its modifiers.
 
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use gfxasm_isa::{Action, Codec, Half, Instruction, Place, RegisterRange, Role, Type, TypedOperand, View};
+use gfxasm_exec::Number;
+use gfxasm_isa::{Action, Codec, Half, Instruction, Place, RegisterRange, Role, TypedOperand, View};
 use gfxasm_support::text::Output;
 
 /// Writes members of an object that is open, each after a comma. Our own names have nothing that JSON escapes.
@@ -36,25 +38,17 @@ fn put_operand(out: &mut Output, view: &View, operand: &TypedOperand) -> io::Res
     if let Role::Source(index) = operand.role {
         write!(out, ",\"index\":{index}")?;
     }
+    write!(out, ",\"place\":\"{}\"", place_name(view, operand))?;
     match operand.place {
-        Place::Registers(range) => {
-            let RegisterRange { file, first, count, .. } = range;
-            write!(out, ",\"place\":\"{range}\",\"file\":\"{}\",\"first\":{first},\"count\":{count}", file.name())?;
+        Place::Registers(RegisterRange { file, first, count, .. }) => {
+            write!(out, ",\"file\":\"{}\",\"first\":{first},\"count\":{count}", file.name())?;
         }
-        Place::Scattered => {
-            let mut parts = Vec::new();
-            view.ranges(operand, &mut |range| parts.push(range.to_string()));
-            write!(out, ",\"place\":\"[{}]\",\"parts\":[\"{}\"]", parts.join(", "), parts.join("\",\""))?;
-        }
-        Place::Inline(bits) => put_constant(out, "inline", operand.ty, bits, 0)?,
-        Place::Literal(bits) => {
-            put_constant(out, "literal", operand.ty, bits, if operand.half == Some(Half::High) { 16 } else { 0 })?;
-        }
-        Place::Number(number) => write!(out, ",\"place\":\"number\",\"value\":{number}")?,
-        Place::Special(special) => write!(out, ",\"place\":\"{}\"", special.name())?,
-        Place::Reserved(code) => write!(out, ",\"place\":\"reserved\",\"code\":{code}")?,
-        Place::Off => out.put(",\"place\":\"off\""),
+        Place::Scattered => write!(out, ",\"parts\":[\"{}\"]", parts(view, operand).join("\",\""))?,
+        Place::Inline(bits) | Place::Literal(bits) => write!(out, ",\"bits\":\"{bits:#x}\"")?,
+        Place::Reserved(code) => write!(out, ",\"code\":{code}")?,
+        Place::Number(_) | Place::Special(_) | Place::Off => {}
     }
+    operand_value(operand).map_or(Ok(()), |value| write!(out, ",\"value\":{value}"))?;
     operand.half.map_or(Ok(()), |half| write!(out, ",\"half\":\"{half}\""))?;
     let TypedOperand { neg, abs, sext, is_read, write, .. } = *operand;
     let uses = [("read", is_read), ("written", write.is_some()), ("partial", write == Some(Action::Merge))];
@@ -62,14 +56,40 @@ fn put_operand(out: &mut Output, view: &View, operand: &TypedOperand) -> io::Res
     flags.try_for_each(|(name, _)| write!(out, ",\"{name}\":true"))
 }
 
-/// The value is left out where it is no single finite number.
-fn put_constant(out: &mut Output, place: &str, ty: Type, bits: u64, shift: u32) -> io::Result<()> {
-    write!(out, ",\"place\":\"{place}\",\"bits\":\"{bits:#x}\"")?;
-    let (own, spare) = (bits >> shift, 64u32.saturating_sub(ty.bits()));
-    match ty.float_value(own) {
-        Some(float) if float.is_finite() => write!(out, ",\"value\":{float:?}"),
-        _ if ty.is_float() || ty.element() != ty || !(16..=64).contains(&ty.bits()) => Ok(()),
-        _ if ty.is_signed() => write!(out, ",\"value\":{}", (own as i64) << spare >> spare),
-        _ => write!(out, ",\"value\":{}", own << spare >> spare),
+/// The name of each range of registers that an operand has.
+pub fn parts(view: &View, operand: &TypedOperand) -> Vec<String> {
+    let mut parts = Vec::new();
+    view.ranges(operand, &mut |range| parts.push(range.to_string()));
+    parts
+}
+
+/// An operand's registers or special source as in source, or else `inline`, `literal`, `number`, `off` or `reserved`.
+pub fn place_name(view: &View, operand: &TypedOperand) -> impl Display {
+    fmt::from_fn(|f| match operand.place {
+        Place::Registers(range) => range.fmt(f),
+        Place::Scattered => write!(f, "[{}]", parts(view, operand).join(", ")),
+        Place::Inline(_) => f.write_str("inline"),
+        Place::Literal(_) => f.write_str("literal"),
+        Place::Number(_) => f.write_str("number"),
+        Place::Special(special) => f.write_str(special.name()),
+        Place::Reserved(_) => f.write_str("reserved"),
+        Place::Off => f.write_str("off"),
+    })
+}
+
+/// What a constant or a number is in its operand's type, before `neg` and `abs`, if that is one finite number.
+pub fn operand_value(operand: &TypedOperand) -> Option<Number> {
+    let bits = match operand.place {
+        Place::Literal(bits) if operand.half == Some(Half::High) => bits >> 16,
+        Place::Inline(bits) | Place::Literal(bits) => bits,
+        Place::Number(number) => return Some(Number::Integer(number.into())),
+        _ => return None,
+    };
+    let (ty, spare) = (operand.ty, 64u32.saturating_sub(operand.ty.bits()));
+    match ty.float_value(bits) {
+        Some(float) if float.is_finite() => Some(Number::Float(float)),
+        _ if ty.is_float() || ty.element() != ty || !(16..=64).contains(&ty.bits()) => None,
+        _ if ty.is_signed() => Some(Number::Integer(((bits as i64) << spare >> spare).into())),
+        _ => Some(Number::Integer((bits << spare >> spare).into())),
     }
 }

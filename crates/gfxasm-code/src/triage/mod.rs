@@ -62,6 +62,17 @@ pub struct Waived {
 }
 
 impl Triage {
+    /// Refuses a name that is none of `names`, which are the command's rules and hazards.
+    pub fn new(allow: Vec<String>, deny: Vec<String>, names: &[&str]) -> Result<Triage, String> {
+        match allow.iter().chain(&deny).find(|name| *name != WARNINGS && !names.contains(&name.as_str())) {
+            Some(unknown) => {
+                let (unknown, known) = (unknown.escape_debug(), names.join(", "));
+                Err(format!("no rule or hazard is called '{unknown}'; the names are {WARNINGS}, {known}"))
+            }
+            None => Ok(Triage { allow, deny, baseline: None }),
+        }
+    }
+
     /// `Some(true)` if it is denied, and `Some(false)` if it is allowed. The narrowest name that is given decides.
     fn is_denied(&self, facts: &Facts) -> Option<bool> {
         let mut names = [facts.hazard, Some(facts.rule), facts.is_warning.then_some(WARNINGS)].into_iter().flatten();

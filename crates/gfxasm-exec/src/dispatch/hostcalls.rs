@@ -50,6 +50,14 @@ impl Printer {
     pub fn new(print: impl Fn(Stream, &[u8]) + Send + Sync + 'static) -> Printer {
         Printer(Some(Arc::new(print)))
     }
+
+    /// One that keeps the text of both streams, and a function that gives that.
+    pub fn gathering() -> (Printer, impl FnOnce() -> String) {
+        let all = Arc::new(Mutex::new(Vec::new()));
+        let sink = all.clone();
+        let printer = Printer::new(move |_, text| sink.lock().into_iter().for_each(|mut all| all.extend(text)));
+        (printer, move || all.lock().map(|all| String::from_utf8_lossy(&all).into_owned()).unwrap_or_default())
+    }
 }
 
 impl fmt::Debug for Printer {

@@ -10,6 +10,7 @@ mod printf;
 pub(crate) mod schedule;
 mod start;
 mod stuck;
+mod watch;
 pub(crate) mod worker;
 
 pub use hostcalls::{Printer, Stream};

@@ -97,7 +97,8 @@ impl Progress {
         self.is_interrupted.store(true, Relaxed);
     }
 
-    pub(crate) fn is_interrupted(&self) -> bool {
+    /// Whether [`Progress::interrupt`] has been called.
+    pub fn is_interrupted(&self) -> bool {
         self.is_interrupted.load(Relaxed)
     }
 }

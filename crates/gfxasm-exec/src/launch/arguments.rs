@@ -87,7 +87,7 @@ impl<'k> Layout<'k> {
                 };
                 (number.bits(ty)?.to_le_bytes()[..ty.bits() as usize / 8].to_vec(), ty.name())
             }
-            Argument::Bytes(ref bytes) => (bytes.clone(), "`hex`"),
+            Argument::Bytes(ref bytes) => (bytes.clone(), "this value"),
             Argument::Buffer(_) if kind == Some(&ParameterKind::Value) => {
                 return Err("the kernel takes a value here, and this is a buffer".into());
             }

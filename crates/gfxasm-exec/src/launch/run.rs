@@ -82,6 +82,16 @@ pub struct Report {
     pub(super) last_store: Option<Store>,
 }
 
+impl Report {
+    /// Lets `triage` take away findings of the sanitizers. A fault that ends the run, or a wrong result, stays.
+    pub fn waive<T>(&mut self, triage: impl FnOnce(&mut Vec<Finding>) -> T) -> T {
+        let faults: Vec<_> = self.findings.extract_if(.., |it| !Rule::SANITIZERS.contains(&it.rule)).collect();
+        let outcome = triage(&mut self.findings);
+        self.findings.extend(faults);
+        outcome
+    }
+}
+
 /// A buffer whose files are open and agree.
 struct Prepared<'a> {
     index: usize,
@@ -175,6 +185,18 @@ impl Launch {
         }
     }
 
+    /// `total` is the size of the buffers, with that of the argument at `index`.
+    pub(super) fn check_size(&self, index: usize, total: u64, settings: &Settings) -> Result<(), LaunchError> {
+        if total > settings.max_memory {
+            let cause = format_args!(
+                "the buffers come to {total} bytes, and the limit is {}; --max-memory raises it",
+                settings.max_memory
+            );
+            return Err(self.argument_error(index, cause));
+        }
+        Ok(())
+    }
+
     /// Every fault of the files that can be found before the run is found here.
     fn prepare(&self, settings: &Settings) -> Result<Vec<Prepared<'_>>, LaunchError> {
         let (mut all, mut total) = (Vec::new(), 0u64);
@@ -183,13 +205,7 @@ impl Launch {
             let prepared =
                 Prepared::new(index, buffer, settings.seed).map_err(|cause| self.argument_error(index, cause))?;
             total = total.saturating_add(prepared.contents.size);
-            if total > settings.max_memory {
-                let cause = format_args!(
-                    "the buffers come to {total} bytes, and the limit is {}; --max-memory raises it",
-                    settings.max_memory
-                );
-                return Err(self.argument_error(index, cause));
-            }
+            self.check_size(index, total, settings)?;
             all.push(prepared);
         }
         for prepared in &all {

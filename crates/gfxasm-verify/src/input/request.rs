@@ -1,9 +1,11 @@
 //! What to verify, and how each kind of input is read under those options.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use gfxasm_asm::Options;
 use gfxasm_code::Program;
+use gfxasm_exec::Progress;
 use gfxasm_isa::{Target, Wave};
 use gfxasm_object::CodeObject;
 use gfxasm_object::container::{self, Candidate, Choice, Lack};
@@ -54,6 +56,8 @@ pub struct Request {
     pub launches: Vec<PathBuf>,
     /// What each of those may use.
     pub limits: Limits,
+    /// For another thread to interrupt those, which ends the whole request with an error.
+    pub progress: Arc<Progress>,
     /// The folder to write a packet to.
     pub packet: Option<PathBuf>,
     /// Whether the source is from a packet, and so must not open other files.

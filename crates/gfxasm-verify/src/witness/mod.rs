@@ -4,8 +4,9 @@ mod launch;
 mod linked;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
-use gfxasm_exec::{Argument, Grading, Rule, Settings, Tolerance};
+use gfxasm_exec::{Argument, Grading, Progress, Rule, Settings, Tolerance};
 use gfxasm_isa::{Codec, Instruction, Operation};
 use gfxasm_support::Escaped;
 
@@ -39,6 +40,7 @@ impl Default for Limits {
 pub(crate) struct Session<'a> {
     linked: &'a Linked<'a>,
     selection: &'a Selection,
+    pub progress: Arc<Progress>,
     launches: Vec<LaunchResult>,
     /// By their offsets in the artifact's file, with their addresses there.
     executed: BTreeMap<usize, (u64, Instruction)>,
@@ -46,17 +48,20 @@ pub(crate) struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(linked: &'a Linked<'a>, selection: &'a Selection) -> Session<'a> {
-        Session { linked, selection, launches: Vec::new(), executed: BTreeMap::new() }
+        Session { linked, selection, progress: Arc::default(), launches: Vec::new(), executed: BTreeMap::new() }
     }
 
     /// The result has no files yet.
     pub fn run(&mut self, witness: &Witness, limits: Limits) -> Result<&mut LaunchResult, Error> {
         let (mut settings, mut launch) = (Settings::default(), witness.launch.clone());
         (settings.max_steps, settings.max_memory) = (limits.max_steps, limits.max_memory);
-        settings.lists_executed = true;
+        (settings.lists_executed, settings.progress) = (true, self.progress.clone());
         launch.kernel = self.linked.kernel(launch.kernel.as_deref(), self.selection).or(launch.kernel);
         let ran = launch.run(&self.linked.bytes, None, &settings);
         let mut ran = ran.map_err(|error| launch::failure(&witness.file.name, self.linked.name, error))?;
+        if self.progress.is_interrupted() {
+            return Err(Error::file(&witness.file.name, "the launch was interrupted"));
+        }
         if ran.findings.is_empty() && ran.arguments.iter().flat_map(|it| &it.expect).all(|it| it.elements == 0) {
             return Err(Error::file(&witness.file.name, "each `expect` is empty, so the launch would prove nothing"));
         }

@@ -46,9 +46,8 @@ pub fn write_findings(out: &mut dyn Write, file: Option<&Path>, findings: &[Find
         counts.iter_mut().for_each(|(rule, count)| *count += usize::from(*rule == finding.rule));
         match (finding.line(), file) {
             _ if counts.iter().any(|&(rule, count)| rule == finding.rule && count > SHOWN) => {}
-            (Some(line), _) => writeln!(out, "{line}: {finding}")?,
             (None, Some(file)) => writeln!(out, "{}: {finding}", shown(file))?,
-            (None, None) => writeln!(out, "{finding}")?,
+            _ => writeln!(out, "{}", finding.with_line())?,
         }
     }
     counts.iter().filter(|count| count.1 > SHOWN).try_for_each(|(rule, count)| {

@@ -140,6 +140,7 @@ impl Input {
             ),
             Error::Format(cause) => Failure::in_file(path, cause),
             Error::Io(_, error) => Failure::unread(path, error),
+            error => Failure::usage(error),
         })?;
         crate::cli::commands::report(file.warnings())?;
         Ok(Input { path: path.to_owned(), file })

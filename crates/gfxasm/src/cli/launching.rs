@@ -56,15 +56,15 @@ pub fn with_kernel(
     visit: impl FnOnce(&Found, Option<String>) -> Outcome,
 ) -> Outcome {
     let named = launch.and_then(|launch| launch.kernel.as_deref()).map(Pattern::new);
-    let has_kernel = |found: &Found| {
-        let kernels = found.object().kernels();
-        (named.as_ref().is_none_or(|named| kernels.iter().any(|it| named.matches_symbol(it.name))), !kernels.is_empty())
-    };
-    input.with_only(selection, has_kernel, |found| {
-        let (object, given) = (found.object(), selection.target);
-        let pattern = selection.kernel.as_ref().or(named.as_ref());
-        let kernel = gfxasm_exec::check_target(object, given.target, given.wave)
-            .and_then(|()| pattern.map(|pattern| gfxasm_exec::kernel_matching(object, pattern)).transpose());
-        visit(&found, kernel.map_err(|error| Failure::in_file(&input.path, error))?)
-    })
+    input.with_only(
+        selection,
+        |found| crate::kernel::likelihood(found.object(), named.as_ref()),
+        |found| {
+            let (object, given) = (found.object(), selection.target);
+            let pattern = selection.kernel.as_ref().or(named.as_ref());
+            let kernel = gfxasm_exec::check_target(object, given.target, given.wave)
+                .and_then(|()| pattern.map(|pattern| gfxasm_exec::kernel_matching(object, pattern)).transpose());
+            visit(&found, kernel.map_err(|error| Failure::in_file(&input.path, error))?)
+        },
+    )
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use gfxasm_code::triage::{Baseline, Triage, Triaged, WARNINGS, Waived};
+use gfxasm_code::triage::{Baseline, Triage, Triaged, Waived};
 
 use crate::cli::failure::{Failure, Outcome};
 use crate::cli::files;
@@ -27,15 +27,10 @@ pub struct TriageArguments {
 impl TriageArguments {
     /// Reads the baseline. `names` are the command's rules and hazards.
     pub fn read(&self, names: &[&str]) -> Outcome<Triage> {
-        let is_unknown = |name: &&String| *name != WARNINGS && !names.contains(&name.as_str());
-        if let Some(unknown) = self.allow.iter().chain(&self.deny).find(is_unknown) {
-            let (unknown, known) = (unknown.escape_debug(), names.join(", "));
-            let cause = format_args!("no rule or hazard is called '{unknown}'; the names are {WARNINGS}, {known}");
-            return Err(Failure::usage(cause));
-        }
+        let triage = Triage::new(self.allow.clone(), self.deny.clone(), names).map_err(Failure::usage)?;
         let read = |path: &PathBuf| Baseline::parse(&files::read(path)?).map_err(|cause| Failure::in_file(path, cause));
         let baseline = self.baseline.as_ref().map(read).transpose()?;
-        Ok(Triage { allow: self.allow.clone(), deny: self.deny.clone(), baseline })
+        Ok(Triage { baseline, ..triage })
     }
 
     /// Whether a baseline is to be written.

@@ -113,12 +113,7 @@ impl SourceArguments {
     /// `allow` has the names of strict errors, and those of `findings` that are to be left alone.
     pub fn options(&self, allow: &[String], findings: &[&str]) -> Outcome<(Options, Triage)> {
         let mut options = Options::strict(self.target.given()?);
-        if let Some(unknown) = allow.iter().find(|name| !options.allow(name) && !findings.contains(&name.as_str())) {
-            let strict: Vec<_> = Options::rule_names().collect();
-            let (unknown, known) = (unknown.escape_debug(), [&strict, findings].concat().join(", "));
-            let kinds = if findings.is_empty() { "strict error" } else { "strict error, rule or hazard" };
-            return Err(Failure::usage(format_args!("no {kinds} is called '{unknown}'; the names are {known}")));
-        }
+        let triage = crate::fix::allow(&mut options, allow, findings).map_err(Failure::usage)?;
         options.wave = self.target.wave;
         options.filler = self.filler;
         options.include_folders.clone_from(&self.include);
@@ -126,7 +121,7 @@ impl SourceArguments {
         options.code_object_version = self.code_object_version;
         options.old_altmacro = self.old_altmacro;
         options.statement_limit = self.max_statements;
-        Ok((options, Triage { allow: allow.to_vec(), ..Triage::default() }))
+        Ok((options, triage))
     }
 }
 

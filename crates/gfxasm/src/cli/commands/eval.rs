@@ -3,8 +3,7 @@ use std::path::Path;
 
 use gfxasm_asm::{Options, Source};
 use gfxasm_exec::{Evaluated, Evaluation, Number, RegisterValue};
-use gfxasm_isa::{Codec, RegisterFile, Target, Type};
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use gfxasm_isa::{Target, Type};
 
 use crate::cli::arguments::TargetArguments;
 use crate::cli::execution::{Limits, verdict, write_findings};
@@ -45,19 +44,13 @@ pub fn run(arguments: Arguments) -> Outcome {
     }
     let done = evaluation.run(&code, &arguments.limits.settings()).map_err(Failure::usage)?;
     let out = &mut io::BufWriter::new(files::stdout());
-    if arguments.json { super::print_json(out, &Json(&done)) } else { print(out, &done) }?;
+    if arguments.json { super::print_json(out, &done) } else { print(out, &done) }?;
     out.flush()?;
     verdict(&done.findings)
 }
 
 fn assemble(lines: &[String], target: Target) -> Outcome<Vec<u8>> {
-    let is_instruction =
-        |text: &str| text.split_whitespace().next().is_some_and(|word| Codec::is_mnemonic(word.as_bytes()));
-    if lines.iter().any(|line| !line.contains('\n') && line.split(';').skip(1).any(is_instruction)) {
-        return Err(Failure::usage(
-            "`;` starts a comment, so the instruction after it would not run; give each as a word of its own",
-        ));
-    }
+    crate::exec::refuse_commented_code(lines).map_err(Failure::usage)?;
     let source = match lines {
         [dash] if dash == "-" => Source::from_file(Path::new(dash), files::read(Path::new(dash))?),
         _ => Source::new("<argument>", lines.join("\n").into_bytes()),
@@ -68,37 +61,6 @@ fn assemble(lines: &[String], target: Target) -> Outcome<Vec<u8>> {
         Ok(built) => super::report(&built.warnings).map(|()| built.bytes),
         Err(Error::Source(errors)) => super::report(&errors).and(Err(Failure::reported(Exit::No))),
         Err(error) => Err(Failure::usage(error)),
-    }
-}
-
-fn is_vector(register: &RegisterValue) -> bool {
-    matches!(register.register.file, RegisterFile::Vector | RegisterFile::Accumulator)
-}
-
-struct Json<'a>(&'a Evaluated);
-struct Registers<'a>(&'a [RegisterValue]);
-
-impl Serialize for Json<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("registers", &Registers(&self.0.registers))?;
-        map.serialize_entry("findings", &self.0.findings)?;
-        map.serialize_entry("instructions", &self.0.instructions)?;
-        map.end()
-    }
-}
-
-impl Serialize for Registers<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        for (name, register) in self.0.iter().map(|register| (register.register.to_string(), register)) {
-            if is_vector(register) {
-                map.serialize_entry(&name, &register.values)
-            } else {
-                map.serialize_entry(&name, &register.values[0])
-            }?;
-        }
-        map.end()
     }
 }
 
@@ -117,7 +79,7 @@ fn print(out: &mut dyn Write, done: &Evaluated) -> io::Result<()> {
         let lanes: Vec<_> = (0..low.values.len()).collect();
         for run in lanes.chunk_by(|&a, &b| value(a) == value(b)) {
             let lanes = match run {
-                _ if !is_vector(low) => String::new(),
+                _ if !low.is_vector() => String::new(),
                 [only] => format!("lane {only}"),
                 _ => format!("lanes {}-{}", run[0], run[run.len() - 1]),
             };

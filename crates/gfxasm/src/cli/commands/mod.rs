@@ -28,7 +28,7 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 
 use gfxasm_support::Escaped;
-use gfxasm_support::text::demangle;
+use gfxasm_support::text::title;
 
 use crate::cli::failure::Outcome;
 use crate::cli::input::Question;
@@ -117,12 +117,6 @@ impl Command {
 /// A name from a file, safe for a terminal.
 fn escaped(name: &str) -> Escaped<'_> {
     Escaped(name.as_bytes())
-}
-
-/// A function's heading: its C++ name if it has one.
-fn title(name: Option<&str>) -> String {
-    let readable = |name: &str| escaped(&demangle(name.as_bytes()).unwrap_or_else(|| name.to_owned())).to_string();
-    name.map_or("(code with no symbol)".to_owned(), readable)
 }
 
 fn print_json(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {

@@ -108,10 +108,7 @@ impl Arguments {
         let run = || launch.run(found.object().bytes(), found.input.file.lines.as_ref(), &settings);
         let report = progress::counting("groups", launch.grid.group_count(), || settings.progress.groups(), run);
         let mut report = report.map_err(|error| failure(error, self.launch.as_deref(), &self.file))?;
-        // A fault that ends the run, or a wrong result, cannot be waived.
-        let faults: Vec<_> = report.findings.extract_if(.., |it| !Rule::SANITIZERS.contains(&it.rule)).collect();
-        let waived = self.triage.apply(&triage, &mut report.findings)?;
-        report.findings.extend(faults);
+        let waived = report.waive(|findings| self.triage.apply(&triage, findings))?;
         if report.trace_is_cut {
             warn(&self.file, format_args!("the trace stops at its limit of {} bytes", settings.trace.most_bytes));
         }
