@@ -101,7 +101,7 @@ impl Argument {
 impl Launch {
     fn grid(&self) -> Result<Grid, Answer> {
         let given = |name: &str, sizes: [u32; 3]| match sizes {
-            [0, ..] | [_, 0, 1..] => Err(invalid(format_args!("{name}: only its last numbers may be 0"))),
+            [0, ..] | [_, 0, 1..=u32::MAX] => Err(invalid(format_args!("{name}: only its last numbers may be 0"))),
             _ => Ok(sizes.into_iter().take_while(|&size| size > 0).collect::<Vec<_>>()),
         };
         let mut grid = Grid::new(&given("groups", self.groups)?, &given("group_size", self.group_size)?);

@@ -153,11 +153,19 @@ impl Link<'_> {
         self.outputs.iter().position(|output| output.name == name.as_bytes())
     }
 
+    /// Lifted source has the signature of the release that linked its file, and must give that file again.
+    fn signature(&self) -> Vec<u8> {
+        const NAME: &str = "Linker: gfxasm ";
+        let comments = self.objects.iter().flat_map(|object| &object.sections).filter(|it| it.name == b".comment");
+        let mut texts = comments.flat_map(|comment| comment.data.split(|&byte| byte == 0));
+        let own = format!("{NAME}{}", env!("CARGO_PKG_VERSION"));
+        [texts.find(|text| text.starts_with(NAME.as_bytes())).unwrap_or(own.as_bytes()), b"\0"].concat()
+    }
+
     pub fn gather_sections(&mut self) -> Result<(), String> {
-        let signature = concat!("Linker: gfxasm ", env!("CARGO_PKG_VERSION"), "\0").into();
         let comment = Section {
             entry_size: 1,
-            data: signature,
+            data: self.signature(),
             ..Section::new(".comment", SHT_PROGBITS, (SHF_MERGE | SHF_STRINGS).into())
         };
         let common = Section::new(".bss", SHT_NOBITS, (SHF_ALLOC | SHF_WRITE).into());

@@ -254,3 +254,15 @@ fn source_of_layout_1_still_rebuilds_its_file() {
     assert!(source.contains(".gfxasm_layout 1") && source.contains(".gfxasm_keep"));
     assert!(build(source, Emit::Hsaco).unwrap() == include_bytes!("layout-1/original.co"));
 }
+
+#[test]
+fn source_that_another_release_lifted_keeps_that_releases_signature() {
+    let source = lifted(&program(&[]).0, Emit::Hsaco);
+    assert!(!source.contains(".gfxasm_layout"));
+    let (own, other) = (env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_VERSION").replace(|c: char| c != '.', "9"));
+    let signed = |version: &str| format!("Linker: gfxasm {version}");
+    let mut wanted = build(&source, Emit::Hsaco).unwrap();
+    let at = wanted.windows(signed(own).len()).position(|text| text == signed(own).as_bytes()).unwrap();
+    wanted[at..][..signed(own).len()].copy_from_slice(signed(&other).as_bytes());
+    assert!(build(&source.replace(&signed(own), &signed(&other)), Emit::Hsaco).unwrap() == wanted);
+}
