@@ -113,7 +113,7 @@ impl Instruction {
         self.view().shown_modifiers().map(|(modifier, value)| (modifier.name(), value)).into_py_dict(python)
     }
 
-    /// Each 32-bit register that it reads, named or not, such as "v4" or "exec_lo". A dual has both halves'.
+    /// Each 32-bit register that it reads, named or not, such as "v4" or "exec_lo". Both halves of a dual count.
     #[getter]
     fn reads(&self) -> Vec<String> {
         self.registers(true)

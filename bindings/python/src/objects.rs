@@ -32,7 +32,7 @@ pub fn objects(python: Python, file: Contents, reading: Reading) -> PyResult<Vec
             Contents::Bytes(bytes) => File::from_bytes(bytes.to_vec(), &options),
             Contents::Path(path) => File::open(path, &options),
         }?;
-Ok::<_, Error>((file.objects_for(wanted)?, file.warnings().to_vec()))
+        Ok::<_, Error>((file.objects_for(wanted)?, file.warnings().to_vec()))
     };
     let (objects, warnings) = python.detach(read).map_err(raised)?;
     warn(python, &warnings, &[])?;

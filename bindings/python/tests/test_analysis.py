@@ -70,6 +70,8 @@ def test_fix_inserts_what_check_finds(tmp_path):
         assert (fixed.whole, [(it.line, it.instructions) for it in fixed.inserted]) == (True, [(line, finding.fix)])
         assert gfxasm.assemble_hsaco(fixed.source) == gfxasm.assemble_hsaco(SOURCE)
     assert gfxasm.fix(HASTY, allow="missing-wait").source == HASTY
+    with pytest.raises(gfxasm.UsageError, match="it is not source"):
+        gfxasm.fix(gfxasm.assemble_hsaco(HASTY))
 
 
 def test_verify_takes_text_for_expect():
@@ -87,7 +89,7 @@ def test_verify_selects_records_and_replays(tmp_path):
     log.write_text("passed")
     start = gfxasm.size(SOURCE)[0].address
     report = gfxasm.verify(
-        gfxasm.open(source, include=EXAMPLES, defines={"ON": 1}).objects[0],
+        gfxasm.open(source, include=EXAMPLES, defines={"ON": 1}),
         kernel=["saxpy"],
         addresses=range(start, start + 16),
         expect="s_load_dwordx2 s[4:5], s[0:1], 0",

@@ -141,7 +141,7 @@ def test_a_sanitizers_finding_comes_after_the_whole_run():
 
 
 def test_a_launch_file_runs_with_a_profile_and_a_trace(tmp_path):
-    trace = gfxasm.Trace(tmp_path / "trace.txt", waves=[0], lanes=[1])
+    trace = gfxasm.Trace(tmp_path / "trace.txt", at=":30..:40", waves=[0], lanes=[1])
     report = gfxasm.run(SAXPY, launch=EXAMPLES / "saxpy.toml", profile=True, trace=trace)
     assert list(np.frombuffer(report.buffer(3), np.float32)) == [0.5, 12, 24, 36, 48, 50]
     assert len(report.details["profile"]["instructions"]) == len(gfxasm.decode(SAXPY))

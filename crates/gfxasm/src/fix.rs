@@ -4,8 +4,11 @@ use gfxasm_analysis::check;
 use gfxasm_analysis::fix::{Failure, Fixed};
 use gfxasm_asm::{Options, Source};
 use gfxasm_code::triage::Triage;
+use gfxasm_object::CodeObject;
 
 use crate::Error;
+
+pub(crate) const NOT_SOURCE: &str = "it is not source; `gfxasm lift` makes source of a code object";
 
 /// Inserts the weakest waits and the fewest nops that some source needs, each with a comment. A finding that a comment
 /// `; gfxasm: allow NAME` waives is left as it is.
@@ -27,6 +30,9 @@ pub fn fix(source: &Source, options: &Options) -> Result<Fixed, Error> {
 /// As [`fix`], but it leaves the rules and hazards with these names alone. The name of a strict error makes that a
 /// warning.
 pub fn fix_allowing(source: &Source, options: &Options, names: &[String]) -> Result<Fixed, Error> {
+    if CodeObject::has_magic(source.text()) {
+        return Err(Error::Usage(NOT_SOURCE.into()));
+    }
     let mut options = options.clone();
     let triage = allow(&mut options, names, &check::names())?;
     gfxasm_analysis::fix::fix(source, &options, &triage).map_err(|failure| match failure {

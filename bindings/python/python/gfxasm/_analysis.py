@@ -9,7 +9,7 @@ from typing import Literal
 
 from . import _native
 from ._errors import LiftWarning, UsageError
-from ._files import Input, natives_of
+from ._files import Input, natives_of, only_object
 from ._inputs import Path, decoded
 from ._launch import settings
 from ._records import record
@@ -71,10 +71,7 @@ def lift(file: Input, target: str | None = None, *, portable: bool = False) -> s
 
     With `portable`, llvm-mc takes it too, and only the code is the same. What limits editing is a `LiftWarning`.
     """
-    natives = natives_of(file, target)
-    if len(natives) != 1:
-        raise UsageError(f"the file holds {len(natives)} code objects; give a target, or one of `open(file).objects`")
-    source, limits = natives[0].lift(portable)
+    source, limits = only_object(file, target)._native.lift(portable)
     for limit in limits:
         warnings.warn(limit, LiftWarning, stacklevel=2)
     return decoded(source)

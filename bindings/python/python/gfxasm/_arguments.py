@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Union
 
 from ._errors import UsageError
+from ._launch import count
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,9 @@ class Lds:
     """A pointer to so many bytes of LDS, as OpenCL's `local` arguments are."""
 
     lds_bytes: int
+
+    def __post_init__(self) -> None:
+        count("lds_bytes", self.lds_bytes)
 
 
 # The tuple is memory: its address, its size, and whether it is writable.

@@ -183,6 +183,13 @@ def objects_of(file: Input, target: str | None) -> list[CodeObject]:
     return chosen
 
 
+def only_object(file: Input, target: str | None) -> CodeObject:
+    chosen = objects_of(file, target)
+    if len(chosen) > 1:
+        raise UsageError(f"the file holds {len(chosen)} code objects; give a target, or one of `open(file).objects`")
+    return chosen[0]
+
+
 def natives_of(file: Input, target: str | None) -> list[_native.Object]:
     return [code_object._native for code_object in objects_of(file, target)]
 

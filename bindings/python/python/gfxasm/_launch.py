@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, SupportsIndex
 
 from ._errors import Error, UsageError
 from ._files import Finding, finding_members
-from ._inputs import Path
+from ._inputs import Names, Path, names
 from ._records import record
 
 
@@ -24,7 +24,7 @@ class Trace:
 
     file: Path | None = None
     json: bool = False
-    at: Sequence[str] = ()
+    at: Names = ()
     groups: Sequence[tuple[int, int, int]] = ()
     waves: Sequence[int] = ()
     lanes: Sequence[int] = ()
@@ -62,6 +62,8 @@ def settings(
     profile: bool = False,
     trace: Trace | None = None,
 ) -> Settings:
+    if trace is not None:
+        trace = replace(trace, at=names(trace.at), stop_count=count("stop_count", trace.stop_count, 1, 64))
     limits = limit("max_steps", max_steps), limit("max_memory", max_memory)
     return Settings(count("seed", seed, bits=64), *limits, count("jobs", jobs, least=1), sanitize, profile, trace)
 

@@ -37,7 +37,7 @@ class Instruction:
         """Those that its text shows. A flag is 1, and a list has a bit for each item."""
     @property
     def reads(self) -> list[str]:
-        """Each 32-bit register that it reads, named or not, such as "v4" or "exec_lo". A dual has both halves'."""
+        """Each 32-bit register that it reads, named or not, such as "v4" or "exec_lo". Both halves of a dual count."""
     @property
     def writes(self) -> list[str]:
         """Each that it writes, wholly or in part."""

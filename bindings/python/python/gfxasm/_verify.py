@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from . import _native
 from ._errors import UsageError, VerifyWarning
-from ._files import CodeObject
+from ._files import CodeObject, File, Input, only_object
 from ._inputs import Contents, Names, Path, Paths, Reading, contents, names, paths, reading
 from ._launch import limit
 
@@ -112,7 +112,7 @@ def _claim(name: str, result: str | None, log: Path | None) -> tuple[bool, Path 
 
 
 def verify(
-    file: Contents | CodeObject,
+    file: Input,
     target: str | None = None,
     *,
     wave: int | None = None,
@@ -154,9 +154,10 @@ def verify(
     """
     import tempfile
 
+    artifact = bytes(only_object(file, target)) if isinstance(file, (File, CodeObject)) else file
     with tempfile.TemporaryDirectory() as folder:
         request = _VerifyRequest(
-            file=_stored(bytes(file) if isinstance(file, CodeObject) else file, folder, "artifact"),
+            file=_stored(artifact, folder, "artifact"),
             reading=reading(target, wave, include, defines),
             index=index,
             kernels=[] if kernel is None else names(kernel),

@@ -38,7 +38,7 @@ pub fn run(Arguments { source: path, output, reading, allow, json }: Arguments) 
     let (options, triage) = reading.options(&allow, &check::names())?;
     let contents = files::read(&path)?;
     if !input::is_text(&contents) {
-        return Err(Failure::in_file(&path, "it is not source; `gfxasm lift` makes source of a code object"));
+        return Err(Failure::in_file(&path, crate::fix::NOT_SOURCE));
     }
     let fixed = mend(&path, &Source::from_file(&path, contents.to_vec()), &options, &triage)?;
     report(&fixed.warnings)?;
