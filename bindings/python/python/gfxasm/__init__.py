@@ -7,10 +7,12 @@ from . import _native
 from ._analysis import FunctionSize, graph, lift, size
 from ._arguments import Lds
 from ._code import Mismatch, assemble_hsaco, compare, decode, disassemble
+from ._commands import explain, hip, new, oracles, replace, targets
 from ._diff import BufferDifference, Change, DiffReport, FunctionDifference, RunDiffReport, diff, diff_run
 from ._errors import (
     AssemblyError,
     AssemblyWarning,
+    CommandError,
     Diagnostic,
     Error,
     FormatError,
@@ -37,6 +39,7 @@ __all__ = [
     "Change",
     "CheckReport",
     "CodeObject",
+    "CommandError",
     "Diagnostic",
     "DiffReport",
     "Error",
@@ -73,11 +76,17 @@ __all__ = [
     "diff",
     "diff_run",
     "disassemble",
+    "explain",
     "fix",
     "graph",
+    "hip",
     "lift",
+    "new",
+    "oracles",
+    "replace",
     "replay",
     "run",
     "size",
+    "targets",
     "verify",
 ]

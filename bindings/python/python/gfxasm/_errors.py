@@ -20,6 +20,17 @@ class FormatError(Error):
     """Bytes that are not what they should be."""
 
 
+class CommandError(Error):
+    """A command that a function has started has failed. This has its message and its `exit_code`."""
+
+    def __init__(self, message: str, exit_code: int) -> None:
+        super().__init__(message, exit_code)
+        self.exit_code = exit_code
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class Diagnostic(NamedTuple):
     """One error or warning in source. Lines and columns count from 1, and columns count bytes."""
 
