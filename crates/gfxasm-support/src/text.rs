@@ -42,7 +42,7 @@ impl<'a> Output<'a> {
     }
 
     /// Appends a large piece, without a copy where that can be.
-    pub(crate) fn pass_on(&mut self, piece: &[u8]) -> io::Result<()> {
+    pub fn pass_on(&mut self, piece: &[u8]) -> io::Result<()> {
         self.hand_over()?;
         match &mut self.sink {
             Sink::Writer(writer) => writer.write_all(piece),

@@ -10,9 +10,9 @@ use gfxasm_isa::{Codec, Control, Feature, Instruction, Operation, Spelling};
 use gfxasm_object::CodeObject;
 use gfxasm_object::elf::{Relocation, Section, Symbol, consts};
 use gfxasm_support::parallel;
-use gfxasm_support::text::{Output, put_hex};
+use gfxasm_support::text::Output;
 
-use super::lines::{Halt, Lines};
+use super::lines::{Head, Lines, put_target};
 use super::source::Source;
 use super::{Options, TOOL, descriptor, tables};
 use crate::Stop;
@@ -134,12 +134,6 @@ fn runs<'a>(input: &Input, options: &Options, section: &Section, labels: &'a [La
         }
     }
     runs
-}
-
-/// The name that a branch within a run is told from.
-struct Head<'a> {
-    name: Cow<'a, [u8]>,
-    addresses: Range<u64>,
 }
 
 type Relocated<'a> = (Relocation, Option<&'a Symbol<'a>>);
@@ -267,7 +261,7 @@ impl<'a> Printer<'a, '_> {
             let limit =
                 self.relocations.first().map_or(range.end, |entry| range.end.min(entry.0.offset as usize).max(at));
             if has_short_way {
-                at = self.simple_lines(at..limit, head)?;
+                at = self.lines.print(self.section, at..limit, head, self.out)?;
             }
             let rest = &data[at..];
             let zeros = if self.options.zeros { 0 } else { leading_zeros(data.get(at..limit).unwrap_or_default()) };
@@ -311,28 +305,6 @@ impl<'a> Printer<'a, '_> {
         Ok(())
     }
 
-    /// Prints the instructions that start in `range` for as long as their bytes alone decide their lines, and says where it stopped.
-    #[inline]
-    fn simple_lines(&mut self, range: Range<usize>, head: &Head) -> io::Result<usize> {
-        let (data, base, mut at) = (self.section.data, self.section.address, range.start);
-        while at < range.end {
-            match self.lines.print(data, base as u32, &mut at, range.end, &mut self.out.text) {
-                Halt::Unknown => break,
-                Halt::Pause => self.out.flush_if_full()?,
-                Halt::Branch(distance) => {
-                    let target = (base + at as u64).wrapping_add_signed(distance);
-                    if target <= head.addresses.start || target >= head.addresses.end {
-                        break;
-                    }
-                    self.lines.put_branch(&mut at, &mut self.out.text);
-                    put_target(self.out, &head.name, target - head.addresses.start);
-                    self.out.end_line()?;
-                }
-            }
-        }
-        Ok(at)
-    }
-
     #[cold]
     fn undecoded(&mut self, start: usize, address: u64, rest: &[u8]) -> io::Result<usize> {
         let bytes = &rest[..rest.len().min(4)];
@@ -358,7 +330,7 @@ impl<'a> Printer<'a, '_> {
         let is_sole = label.is_none() && !self.out.text[start..].contains(&b',');
         self.out.put_encoding(start, address, bytes);
         if let Some(nearest) = is_sole.then(|| self.nearest_label(target)).flatten() {
-            put_target(self.out, &self.input.shown(&nearest.name), target - nearest.address);
+            put_target(&mut self.out.text, &self.input.shown(&nearest.name), target - nearest.address);
         }
     }
 
@@ -399,18 +371,6 @@ impl<'a> Printer<'a, '_> {
 
 fn leading_zeros(bytes: &[u8]) -> usize {
     bytes.iter().take_while(|&&byte| byte == 0).count()
-}
-
-/// ` <name+0x10>`
-#[inline]
-fn put_target(out: &mut Output, name: &[u8], offset: u64) {
-    out.put(" <");
-    out.put(name);
-    if offset != 0 {
-        out.put("+0x");
-        put_hex(&mut out.text, offset);
-    }
-    out.put(">");
 }
 
 /// LLVM forgets the high bits of VGPR numbers wherever a basic block ends.

@@ -3,9 +3,13 @@
 //! Code is taken a block at a time, in steps that each have a loop of their own: make the digits of its words, look up
 //! the plans of its instructions, and write the lines. So a CPU works on several lookups at once.
 
+use std::borrow::Cow;
+use std::io;
 use std::ops::Range;
 
 use gfxasm_isa::{Codec, Planned};
+use gfxasm_object::elf::Section;
+use gfxasm_support::text::{Output, put_hex};
 
 use super::texts::Texts;
 
@@ -15,6 +19,10 @@ const BLOCK: usize = 255;
 const COMMENT: usize = 60;
 const LONGEST_TEXT: usize = 1 + Planned::ROOM;
 const LINE: usize = LONGEST_TEXT + COMMENT;
+/// So much text goes to the output at a time.
+const PIECE: usize = 56 << 10;
+/// A line may end in the long name of a function.
+const SPARE: usize = 4 << 10;
 
 /// What the lines of some words need.
 struct Block {
@@ -103,14 +111,10 @@ fn put_digits<const COUNT: usize>(words: &[u32; COUNT], digits: &mut [[u8; 8]; C
     }
 }
 
-/// Why [`Lines::print`] stopped.
-pub enum Halt {
-    /// The instruction's line needs more than its bytes, or it lies past the end.
-    Unknown,
-    /// Enough has been printed for now.
-    Pause,
-    /// It is a branch with this distance to its target, which `put_branch` prints.
-    Branch(i64),
+/// The name that a branch within a run is told from.
+pub struct Head<'a> {
+    pub name: Cow<'a, [u8]>,
+    pub addresses: Range<u64>,
 }
 
 /// What one thread needs to list code.
@@ -118,10 +122,10 @@ pub struct Lines {
     codec: Codec,
     block: Box<Block>,
     texts: Texts,
-    /// Lines on their way to the output. Stores into an array need no test of its room.
-    lines: Box<[u8; (BLOCK + 1) * LINE]>,
-    /// Where `lines` has the branch at which `print` stopped.
-    branch: Range<usize>,
+    /// Lines on their way to the output. Stores into an array are quicker than additions to a vector.
+    lines: Box<[u8; PIECE + SPARE]>,
+    /// The end of a branch's line.
+    target: Vec<u8>,
 }
 
 impl Lines {
@@ -129,7 +133,7 @@ impl Lines {
         let (words, lengths, word_digits, address_digits) = ([0; _], [1; _], [[0; 8]; _], [[0; 8]; _]);
         let plans = [codec.plan(0); _];
         let block = Box::new(Block { start: 0, count: 0, words, lengths, word_digits, address_digits, plans });
-        Lines { codec, block, texts: Texts::new(codec, code_size), lines: Box::new([0; _]), branch: 0..0 }
+        Lines { codec, block, texts: Texts::new(codec, code_size), lines: Box::new([0; _]), target: Vec::new() }
     }
 
     /// Call before the code of another section.
@@ -144,18 +148,46 @@ impl Lines {
         Some(offset / 4).filter(|&index| index < self.block.count)
     }
 
-    /// Appends the lines of instructions that start from `at` up to `end`, and moves `at` past them.
+    /// Prints the instructions that start in `range`, up to one whose line needs more. Gives where it stopped.
+    pub fn print(
+        &mut self,
+        section: &Section,
+        range: Range<usize>,
+        head: &Head,
+        out: &mut Output,
+    ) -> io::Result<usize> {
+        let (mut at, mut filled) = (range.start, 0);
+        while at < range.end {
+            let first = self.index(at).unwrap_or_else(|| {
+                self.block.load(self.codec, &self.texts, section.data, at, section.address as u32 + at as u32);
+                0
+            });
+            let last = self.block.count.min((range.end - self.block.start).div_ceil(4));
+            let (next, end) = self.write_lines(section, first..last, head, filled);
+            (at, filled) = (self.block.start + 4 * next, end);
+            if filled >= PIECE {
+                out.pass_on(&self.lines[..std::mem::take(&mut filled)])?;
+            } else if next < last || next == first {
+                break;
+            }
+        }
+        out.put(&self.lines[..filled]);
+        out.flush_if_full().map(|()| at)
+    }
+
+    /// Gives the place in the block at which it stopped, and how much of `lines` is filled then.
     #[inline(never)]
-    pub fn print(&mut self, code: &[u8], base: u32, at: &mut usize, end: usize, out: &mut Vec<u8>) -> Halt {
-        let mut index = self.index(*at).unwrap_or_else(|| {
-            self.block.load(self.codec, &self.texts, code, *at, base + *at as u32);
-            0
-        });
-        let (codec, block, lines, mut filled) = (self.codec, &mut *self.block, &mut *self.lines, 0);
-        let last = block.count.min(end.saturating_sub(block.start).div_ceil(4)).min(BLOCK);
-        let mut stop = Halt::Unknown;
+    fn write_lines(
+        &mut self,
+        section: &Section,
+        places: Range<usize>,
+        head: &Head,
+        mut filled: usize,
+    ) -> (usize, usize) {
+        let (codec, block, lines) = (self.codec, &mut *self.block, &mut *self.lines);
+        let (mut index, last) = (places.start, places.end.min(BLOCK));
         // A zero may begin a run that is left out.
-        while index < last && block.words[index] != 0 {
+        while index < last && filled < PIECE && block.words[index] != 0 {
             if block.plans[index].bits() != block.bits(index) {
                 block.plans[index] = plan_late(&codec, block.bits(index));
             }
@@ -164,7 +196,8 @@ impl Lines {
             let (size, length) = match planned.write(&codec, text) {
                 Some(written) => written,
                 None => {
-                    let (size, code) = (4 * usize::from(block.lengths[index]), &code[block.start + 4 * index..]);
+                    let code = &section.data[block.start + 4 * index..];
+                    let size = 4 * usize::from(block.lengths[index]);
                     let Some(kept) = self.texts.of(planned, size, code) else { break };
                     is_branch = kept.is_branch;
                     (size, kept.copy(text))
@@ -175,25 +208,43 @@ impl Lines {
             line[0] = b'\t';
             line[text_end..][..COMMENT].fill(b' ');
             block.comment(index, &mut line[comment..]);
-            let length = comment + if size == 4 { 25 } else { 34 };
+            let mut end = filled + comment + if size == 4 { 25 } else { 34 };
             if is_branch {
-                let distance = 4 + 4 * i64::from(block.words[index] as i16);
-                (stop, self.branch) = (Halt::Branch(distance), filled..filled + length);
-                break;
+                let next = section.address + (block.start + 4 * index + 4) as u64;
+                let target = next.wrapping_add_signed(4 * i64::from(block.words[index] as i16));
+                let Some(length) = head.write_target(target, &mut self.target, &mut lines[end..]) else { break };
+                end += length;
             }
-            line[length] = b'\n';
-            (filled, index) = (filled + length + 1, index + size / 4);
+            lines[end] = b'\n';
+            (filled, index) = (end + 1, index + size / 4);
         }
-        out.extend_from_slice(&lines[..filled]);
-        *at = block.start + 4 * index;
-        if filled > 0 && index >= last { Halt::Pause } else { stop }
+        (index, filled)
     }
+}
 
-    /// Appends the branch at which `print` stopped, without the end of its line, and moves `at` past it.
-    pub fn put_branch(&self, at: &mut usize, out: &mut Vec<u8>) {
-        out.extend_from_slice(&self.lines[self.branch.clone()]);
-        *at += 4;
+impl Head<'_> {
+    /// Gives the length, if the target lies within the run and `room` has a byte to spare.
+    #[inline(never)]
+    fn write_target(&self, target: u64, scratch: &mut Vec<u8>, room: &mut [u8]) -> Option<usize> {
+        let offset =
+            (self.addresses.start < target && target < self.addresses.end).then(|| target - self.addresses.start)?;
+        scratch.clear();
+        put_target(scratch, &self.name, offset);
+        room.get_mut(..=scratch.len())?[..scratch.len()].copy_from_slice(scratch);
+        Some(scratch.len())
     }
+}
+
+/// ` <name+0x10>`
+#[inline]
+pub fn put_target(text: &mut Vec<u8>, name: &[u8], offset: u64) {
+    text.extend_from_slice(b" <");
+    text.extend_from_slice(name);
+    if offset != 0 {
+        text.extend_from_slice(b"+0x");
+        put_hex(text, offset);
+    }
+    text.push(b'>');
 }
 
 /// For an instruction that a wrong guess of a length passed over.
