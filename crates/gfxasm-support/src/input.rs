@@ -1,23 +1,26 @@
 //! Where bytes become text. Every reader of a text file goes through here.
 
 use std::borrow::Cow;
-use std::io::{self, Read, Write};
+use std::io::Read;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// How much of a file decides whether it is text.
-const START_BYTES: u64 = 4096;
+const START_BYTES: usize = 4096;
 
-fn decoder(bytes: &[u8]) -> impl Read {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+fn decoded(bytes: &[u8], most: usize) -> Vec<u8> {
+    let (decoder, mut text) =
+        (DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes), Vec::new());
+    decoder.take(most as u64).read_to_end(&mut text).expect("memory reads");
+    text
 }
 
 /// The text in UTF-8, without a byte order mark. Bytes that are not UTF-8 stay as they are, since a string in
 /// assembly source may hold any. The result is borrowed only if it is all of `bytes`.
 pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let mut kept = Kept { original: bytes, text: Cow::Borrowed(&[]) };
-    io::copy(&mut decoder(bytes), &mut kept).expect("memory reads and writes");
-    if kept.text.len() == bytes.len() { kept.text } else { Cow::Owned(kept.text.into_owned()) }
+    // The decoder changes a file from its first byte or not at all, and a copy would make `mc` a fifth slower.
+    let is_unchanged = decoded(bytes, START_BYTES) == bytes[..bytes.len().min(START_BYTES)];
+    if is_unchanged { bytes.into() } else { decoded(bytes, usize::MAX).into() }
 }
 
 /// As [`decode`], with U+FFFD for what is not UTF-8.
@@ -39,31 +42,7 @@ pub fn encode_as(original: &[u8], text: &[u8]) -> Vec<u8> {
 
 /// Whether a file is text, and so not a code object or a container. Text has no zero near its start.
 pub fn is_text(bytes: &[u8]) -> bool {
-    let mut start = Vec::new();
-    decoder(bytes).take(START_BYTES).read_to_end(&mut start).expect("memory reads");
-    !start.contains(&0)
-}
-
-/// Stores nothing while what it is given equals the original. A copy of a 30 MB source makes `mc` a fifth slower.
-struct Kept<'a> {
-    original: &'a [u8],
-    text: Cow<'a, [u8]>,
-}
-
-impl Write for Kept<'_> {
-    fn write(&mut self, part: &[u8]) -> io::Result<usize> {
-        match &mut self.text {
-            Cow::Borrowed(same) if self.original[same.len()..].starts_with(part) => {
-                *same = &self.original[..same.len() + part.len()];
-            }
-            text => text.to_mut().extend_from_slice(part),
-        }
-        Ok(part.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+    !decoded(bytes, START_BYTES).contains(&0)
 }
 
 #[cfg(test)]

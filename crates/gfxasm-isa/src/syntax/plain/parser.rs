@@ -98,8 +98,9 @@ impl Operands {
 /// What the general parser gives, if the statement is valid, needs no warning and has plain operands.
 #[inline(always)]
 pub(in crate::syntax) fn parse(codec: &Codec, text: &[u8], expressions: &mut dyn Expressions) -> Option<Parsed> {
-    let (word, mut operands) = (mnemonic::up_to_blank(text), Operands::default());
+    let word = mnemonic::up_to_blank(text);
     let blanks = text[word.len()..].iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+    let mut operands = Operands::default();
     operands.read(codec, text, word.len() + blanks)?;
     let (name, suffix) = mnemonic::exact(word)?;
     let mut forms = name.forms(codec.class);
