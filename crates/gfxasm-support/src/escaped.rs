@@ -8,6 +8,11 @@ pub struct Escaped<'a>(pub &'a [u8]);
 
 impl fmt::Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // C++ names run to kilobytes. With no early exit, the test takes many bytes at once.
+        let is_plain = self.0.iter().fold(true, |all, byte| all & matches!(byte, b' '..=b'~') & (*byte != b'\\'));
+        if is_plain && let Ok(text) = str::from_utf8(self.0) {
+            return f.write_str(text);
+        }
         for chunk in self.0.utf8_chunks() {
             for character in chunk.valid().chars() {
                 let reorders_text = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

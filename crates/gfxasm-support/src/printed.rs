@@ -31,6 +31,12 @@ pub(crate) struct Printed {
     misses: usize,
 }
 
+#[inline]
+fn key(instruction: &Instruction) -> [u32; 3] {
+    let own = instruction.words();
+    [own[0], own[own.len() / 2], own[own.len() - 1]]
+}
+
 impl Printed {
     #[inline]
     pub fn print(&mut self, codec: &Codec, instruction: &Instruction, symbol: &[u8], out: &mut Vec<u8>) {
@@ -47,6 +53,11 @@ impl Printed {
         }
     }
 
+    #[inline]
+    pub fn prefetch(&self, instruction: &Instruction) {
+        self.entries.get(self.slot(key(instruction))).into_iter().for_each(crate::memory::prefetch);
+    }
+
     /// Gives whether the text has no markers.
     fn print_numbers(&mut self, codec: &Codec, instruction: &Instruction, out: &mut Vec<u8>) -> bool {
         let own = instruction.words();
@@ -56,7 +67,7 @@ impl Printed {
             return codec.print(instruction, out) == Spelling::Plain;
         }
         self.codecs.extend(known.is_none().then_some(*codec));
-        let words = [own[0], own[own.len() / 2], own[own.len() - 1]];
+        let words = key(instruction);
         let (start, slot) = (out.len(), self.slot(words));
         match self.entries.get(slot).filter(|entry| entry.words == words && usize::from(entry.codec) == number) {
             Some(entry) => {

@@ -56,6 +56,12 @@ impl<'a> Output<'a> {
         self.printed.print(codec, instruction, symbol, &mut self.text);
     }
 
+    /// Says that [`Output::put_instruction`] will soon get this one, so that it need not wait for memory then.
+    #[inline]
+    pub fn expect_instruction(&self, instruction: &Instruction) {
+        self.printed.prefetch(instruction);
+    }
+
     /// Ends a line, and writes the buffer out if it is full.
     #[inline]
     pub fn end_line(&mut self) -> io::Result<()> {
