@@ -77,13 +77,14 @@ impl Instruction {
     }
 
     /// For an instruction with a 16-bit branch offset, calls among them: the bytes from its start to its target.
-    #[inline]
+    #[inline(always)]
     pub fn branch_distance(&self) -> Option<i64> {
         let slot = self.layout().operands().last().filter(|slot| slot.kind == Kind::Branch)?;
         Some(4 + 4 * i64::from(self.words.get(slot.field) as i16))
     }
 
     /// The literal that follows the instruction, if it has one.
+    #[inline]
     pub fn literal(&self) -> Option<Literal> {
         let (first, format) = (self.format().words, self.format());
         let extra = self.length - first;
@@ -91,6 +92,7 @@ impl Instruction {
     }
 
     /// The bytes of its SDWA or DPP word, or of an image's further address words.
+    #[inline]
     pub fn extension_size(&self) -> usize {
         match self.layout().encoding {
             Encoding::Sdwa | Encoding::Dpp | Encoding::E64Dpp => 4,

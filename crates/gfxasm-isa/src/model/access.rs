@@ -1,10 +1,13 @@
 //! The registers that an instruction reads and writes, whether or not its text names them.
 
-use crate::model::usage::{Usage, is_short};
+use crate::model::usage::{Usage, is_short, reads_result};
 use crate::operand::register::Register;
 use crate::operand::{Kind, Purpose, Slot, export, flag, image, source};
 use crate::tables::{Form, Known, effect, traits};
-use crate::{Codec, Half, HardwareBits, Instruction, Operation, RegisterFile, RegisterRange, Role, Unit};
+use crate::{Codec, Half, HardwareBits, Instruction, Operation, RegisterFile, RegisterRange, Role, Unit, View};
+
+/// The codes of inline constants, and others that stand for no register.
+const NO_REGISTERS: core::ops::RangeInclusive<u16> = 128..=248;
 
 /// What is done to a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +45,9 @@ impl Instruction {
     /// The part that an operand plays, by its position as an [`Access`] gives it.
     #[inline]
     pub fn operand_role(&self, operand: u8) -> Option<Role> {
-        match self.forms().flat_map(|form| form.layout().operands()).nth(operand.into())?.purpose {
+        let (own, operand) = (self.layout().operands(), usize::from(operand));
+        match own.get(operand).or_else(|| Form::at(self.second?).layout().operands().get(operand - own.len()))?.purpose
+        {
             Purpose::Operand(role) => Some(role),
             Purpose::Modifier(_) => None,
         }
@@ -90,11 +95,17 @@ impl Codec {
     /// # Ok::<(), Box<dyn core::error::Error>>(())
     /// ```
     pub fn accesses(&self, instruction: &Instruction, visit: &mut dyn FnMut(Access)) {
+        self.each_access(instruction, visit);
+    }
+
+    /// As [`Codec::accesses`], compiled together with `visit`, for a loop over much code.
+    #[doc(hidden)]
+    #[inline]
+    pub fn each_access(&self, instruction: &Instruction, visit: impl FnMut(Access)) {
         let mut walk = Walk { codec: self, instruction, form: instruction.form(), operand: 0, visit };
         let (mut reads, mut writes) = (0, 0);
-        for form in instruction.forms() {
-            walk.form = form;
-            let names_vcc = walk.operands();
+        for view in self.view(instruction).halves() {
+            let (form, names_vcc) = (view.form, walk.operands(view));
             let implied = |of, effect| if form.layout().has(of) { effect } else { 0 };
             reads |= form.effects().reads | implied(traits::READS_M0, effect::M0);
             reads |= if names_vcc { 0 } else { implied(traits::READS_VCC, effect::VCC) };
@@ -110,42 +121,67 @@ impl Codec {
     }
 }
 
-struct Walk<'a> {
+struct Walk<'a, V> {
     codec: &'a Codec,
     instruction: &'a Instruction,
     form: &'static Form,
     operand: u8,
-    visit: &'a mut dyn FnMut(Access),
+    visit: V,
 }
 
-impl Walk<'_> {
+impl<V: FnMut(Access)> Walk<'_, V> {
     /// Returns whether one of them is `vcc` as a source.
-    fn operands(&mut self) -> bool {
+    #[inline(always)]
+    fn operands(&mut self, view: View) -> bool {
         let mut names_vcc = false;
-        for slot in self.form.layout().operands() {
-            match slot.kind {
-                Kind::Source => self.register_operand(slot),
-                Kind::Vcc => {
-                    let action = if slot.has(flag::WRITE) { Action::Write } else { Action::Read };
-                    names_vcc |= action == Action::Read;
-                    let registers = RegisterRange::new(RegisterFile::Vcc, 0, self.codec.mask_registers());
-                    (self.visit)(Access { registers, action, half: None, operand: Some(self.operand) });
-                }
-                Kind::ImageAddress => {
-                    for part in image::address(self.codec, self.instruction, slot) {
-                        self.report(slot, part, Action::Read, None);
-                    }
-                }
-                Kind::ExportSource => {
-                    if let Some(register) = export::source(self.instruction, slot) {
-                        self.report(slot, register, Action::Read, None);
-                    }
-                }
-                _ => {}
+        self.form = view.form;
+        for slot in view.form.layout().operands() {
+            if !self.plain_operand(view, slot) {
+                self.any_operand(slot);
+                names_vcc |= slot.kind == Kind::Vcc && !slot.has(flag::WRITE);
             }
             self.operand += 1;
         }
         names_vcc
+    }
+
+    /// The short way, for constants and plain registers. Returns whether the operand was one.
+    #[inline(always)]
+    fn plain_operand(&mut self, view: View, slot: &Slot) -> bool {
+        let Some(code) = source::simple_code(&self.instruction.words, slot) else { return false };
+        let Some(registers) = view.plain_registers(slot, code).filter(|_| !slot.plays(Role::Data)) else {
+            return NO_REGISTERS.contains(&code);
+        };
+        let action = if slot.has(flag::WRITE) { Action::Write } else { Action::Read };
+        let access = Access { registers, action, half: None, operand: Some(self.operand) };
+        if slot.has(flag::WRITE) & reads_result(view.form, slot) {
+            (self.visit)(Access { action: Action::Read, ..access });
+        }
+        (self.visit)(access);
+        true
+    }
+
+    #[inline(never)]
+    fn any_operand(&mut self, slot: &Slot) {
+        match slot.kind {
+            Kind::Source => self.register_operand(slot),
+            Kind::Vcc => {
+                let action = if slot.has(flag::WRITE) { Action::Write } else { Action::Read };
+                let registers = RegisterRange::new(RegisterFile::Vcc, 0, self.codec.mask_registers());
+                (self.visit)(Access { registers, action, half: None, operand: Some(self.operand) });
+            }
+            Kind::ImageAddress => {
+                for part in image::address(self.codec, self.instruction, slot) {
+                    self.report(slot, part, Action::Read, None);
+                }
+            }
+            Kind::ExportSource => {
+                if let Some(register) = export::source(self.instruction, slot) {
+                    self.report(slot, register, Action::Read, None);
+                }
+            }
+            _ => {}
+        }
     }
 
     fn register_operand(&mut self, slot: &Slot) {
@@ -171,6 +207,7 @@ impl Walk<'_> {
         }
     }
 
+    #[inline(always)]
     fn report(&mut self, slot: &Slot, register: Register, action: Action, half: Option<Half>) {
         let operand = Some(self.operand);
         if !register.is_vector() {
@@ -185,34 +222,65 @@ impl Walk<'_> {
         }
     }
 
+    #[inline(always)]
     fn implicit(&mut self, mut effects: u16, action: Action) {
         if effects & effect::HWREG != 0
             && self.codec.view(self.instruction).hardware_bits().is_some_and(|bits| bits.id == HardwareBits::MODE)
         {
             effects |= effect::MODE;
         }
-        // `s_and_saveexec_b32` and its kin work on as much of `exec` as their result holds.
-        let exec = match self.form.layout().operands().first() {
+        effects &= effect::EXEC | effect::VCC | effect::SCC | effect::M0 | effect::MODE | effect::FLAT_SCRATCH;
+        while effects != 0 {
+            let lowest = effects & effects.wrapping_neg();
+            let (file, count) = match lowest {
+                effect::EXEC => (RegisterFile::Exec, self.exec_registers()),
+                effect::VCC => (RegisterFile::Vcc, self.codec.mask_registers()),
+                effect::SCC => (RegisterFile::Scc, 1),
+                effect::M0 => (RegisterFile::M0, 1),
+                effect::MODE => (RegisterFile::Mode, 1),
+                _ => (RegisterFile::FlatScratch, 2),
+            };
+            let action = if lowest == effect::MODE && action == Action::Write { Action::Merge } else { action };
+            (self.visit)(Access { registers: RegisterRange::new(file, 0, count), action, half: None, operand: None });
+            effects ^= lowest;
+        }
+    }
+
+    /// `s_and_saveexec_b32` and its kin work on as much of `exec` as their result holds.
+    #[inline(always)]
+    fn exec_registers(&self) -> u16 {
+        match self.form.layout().operands().first() {
             Some(result) if self.form.effects().unit == Unit::Scalar => result.registers[0].into(),
             _ => self.codec.mask_registers(),
-        };
-        let files = [
-            (effect::EXEC, RegisterFile::Exec, exec),
-            (effect::VCC, RegisterFile::Vcc, self.codec.mask_registers()),
-            (effect::SCC, RegisterFile::Scc, 1),
-            (effect::M0, RegisterFile::M0, 1),
-            (effect::MODE, RegisterFile::Mode, 1),
-            (effect::FLAT_SCRATCH, RegisterFile::FlatScratch, 2),
-        ];
-        for (effect, file, count) in files {
-            if effects & effect != 0 {
-                let action = if effect == effect::MODE && action == Action::Write { Action::Merge } else { action };
-                (self.visit)(Access {
-                    registers: RegisterRange::new(file, 0, count),
-                    action,
-                    half: None,
-                    operand: None,
-                });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::vec::Vec;
+
+    use super::Walk;
+    use crate::{Codec, Processor, Target};
+
+    #[test]
+    fn the_short_way_agrees_with_the_long_one() {
+        let random = &mut fastrand::Rng::with_seed(1);
+        for codec in Processor::all().map(|processor| Codec::strict(Target::new(processor))) {
+            for mut instruction in codec.samples() {
+                let (codec, used) = (&codec.with_vgpr_msb(random.u8(..)), instruction.layout().used);
+                for (word, used) in instruction.words.0.iter_mut().zip(used.0) {
+                    *word ^= random.u32(..) & (random.u32(..) | random.u32(..) >> 16) & used;
+                }
+                let (instruction, mut short, mut long) = (&instruction, Vec::new(), Vec::new());
+                for view in codec.view(instruction).halves() {
+                    let form = view.form;
+                    Walk { codec, instruction, form, operand: 0, visit: |access| short.push(access) }.operands(view);
+                    for (operand, slot) in (0..).zip(form.layout().operands()) {
+                        Walk { codec, instruction, form, operand, visit: |access| long.push(access) }.any_operand(slot);
+                    }
+                }
+                assert_eq!(short, long, "{instruction:x?}");
             }
         }
     }

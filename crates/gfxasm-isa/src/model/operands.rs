@@ -17,10 +17,7 @@ impl View<'_> {
     /// Most operands of real code are whole, numbered registers with nothing around them. Their kinds cannot be
     /// predicted, so the tests are joined without branches.
     #[inline(always)]
-    fn read_plain(&self, position: u8, slot: &Slot) -> Option<TypedOperand> {
-        let (Purpose::Operand(role), code) = (slot.purpose, source::simple_code(&self.instruction.words, slot)?) else {
-            return None;
-        };
+    pub(super) fn plain_registers(&self, slot: &Slot, code: u16) -> Option<RegisterRange> {
         let register = Register::new(code, slot.registers[self.codec.target().wave() as usize]);
         let is_whole = self.is_plain & !slot.has(flag::MIXED) & !usage::is_short(slot);
         let is_vector = register.is_vector();
@@ -29,11 +26,20 @@ impl View<'_> {
         }
         let file = if is_vector { RegisterFile::Vector } else { RegisterFile::Scalar };
         let first = code % FIRST_VECTOR + 256 * source::high_bits(self.codec, slot) * u16::from(is_vector);
+        Some(RegisterRange::new(file, first, register.count.into()))
+    }
+
+    #[inline(always)]
+    fn read_plain(&self, position: u8, slot: &Slot) -> Option<TypedOperand> {
+        let (Purpose::Operand(role), code) = (slot.purpose, source::simple_code(&self.instruction.words, slot)?) else {
+            return None;
+        };
+        let registers = self.plain_registers(slot, code)?;
         Some(TypedOperand {
             position,
             role,
             ty: slot.typing.with(self.form.meaning()),
-            place: Place::Registers(RegisterRange::new(file, first, register.count.into())),
+            place: Place::Registers(registers),
             half: None,
             neg: false,
             abs: false,

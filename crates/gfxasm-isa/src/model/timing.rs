@@ -3,7 +3,7 @@
 use crate::operand::{Kind, Width, counters, source};
 use crate::tables::Known;
 use crate::{Action, Codec, Control, Counter, Extension, Family, Feature, Instruction, Modifier, Operation};
-use crate::{RegisterFile, RegisterRange, Role, View};
+use crate::{RegisterFile, RegisterRange, Role, Unit, View};
 
 /// What an instruction waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,9 +48,21 @@ impl Pipe {
     }
 }
 
+impl Instruction {
+    /// Whether it is arithmetic and no more: it waits for nothing, and outside expert scheduling enters no queue.
+    #[doc(hidden)]
+    #[inline]
+    pub fn only_computes(&self) -> bool {
+        matches!(Unit::of(self), Unit::Vector | Unit::Matrix | Unit::Scalar)
+            & (Control::of(self) == Control::Next)
+            & !matches!(self.family(), Family::Vinterp | Family::LdsDirect)
+    }
+}
+
 impl View<'_> {
     /// Whether a vector instruction selects a part of its result with SDWA, or with `op_sel` puts it in another byte
     /// or half than the lowest. CDNA3 does not forward such a result.
+    #[inline]
     pub fn shifts_result(&self) -> bool {
         const WHOLE: i64 = 6;
         let instruction = self.instruction;
@@ -82,9 +94,14 @@ fn ends_translations(instruction: &Instruction) -> bool {
 
 impl Codec {
     /// How long a matrix instruction of CDNA or gfx125x runs, in the steps that its hazards count. Zero for any other.
+    #[inline]
     pub fn passes(&self, instruction: &Instruction) -> u8 {
+        if instruction.form().effects().passes == 0 { 0 } else { self.matrix_passes(instruction) }
+    }
+
+    fn matrix_passes(&self, instruction: &Instruction) -> u8 {
         let (passes, operands) = (instruction.form().effects().passes, instruction.layout().operands());
-        let mut factors = operands.iter().filter(|slot| passes != 0 && slot.width == Width::ElementFormat).peekable();
+        let mut factors = operands.iter().filter(|slot| slot.width == Width::ElementFormat).peekable();
         let is_narrow = factors.peek().is_some()
             && factors.all(|slot| u32::from(source::read(self, instruction, slot).count) < slot.registers[0].into());
         passes >> u8::from(is_narrow)
@@ -117,6 +134,26 @@ impl Codec {
                 }
             }
             _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Codec, Operation, Processor, Target};
+
+    #[test]
+    fn what_only_computes_takes_no_part_in_waits() {
+        for codec in Processor::all().map(|processor| Codec::strict(Target::new(processor))) {
+            for instruction in codec.samples().iter().filter(|it| it.only_computes()) {
+                let name = instruction.mnemonic();
+                codec.waits(instruction, &mut |wait| panic!("{name} waits for {wait:?}"));
+                assert!(codec.queues(instruction).is_empty(), "{name}");
+                let operation = instruction.operation();
+                let steers =
+                    matches!(operation, Operation::SetHardwareRegister | Operation::Clause | Operation::BarrierWait);
+                assert!(!steers, "{name}");
+            }
         }
     }
 }

@@ -58,6 +58,12 @@ pub enum Unit {
 }
 
 impl Unit {
+    /// Every unit, by its number.
+    pub const ALL: [Unit; 10] = {
+        use Unit::*;
+        [Vector, Matrix, Scalar, VectorMemory, ScalarMemory, DataShare, Export, Branch, Wait, Control]
+    };
+
     /// Classifies one instruction.
     #[inline]
     pub fn of(instruction: &Instruction) -> Unit {
