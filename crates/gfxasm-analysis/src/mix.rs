@@ -10,19 +10,21 @@ use serde::{Serialize, Serializer};
 
 /// How many instructions there are of each unit. `Display` gives the commonest first, and JSON an object by name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Mix(Vec<(Unit, usize)>);
+pub struct Mix([usize; Unit::ALL.len()]);
 
 impl Mix {
+    #[inline]
     pub(crate) fn add(&mut self, unit: Unit, count: usize) {
-        match self.0.iter_mut().find(|known| known.0 >= unit) {
-            Some(known) if known.0 == unit => known.1 += count,
-            _ => self.0.insert(self.0.partition_point(|known| known.0 < unit), (unit, count)),
-        }
+        self.0[unit as usize] += count;
+    }
+
+    fn counts(&self) -> impl Iterator<Item = (Unit, usize)> {
+        Unit::ALL.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
     }
 
     /// The units that occur, by their names.
     pub fn by_name(&self) -> BTreeMap<&'static str, usize> {
-        self.0.iter().map(|&(unit, count)| (unit.name(), count)).collect()
+        self.counts().map(|(unit, count)| (unit.name(), count)).collect()
     }
 }
 
@@ -34,7 +36,7 @@ impl Serialize for Mix {
 
 impl fmt::Display for Mix {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut counts = self.0.clone();
+        let mut counts: Vec<_> = self.counts().collect();
         counts.sort_by_key(|count| std::cmp::Reverse(count.1));
         let separators = std::iter::once("").chain(std::iter::repeat(", "));
         counts
@@ -81,6 +83,6 @@ impl LoopSize {
     fn include(&mut self, inner: &LoopSize) {
         self.instructions += inner.instructions;
         self.code_bytes += inner.code_bytes;
-        inner.mix.0.iter().for_each(|&(unit, count)| self.mix.add(unit, count));
+        inner.mix.counts().for_each(|(unit, count)| self.mix.add(unit, count));
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gfxasm_code::launch::key_of;
 use gfxasm_code::program::CODE_END;
-use gfxasm_code::{Content, Program, Region};
+use gfxasm_code::{Content, Program, Region, Step};
 use gfxasm_isa::{Feature, Unit};
 use gfxasm_object::descriptor::{Descriptor, Directive};
 use gfxasm_support::parallel;
@@ -85,14 +85,30 @@ pub fn of(program: &Program, filter: Filter) -> Vec<Function> {
 }
 
 impl Function {
-    pub(crate) fn of(whole: &Region) -> Function {
+    pub(crate) fn of(region: &Region) -> Function {
+        let mut tally = Tally::new(region);
+        region.steps().for_each(|step| tally.count(&step));
+        tally.finish()
+    }
+}
+
+/// Measures a function while its steps go by.
+pub(crate) struct Tally {
+    function: Function,
+    mix: Mix,
+    /// The offset at which the code ends.
+    end: u64,
+}
+
+impl Tally {
+    pub fn new(whole: &Region) -> Tally {
         // A hand-written `.size` can take in the `s_code_end` after the code.
         let (mut region, ends_in_filler) = (*whole, whole.bytes.ends_with(&CODE_END.to_le_bytes()));
         if ends_in_filler {
             let code = whole.steps().filter(|step| step.bytes != CODE_END.to_le_bytes()).last();
             region.bytes = &whole.bytes[..code.map_or(0, |last| (last.end() - whole.offset) as usize)];
         }
-        let mut function = Function {
+        let function = Function {
             name: region.function.map(name_as_text),
             code_bytes: region.bytes.len(),
             kernel: region.is_kernel,
@@ -105,18 +121,24 @@ impl Function {
             mix: BTreeMap::new(),
             prefetch: None,
         };
-        let mut mix = Mix::default();
-        for step in region.steps() {
-            let Ok(instruction) = &step.decoded else {
-                function.unknown_bytes += step.bytes.len();
-                continue;
-            };
-            function.instructions += 1;
-            function.literal_bytes += instruction.literal().map_or(0, |literal| literal.size.into());
-            function.extension_bytes += instruction.extension_size();
-            mix.add(Unit::of(instruction), 1);
+        Tally { function, mix: Mix::default(), end: region.end() }
+    }
+
+    #[inline]
+    pub fn count(&mut self, step: &Step) {
+        match &step.decoded {
+            _ if step.offset >= self.end => {}
+            Err(_) => self.function.unknown_bytes += step.bytes.len(),
+            Ok(instruction) => {
+                self.function.instructions += 1;
+                self.function.literal_bytes += instruction.literal().map_or(0, |literal| literal.size.into());
+                self.function.extension_bytes += instruction.extension_size();
+                self.mix.add(Unit::of(instruction), 1);
+            }
         }
-        function.mix = mix.by_name();
-        function
+    }
+
+    pub fn finish(self) -> Function {
+        Function { mix: self.mix.by_name(), ..self.function }
     }
 }

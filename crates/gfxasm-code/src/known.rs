@@ -1,43 +1,56 @@
 //! Follows the values that a launch gives through copies and sums, with the constants that are added to them.
 //!
-//! Of a pointer, only the low word is followed. Constants are too many to follow, and are looked for when one is needed.
+//! A pointer is known by its low word. Constants are too many to follow, and are looked for when one is needed.
 
-use gfxasm_code::initial::Given;
-use gfxasm_isa::{Action, Feature, Instruction, Modifier, Operation, Place, Role, Space, Type, Unit, View};
+use std::ops::Range;
+
+use gfxasm_isa::{Action, Feature, Instruction, Modifier, Operation, Place, RegisterRange};
+use gfxasm_isa::{Role, Space, Type, Unit, View};
 use gfxasm_object::descriptor::Directive;
 
-use super::slots::{Holdings, Slot, Slots, Span};
-use super::{Start, plain};
+use crate::flow::Flow;
+use crate::initial::Given;
+use crate::launch::Launch;
+use crate::outline::Outline;
+use crate::slots::{Holdings, Slot, Span};
 
 /// How many instructions back the move of a constant is looked for.
 const REACH: usize = 64;
 
 /// What a register holds on every path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Value {
+pub enum Value {
+    /// A number.
     Constant(u32),
     /// A pointer that the launch gave, plus some bytes.
     Pointer(Given, i32),
+    /// The high word of a pointer, for a caller who starts with one.
+    HighWord,
     /// One of the words of something else that it gave.
     Word(Given, u8),
     /// For each axis, the bits that come from its field in a register with several IDs.
     Ids {
+        /// Whether they are the group's, and not the work-item's.
         of_group: bool,
+        /// For x, y and z.
         fields: [u32; 3],
     },
     /// The word at this byte of the arguments. It is followed only in a prologue.
     Argument(i32),
 }
 
-pub(super) type Known = Holdings<Value>;
+pub(crate) type Known = Holdings<Value>;
 
 /// An instruction whose result has only the bits of an ID that is not enabled.
 #[derive(Clone, Copy)]
-pub(super) struct AbsentId {
+pub struct AbsentId {
+    /// An index in [`Flow::steps`].
     pub step: usize,
     /// Of a dual instruction.
     pub half: u8,
+    /// Whether it is the group's, and not the work-item's.
     pub of_group: bool,
+    /// 0 for x.
     pub axis: u8,
     /// Whether the metadata requires a group with more than one work-item on that axis.
     pub is_required: bool,
@@ -45,10 +58,13 @@ pub(super) struct AbsentId {
 
 /// An access to scratch, or through something that the launch gave.
 #[derive(Clone, Copy)]
-pub(super) struct Access {
+pub struct Access {
+    /// An index in [`Flow::steps`].
     pub step: usize,
     /// `None` for scratch.
     pub base: Option<Value>,
+    /// Whether the register after the base holds [`Value::HighWord`].
+    pub(crate) has_high_word: bool,
     /// The sum of the parts of the address that are known, besides the base.
     pub offset: i64,
     /// Whether those are all.
@@ -59,25 +75,34 @@ pub(super) struct Access {
     pub bytes: u32,
 }
 
+/// What [`follow`] finds.
 #[derive(Clone, Default)]
-pub(super) struct Seen {
+pub struct Seen {
+    /// In the order of their steps.
     pub accesses: Vec<Access>,
+    /// In the order of their steps.
     pub absent_ids: Vec<AbsentId>,
     /// What a prologue leaves for the code after it.
     pub at_second_entry: Vec<(u16, Value)>,
 }
 
 impl Seen {
+    /// Whether the step accesses scratch.
     pub fn is_in_scratch(&self, step: usize) -> bool {
         self.accesses.binary_search_by_key(&step, |access| access.step).is_ok_and(|at| self.accesses[at].base.is_none())
     }
 }
 
-/// In the order of the steps.
-pub(super) fn follow(start: &Start) -> Seen {
-    let flow = start.flow;
+/// A launch enters the block `start` with `registers`. Other code may enter the `side_doors`, with anything.
+pub fn follow(
+    flow: &Flow,
+    launch: &Launch,
+    start: usize,
+    registers: &[(RegisterRange, Given)],
+    side_doors: impl Iterator<Item = usize>,
+) -> Seen {
     let mut given = Known::NONE;
-    for &(registers, what) in &start.registers {
+    for &(registers, what) in registers {
         for (word, slot) in (0..).zip(Span::of(registers).slots()) {
             let value = match what {
                 Given::ArgumentPointer | Given::DispatchPointer | Given::QueuePointer if word == 0 => {
@@ -91,21 +116,32 @@ pub(super) fn follow(start: &Start) -> Seen {
             given.set(slot, value);
         }
     }
+    let roots = side_doors.map(|block| (block, Known::NONE)).chain([(start, given)]).collect();
+    follow_from(flow, launch, roots, &|block| flow.blocks[block].steps.clone())
+}
+
+/// `steps_of` gives the part of a block that is of interest.
+pub(crate) fn follow_from(
+    flow: &Flow,
+    launch: &Launch,
+    roots: Vec<(usize, Known)>,
+    steps_of: &dyn Fn(usize) -> Range<usize>,
+) -> Seen {
     let mut by_block = vec![Seen::default(); flow.blocks.len()];
     let through = |block: usize, known: &mut Known| {
-        let mut walk = Walk { start, known, held: Slots::NONE, step: 0, seen: Seen::default() };
-        walk.known.all().iter().for_each(|entry| walk.held.insert(Span::one(entry.0)));
-        for step in flow.blocks[block].steps.clone() {
-            if walk.may_matter(step) {
+        let mut held = outline(known);
+        let mut walk = Walk { flow, launch, known, step: 0, seen: Seen::default() };
+        for step in steps_of(block) {
+            if walk.may_matter(step, held) {
                 walk.step = step;
                 walk.apply();
+                held = outline(walk.known);
             }
         }
         by_block[block] = walk.seen;
         // One that is taken for a pointer is so at once.
         known.retain(|_, value| !matches!(value, Value::Word(given, _) if given != Given::ScratchBuffer));
     };
-    let roots = start.side_doors().map(|block| (block, Known::NONE)).chain([(start.block, given)]);
     let entering = flow.follow(roots, through, Known::meet);
     let second = flow.second_entry().and_then(|step| entering[flow.block_of(step)].as_ref());
     let mut all = Seen { at_second_entry: second.map_or(Vec::new(), |known| known.all().to_vec()), ..Seen::default() };
@@ -116,15 +152,18 @@ pub(super) fn follow(start: &Start) -> Seen {
     all
 }
 
+fn outline(known: &Known) -> Outline {
+    known.all().iter().map(|entry| Outline::at(entry.0, 1)).collect()
+}
+
 fn is_worth_following(value: Value) -> bool {
     !matches!(value, Value::Constant(_) | Value::Ids { fields: [_, 0, 0], .. })
 }
 
 struct Walk<'a> {
-    start: &'a Start<'a>,
+    flow: &'a Flow<'a>,
+    launch: &'a Launch<'a>,
     known: &'a mut Known,
-    /// At least the registers that `known` has.
-    held: Slots,
     step: usize,
     seen: Seen,
 }
@@ -132,23 +171,20 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// A quick test, which most instructions fail.
     #[inline]
-    fn may_matter(&self, step: usize) -> bool {
-        let flow = self.start.flow;
-        let Some(instruction) = plain(flow, step) else { return true };
-        let is_held = |access: &gfxasm_isa::Access| self.held.among(Span::of(access.registers)) != 0;
+    fn may_matter(&self, step: usize, held: Outline) -> bool {
+        let flow = self.flow;
+        let Some(instruction) = flow.plain(step) else { return true };
+        let is_held = |access: &gfxasm_isa::Access| !self.known.within(Span::of(access.registers)).is_empty();
         Unit::of(instruction) == Unit::VectorMemory
             && flow.region.codec.view(instruction).space() == Some(Space::Scratch)
-            || !self.known.all().is_empty() && flow.accesses(step).iter().any(is_held)
-    }
-
-    fn set(&mut self, slot: Slot, value: Value) {
-        self.known.set(slot, value);
-        self.held.insert(Span::one(slot));
+            || !self.known.all().is_empty()
+                && flow.touched(step).may_meet(held)
+                && flow.accesses(step).iter().any(is_held)
     }
 
     fn apply(&mut self) {
-        let (flow, step) = (self.start.flow, self.step);
-        let Some(instruction) = plain(flow, step) else {
+        let (flow, step) = (self.flow, self.step);
+        let Some(instruction) = flow.plain(step) else {
             // Callees leave the descriptor of scratch where it is.
             return self.known.retain(|_, value| matches!(value, Value::Word(Given::ScratchBuffer, _)));
         };
@@ -170,14 +206,13 @@ impl Walk<'_> {
         }
         for access in flow.accesses(step).iter().filter(|access| access.action != Action::Read) {
             self.known.remove(Span::of(access.registers));
-            self.held.remove(Span::of(access.registers));
             if access.action == Action::Merge || access.half.is_some() {
                 results = [None; 4];
             }
         }
-        results.into_iter().flatten().for_each(|(slot, value)| self.set(slot, value));
+        results.into_iter().flatten().for_each(|(slot, value)| self.known.set(slot, value));
         if let Some((span, offset)) = loaded {
-            (0..).zip(span.slots()).for_each(|(word, slot)| self.set(slot, Value::Argument(offset + 4 * word)));
+            (0..).zip(span.slots()).for_each(|(word, slot)| self.known.set(slot, Value::Argument(offset + 4 * word)));
         }
     }
 
@@ -190,6 +225,7 @@ impl Walk<'_> {
                 | ReadFirstLane
                 | Add(_)
                 | AddCarry
+                | AddCarryIn
                 | AddOverflow
                 | Subtract(_)
                 | SubtractBorrow
@@ -204,12 +240,12 @@ impl Walk<'_> {
             access.action == Action::Read && !self.known.within(Span::of(access.registers)).is_empty()
         };
         (is_followed || instruction.family() == gfxasm_isa::Family::Vopd)
-            && self.start.flow.accesses(step).iter().any(is_read)
+            && self.flow.accesses(step).iter().any(is_read)
     }
 
     /// The constant that a move has put into a register, on the one path that leads here.
     fn constant_in(&self, slot: Slot) -> Option<Value> {
-        let (flow, mut step) = (self.start.flow, self.step);
+        let (flow, mut step) = (self.flow, self.step);
         let mut block = flow.block_of(step);
         for _ in 0..REACH {
             if step == flow.blocks[block].steps.start {
@@ -219,7 +255,7 @@ impl Walk<'_> {
                 (block, step) = (earlier, flow.blocks[earlier].steps.end);
             }
             step -= 1;
-            let instruction = plain(flow, step)?;
+            let instruction = flow.plain(step)?;
             let writes =
                 |it: &&gfxasm_isa::Access| it.action != Action::Read && Span::of(it.registers).slots().contains(&slot);
             let Some(write) = flow.accesses(step).iter().find(writes) else { continue };
@@ -247,7 +283,7 @@ impl Walk<'_> {
     /// The first two words of a result.
     fn compute(&self, view: View) -> [Option<Value>; 2] {
         use Operation::*;
-        use Value::{Constant, Ids, Pointer};
+        use Value::{Constant, HighWord, Ids, Pointer};
         let is_altered = |(modifier, _)| matches!(modifier, Modifier::Dpp | Modifier::Dpp8 | Modifier::Src0Sel);
         if view.modifiers().any(is_altered) {
             return [None; 2];
@@ -268,6 +304,7 @@ impl Walk<'_> {
                 _ => None,
             }
         };
+        let high_word = |index, word| self.read(place(index)?, word).filter(|&value| value == HighWord);
         let ones = |count: u32| ((1u64 << count.min(32)) - 1) as u32;
         let low = match view.operation() {
             Move(Type::B64) => return [source(0), place(0).and_then(|place| self.read(place, 1))],
@@ -276,7 +313,9 @@ impl Walk<'_> {
                 return [0, 1].map(|index| self.read(place(index)?, selected >> index & 1));
             }
             Move(Type::B32) | ReadFirstLane => source(0),
-            Add(Type::U32 | Type::I32 | Type::U64) | AddCarry | AddOverflow => sum(source(0), source(1)),
+            Add(Type::U64) => return [sum(source(0), source(1)), high_word(0, 1).or(high_word(1, 1))],
+            Add(Type::U32 | Type::I32) | AddCarry | AddOverflow => sum(source(0), source(1)),
+            AddCarryIn => [0, 1].into_iter().find_map(|it| high_word(it, 0).filter(|_| number(1 - it) == Some(0))),
             Subtract(Type::U32 | Type::I32 | Type::U64) | SubtractBorrow | SubtractOverflow => {
                 sum(source(0), number(1).map(|number| Constant(number.wrapping_neg())))
             }
@@ -293,7 +332,7 @@ impl Walk<'_> {
     }
 
     fn note_if_absent(&mut self, step: usize, half: u8, value: Value) -> bool {
-        let (Value::Ids { of_group, fields }, launch) = (value, self.start.launch) else { return false };
+        let (Value::Ids { of_group, fields }, launch) = (value, self.launch) else { return false };
         let is_enabled = |axis: u8| match of_group {
             // One switch loads both, but z stays 0 without its own.
             true => axis == 1 || launch.value(Directive::WorkgroupIdZ) != 0,
@@ -338,8 +377,9 @@ impl Walk<'_> {
             }
             _ => 1,
         };
-        let mut access = Access { step, base, offset: 0, is_exact: true, varies_by_lane: false, bytes };
-        let processor = self.start.launch.processor;
+        let has_high_word = base_role.is_some_and(|role| self.read(place(role), 1) == Some(Value::HighWord));
+        let mut access = Access { step, base, has_high_word, offset: 0, is_exact: true, varies_by_lane: false, bytes };
+        let processor = self.launch.processor;
         for role in [Role::Base, Role::Address, Role::ScalarOffset, Role::Offset] {
             let place = place(role);
             // Before gfx8, the constant of a scalar access counts words.
@@ -361,7 +401,7 @@ impl Walk<'_> {
         }
         access.offset += view.modifier(Modifier::Offset).unwrap_or(0);
         self.seen.accesses.push(access);
-        let flow = self.start.flow;
+        let flow = self.flow;
         let is_in_prologue = flow.steps[step].offset - flow.region.offset < flow.region.prologue;
         let Some(Value::Pointer(Given::ArgumentPointer, at)) = base.filter(|_| is_in_prologue && access.is_exact)
         else {

@@ -1,11 +1,10 @@
 //! How each kernel is launched: its descriptor, joined with its entry in the metadata.
 
-use std::collections::HashMap;
-
 use gfxasm_isa::{Processor, Wave};
 use gfxasm_object::descriptor::{Descriptor, Directive};
 use gfxasm_object::metadata::Value;
 use gfxasm_object::{Kernel, ReadError};
+use hashbrown::HashMap;
 
 use crate::{Place, Program, Region};
 

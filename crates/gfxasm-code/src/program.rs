@@ -86,6 +86,7 @@ pub struct Step<'a> {
 
 impl Step<'_> {
     /// The offset of the next step.
+    #[inline]
     pub fn end(&self) -> u64 {
         self.offset + self.bytes.len() as u64
     }

@@ -55,14 +55,14 @@ impl References {
 
 impl Step<'_> {
     /// The reference of a branch.
-    #[inline]
+    #[inline(always)]
     pub fn branch(&self) -> Option<Reference> {
         let target = self.address.wrapping_add_signed(self.decoded.as_ref().ok()?.branch_distance()?);
         Some(Reference { site: self.offset, base: self.end(), target, form: Form::Branch })
     }
 }
 
-impl Region<'_> {
+impl<'a> Region<'a> {
     /// Its branches, and the sums that follow each `s_getpc`. Relocations are not looked at.
     pub fn references(&self) -> References {
         self.find_references(true)
@@ -70,8 +70,15 @@ impl Region<'_> {
 
     /// The addresses that all the code computes from the program counter, and if asked its branches.
     pub fn find_references(&self, with_branches: bool) -> References {
+        self.references_and(with_branches, |_| ())
+    }
+
+    /// As [`Region::find_references`]. `look` gets each step, which saves decoding it again.
+    #[inline]
+    pub fn references_and(&self, with_branches: bool, mut look: impl FnMut(&Step<'a>)) -> References {
         let (mut found, mut line) = (Vec::new(), Line::new(self));
         for step in self.steps() {
+            look(&step);
             found.extend(with_branches.then(|| step.branch()).flatten());
             line.pass(&step);
         }

@@ -3,50 +3,71 @@
 use gfxasm_isa::{RegisterFile, RegisterRange};
 
 /// The number of one register.
-pub(super) type Slot = u16;
+pub type Slot = u16;
 
-pub(super) const EXEC: Slot = 126;
+/// That of `exec_lo`.
+pub const EXEC: Slot = 126;
 const ACCUMULATORS: Slot = 128;
 const VECTORS: Slot = ACCUMULATORS + 256;
-const END: Slot = VECTORS + 1024;
+/// One past the last slot.
+pub const END: Slot = VECTORS + 1024;
 /// With one to spare, so that a span can always touch two.
 const WORDS: usize = END as usize / 64 + 1;
 
+/// A file's first slot, and how many it has.
+#[inline(always)]
+pub(crate) fn of_file(file: RegisterFile) -> (Slot, u16) {
+    // Files cannot be predicted, so this is a table and no `match`.
+    const FILES: [(Slot, u16); 16] = {
+        let mut files = [(124, 0); _];
+        files[RegisterFile::Scalar as usize] = (0, 106);
+        files[RegisterFile::Vcc as usize] = (106, 2);
+        files[RegisterFile::Trap as usize] = (108, 16);
+        files[RegisterFile::M0 as usize] = (124, 1);
+        files[RegisterFile::Scc as usize] = (125, 1);
+        files[RegisterFile::Exec as usize] = (EXEC, 2);
+        files[RegisterFile::Accumulator as usize] = (ACCUMULATORS, 256);
+        files[RegisterFile::Vector as usize] = (VECTORS, 1024);
+        files
+    };
+    FILES[file as usize]
+}
+
+#[inline(always)]
+pub(crate) fn is_vector(slot: Slot) -> bool {
+    slot >= ACCUMULATORS
+}
+
 /// Up to 64 consecutive slots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Span {
+pub struct Span {
+    /// The first.
     pub first: Slot,
+    /// How many there are.
     pub count: u16,
 }
 
 impl Span {
-    /// Empty for `mode`, `flat_scratch` and the other registers that no rule here follows.
+    /// Empty for `mode`, `flat_scratch` and the other registers that no analysis follows.
     #[inline]
     pub fn of(registers: RegisterRange) -> Span {
-        let (start, size) = match registers.file {
-            RegisterFile::Scalar => (0, 106),
-            RegisterFile::Vcc => (106, 2),
-            RegisterFile::Trap => (108, 16),
-            RegisterFile::M0 => (124, 1),
-            RegisterFile::Scc => (125, 1),
-            RegisterFile::Exec => (EXEC, 2),
-            RegisterFile::Accumulator => (ACCUMULATORS, 256),
-            RegisterFile::Vector => (VECTORS, 1024),
-            _ => (0, 0),
-        };
+        let (start, size) = of_file(registers.file);
         let first = registers.first.min(size - u16::from(size > 0));
         Span { first: start + first, count: registers.count.min(size - first).min(64) }
     }
 
+    /// That of one slot.
     pub fn one(slot: Slot) -> Span {
         Span { first: slot, count: 1 }
     }
 
+    /// Its slots.
     pub fn slots(self) -> std::ops::Range<Slot> {
         self.first..self.first + self.count
     }
 
     /// A bit for each of its slots that `other` has too.
+    #[inline]
     pub fn shared_with(self, other: Span) -> u64 {
         let (first, end) = (self.first.max(other.first), self.slots().end.min(other.slots().end));
         if first < end { ones(end - first) << (first - self.first) } else { 0 }
@@ -60,15 +81,18 @@ impl Span {
 }
 
 #[inline]
-fn ones(count: u16) -> u64 {
+pub(crate) fn ones(count: u16) -> u64 {
     ((1u128 << count) - 1) as u64
 }
 
+/// A set of slots.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Slots([u64; WORDS]);
+pub struct Slots([u64; WORDS]);
 
 impl Slots {
+    /// The empty set.
     pub const NONE: Slots = Slots([0; WORDS]);
+    /// The full set.
     pub const ALL: Slots = Slots([u64::MAX; WORDS]);
 
     /// A bit for each slot of the span that the set has.
@@ -87,11 +111,13 @@ impl Slots {
         self.0[word + 1] |= (pair >> 64) as u64;
     }
 
+    /// Adds the span's slots.
     #[inline]
     pub fn insert(&mut self, span: Span) {
         self.insert_some(span, span.all());
     }
 
+    /// Takes the span's slots out.
     #[inline]
     pub fn remove(&mut self, span: Span) {
         let (word, pair) = (usize::from(span.first / 64), u128::from(span.all()) << (span.first % 64));
@@ -99,17 +125,22 @@ impl Slots {
         self.0[word + 1] &= !((pair >> 64) as u64);
     }
 
+    /// Whether the slot is in it.
+    #[inline]
     pub fn has(&self, slot: Slot) -> bool {
         self.among(Span::one(slot)) != 0
     }
 
-    /// Gives whether it has grown.
+    /// Adds the other's slots, and gives whether it has grown.
+    #[inline]
     pub fn include(&mut self, other: &Slots) -> bool {
         let grows = !self.includes(other);
         self.0.iter_mut().zip(&other.0).for_each(|(word, more)| *word |= more);
         grows
     }
 
+    /// Whether it has all of the other's slots.
+    #[inline]
     pub fn includes(&self, other: &Slots) -> bool {
         self.0.iter().zip(&other.0).fold(0, |missing, (word, more)| missing | more & !word) == 0
     }
@@ -117,9 +148,10 @@ impl Slots {
 
 /// A value for each of a few registers.
 #[derive(Clone)]
-pub(super) struct Holdings<V>(Vec<(Slot, V)>);
+pub struct Holdings<V>(Vec<(Slot, V)>);
 
 impl<V: Copy + PartialEq> Holdings<V> {
+    /// With no value.
     pub const NONE: Holdings<V> = Holdings(Vec::new());
 
     /// In the order of their slots.
@@ -133,14 +165,17 @@ impl<V: Copy + PartialEq> Holdings<V> {
         start..start + self.0[start..].iter().take_while(|entry| entry.0 < span.slots().end).count()
     }
 
+    /// Those of the span.
     pub fn within(&self, span: Span) -> &[(Slot, V)] {
         &self.0[self.positions(span)]
     }
 
+    /// The value of one slot.
     pub fn get(&self, slot: Slot) -> Option<V> {
         self.within(Span::one(slot)).first().map(|entry| entry.1)
     }
 
+    /// Gives a slot its value.
     pub fn set(&mut self, slot: Slot, value: V) {
         match self.0.binary_search_by_key(&slot, |entry| entry.0) {
             Ok(index) => self.0[index].1 = value,
@@ -148,6 +183,7 @@ impl<V: Copy + PartialEq> Holdings<V> {
         }
     }
 
+    /// Forgets the span's values.
     #[inline]
     pub fn remove(&mut self, span: Span) {
         let positions = self.positions(span);
@@ -156,6 +192,7 @@ impl<V: Copy + PartialEq> Holdings<V> {
         }
     }
 
+    /// Forgets the values that are not to be kept.
     pub fn retain(&mut self, keep: impl Fn(Slot, V) -> bool) {
         self.0.retain(|&(slot, value)| keep(slot, value));
     }

@@ -1,9 +1,9 @@
 //! What an ELF file means to an AMD GPU: its target, kernels and functions.
 
-use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
 
 use gfxasm_isa::{Feature, Processor, Setting, Target, Wave};
+use hashbrown::{HashMap, HashSet};
 
 use crate::elf::{self, Elf, Note, Relocation, Section, Symbol, consts};
 use crate::{ReadError, ReadErrorKind};

@@ -75,6 +75,7 @@ pub fn verify(request: &Request) -> Result<Report, Error> {
         widths: UnstatedWidths::default(),
         unmatched: request.selection.clone(),
         unused_any: request.any_symbols.clone(),
+        has_repeats: false,
     };
     run.unproven
         .add(if request.launches.is_empty() { gaps::LIMIT_OF_THE_CLAIM } else { gaps::LIMIT_WITH_LAUNCHES }, "");
@@ -111,6 +112,8 @@ struct Run<'a> {
     unmatched: Selection,
     /// The names given with `--any` that no text has used so far.
     unused_any: Vec<String>,
+    /// Whether one line of an oracle's source stands for several instructions.
+    has_repeats: bool,
 }
 
 impl Run<'_> {
@@ -257,7 +260,8 @@ impl Run<'_> {
             None => format!("{folder}code.bin"),
         };
         self.workspace.write(&code_file, |out| out.write_all(&code.image))?;
-        let oracle_sources = write_oracle_sources(&code, root, folder)?;
+        let oracle_sources = write_oracle_sources(&code, selection, root, folder)?;
+        self.has_repeats |= oracle_sources.iter().any(|oracle_source| !oracle_source.repeats.is_empty());
         let abi = Some(self.request).filter(|_| program.is_some() && selection.is_of_functions());
         let mut comparison = Comparison::default();
         let question = Question {
@@ -339,6 +343,6 @@ impl Run<'_> {
         gaps::of_provenance(&self.report, self.workspace.is_kept(), &mut self.unproven);
         self.report.unproven = self.unproven.sentences().collect();
         evidence::conclude(&mut self.report);
-        self.workspace.finish(&self.report).map(|()| self.report)
+        self.workspace.finish(&self.report, self.has_repeats).map(|()| self.report)
     }
 }

@@ -9,6 +9,8 @@ use super::{Legal, Notes};
 const RULE: &str = "illegal-instruction";
 /// Kernels that ship break these rules, and run.
 const RUN_ANYWAY: [Rule; 1] = [Rule::PackedScalar];
+/// So many instructions take as long as a read from memory.
+const LOOK_AHEAD: usize = 16;
 
 pub(super) fn check(flow: &Flow, legal: &Legal, notes: &mut Notes) {
     let (codec, mut fault_of) = (flow.region.codec, legal.judge(flow.region.codec));
@@ -29,6 +31,9 @@ pub(super) fn check(flow: &Flow, legal: &Legal, notes: &mut Notes) {
         // After a word that is no instruction, the next ones may be its operands.
         let mut is_lost = false;
         for index in block.steps.clone() {
+            if let Some(Ok(later)) = flow.steps.get(index + LOOK_AHEAD).map(|step| &step.decoded) {
+                legal.expect(later);
+            }
             let (here, decoded) = (flow.place(index), &flow.steps[index].decoded);
             match decoded {
                 Err(_) if is_lost => {}

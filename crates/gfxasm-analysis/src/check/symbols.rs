@@ -1,12 +1,13 @@
 //! Symbols that the loader will not find.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use gfxasm_code::Program;
 use gfxasm_code::launch::{Launch, Launches};
 use gfxasm_object::descriptor::Descriptor;
 use gfxasm_object::elf::{Symbol, consts};
 use gfxasm_support::Escaped;
+use hashbrown::HashMap;
 
 use super::Notes;
 

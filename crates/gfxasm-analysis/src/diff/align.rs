@@ -3,10 +3,11 @@
 //! Myers' algorithm gives the shortest difference, but its time grows with the square of that difference. So it only
 //! gets a window at a time, between stretches that occur once on each side.
 
-use std::collections::HashMap;
+use std::hash::Hash;
 use std::ops::Range;
 
-use imara_diff::{Algorithm, Diff, InternedInput};
+use hashbrown::HashMap;
+use imara_diff::{Algorithm, Diff, InternedInput, Interner};
 
 /// The most lines of each side that are compared at once.
 const WINDOW: usize = 1024;
@@ -14,7 +15,7 @@ const WINDOW: usize = 1024;
 const STRETCH: usize = 8;
 
 /// The indices of the lines that correspond, in order.
-pub(super) fn common(old: &[&str], new: &[&str]) -> Vec<(usize, usize)> {
+pub(super) fn common<T: Copy + Eq + Hash>(old: &[T], new: &[T]) -> Vec<(usize, usize)> {
     let anchors = if old.len().max(new.len()) > WINDOW { anchors(old, new) } else { Vec::new() };
     let (mut pairs, mut done) = (Vec::new(), (0, 0));
     for anchor in anchors {
@@ -27,8 +28,8 @@ pub(super) fn common(old: &[&str], new: &[&str]) -> Vec<(usize, usize)> {
 }
 
 /// The longest series of unique stretches that have the same order on both sides.
-fn anchors(old: &[&str], new: &[&str]) -> Vec<(usize, usize)> {
-    let mut seen = HashMap::<_, [(usize, usize); 2]>::new();
+fn anchors<T: Copy + Eq + Hash>(old: &[T], new: &[T]) -> Vec<(usize, usize)> {
+    let mut seen = HashMap::<_, [(usize, usize); 2]>::with_capacity(old.len());
     for (side, lines) in [old, new].into_iter().enumerate() {
         for (index, stretch) in lines.windows(STRETCH).enumerate() {
             let (count, at) = &mut seen.entry(stretch).or_default()[side];
@@ -51,7 +52,13 @@ fn anchors(old: &[&str], new: &[&str]) -> Vec<(usize, usize)> {
     series
 }
 
-fn between(old: &[&str], new: &[&str], mut a: Range<usize>, mut b: Range<usize>, pairs: &mut Vec<(usize, usize)>) {
+fn between<T: Copy + Eq + Hash>(
+    old: &[T],
+    new: &[T],
+    mut a: Range<usize>,
+    mut b: Range<usize>,
+    pairs: &mut Vec<(usize, usize)>,
+) {
     let same_end = a.clone().rev().zip(b.clone().rev()).take_while(|&(i, j)| old[i] == new[j]).count();
     (a.end, b.end) = (a.end - same_end, b.end - same_end);
     while !a.is_empty() && !b.is_empty() {
@@ -75,8 +82,8 @@ fn between(old: &[&str], new: &[&str], mut a: Range<usize>, mut b: Range<usize>,
     pairs.extend((0..same_end).map(|index| (a.end + index, b.end + index)));
 }
 
-fn shortest(old: &[&str], new: &[&str]) -> Vec<(usize, usize)> {
-    let mut input = InternedInput::default();
+fn shortest<T: Copy + Eq + Hash>(old: &[T], new: &[T]) -> Vec<(usize, usize)> {
+    let mut input = InternedInput { before: Vec::new(), after: Vec::new(), interner: Interner::new(old.len()) };
     input.update_before(old.iter().copied());
     input.update_after(new.iter().copied());
     let diff = Diff::compute(Algorithm::Myers, &input);

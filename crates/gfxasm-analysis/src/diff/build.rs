@@ -1,11 +1,12 @@
 //! One code object as `diff` sees it: its functions, and everything else that a loader or a kernel can notice.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
 use gfxasm_code::launch::Launches;
 use gfxasm_code::{Program, Region};
 use gfxasm_isa::Processor;
 use gfxasm_support::{Escaped, parallel};
+use hashbrown::{HashMap, HashSet};
 
 use super::data::Data;
 use super::facts::{self, Fact, Facts};

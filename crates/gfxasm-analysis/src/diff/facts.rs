@@ -1,6 +1,5 @@
 //! Everything but instructions and data, as names and values.
 
-use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use gfxasm_code::launch::{Launch, Launches};
@@ -11,6 +10,7 @@ use gfxasm_object::elf::{Symbol, consts};
 use gfxasm_object::layout::{comes_from_source, symbols_of};
 use gfxasm_object::metadata::Value;
 use gfxasm_support::Escaped;
+use hashbrown::{HashMap, HashSet};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -75,18 +75,18 @@ pub(super) fn summary(bytes: &[u8]) -> String {
 
 /// Numbers the names that occur again, so that none hides another.
 pub(super) fn with_unique_names(mut facts: Facts) -> Facts {
-    let mut counts = HashMap::new();
-    for (name, _) in &mut facts {
-        let count = *counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
-        if count > 1 {
-            *name = format!("{name} ({count})");
-        }
+    let (mut counts, mut repeats) = (HashMap::with_capacity(facts.len()), Vec::new());
+    for (index, (name, _)) in facts.iter().enumerate() {
+        let count = *counts.entry(name).and_modify(|count| *count += 1).or_insert(1);
+        repeats.extend((count > 1).then_some((index, count)));
     }
+    drop(counts);
+    repeats.into_iter().for_each(|(index, count)| facts[index].0 += &format!(" ({count})"));
     facts
 }
 
 /// Adds each scalar of the metadata under its path.
-fn flatten(path: &str, value: &Value, facts: &mut Facts) {
+fn flatten(path: String, value: &Value, facts: &mut Facts) {
     let scalar = |value: &Value| match value {
         Value::String(text) => format!("'{}'", Escaped(text)).into(),
         &Value::Unsigned(number) => Fact::Number(number),
@@ -95,17 +95,16 @@ fn flatten(path: &str, value: &Value, facts: &mut Facts) {
         other => format!("{other:?}").into(),
     };
     match value {
-        Value::Array(elements) => elements
-            .iter()
-            .enumerate()
-            .for_each(|(index, element)| flatten(&format!("{path}[{index}]"), element, facts)),
+        Value::Array(elements) => {
+            elements.iter().enumerate().for_each(|(index, element)| flatten(format!("{path}[{index}]"), element, facts))
+        }
         Value::Map(entries) => {
             for (key, value) in entries {
                 let key = key.as_bytes().map_or_else(|| format!("[{}]", scalar(key)), |key| Escaped(key).to_string());
-                flatten(&format!("{path}{key}"), value, facts);
+                flatten([path.as_str(), &key].concat(), value, facts);
             }
         }
-        _ => facts.push((path.to_owned(), scalar(value))),
+        _ => facts.push((path, scalar(value))),
     }
 }
 
@@ -159,14 +158,14 @@ pub(super) fn of_file(object: &CodeObject, launches: &Launches) -> Facts {
     ];
     for (note, bytes) in launches.notes.iter().zip(object.metadata_notes()) {
         match note {
-            Ok(document) => flatten("metadata ", document, &mut facts),
+            Ok(document) => flatten("metadata ".into(), document, &mut facts),
             Err(_) => facts.push(("metadata".to_owned(), summary(bytes).into())),
         }
     }
     // Each object that went into the file repeats the version and the target.
     let mut seen = HashSet::new();
     facts.retain(|fact| seen.insert(fact.clone()));
-    launches.strays.iter().for_each(|entry| flatten("metadata of no kernel ", entry, &mut facts));
+    launches.strays.iter().for_each(|entry| flatten("metadata of no kernel ".into(), entry, &mut facts));
     for note in object.notes().flatten().filter(|note| !note.is_metadata() && !note.is_build_id()) {
         facts.push((format!("note {} of {}", note.kind, Escaped(note.owner)), summary(note.data).into()));
     }
@@ -222,7 +221,7 @@ pub(super) fn of_kernel(launch: &Launch, kernel: &info::Kernel, codec: Codec) ->
             launch.kernel.descriptor.as_chunks().0.iter().enumerate().filter(|(index, _)| !matches!(index, 4 | 5));
         all.extend(words.map(|(index, word)| (format!("header word {index}"), Fact::Bits(u32::from_le_bytes(*word)))));
     }
-    launch.metadata.iter().for_each(|entry| flatten("", entry, &mut all));
+    launch.metadata.iter().for_each(|entry| flatten(String::new(), entry, &mut all));
     // The kernel's own name is compared once, and not at all under `--pair`.
     let own_name = |suffix| Fact::Text(format!("'{}{suffix}'", Escaped(launch.kernel.name)));
     let implied = [(".name".to_owned(), own_name("")), (".symbol".to_owned(), own_name(".kd"))];

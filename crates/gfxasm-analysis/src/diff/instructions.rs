@@ -1,6 +1,8 @@
 //! Two functions' instructions, lined up.
 
-use super::snapshot::{LABEL, Line, Snapshot};
+use hashbrown::HashMap;
+
+use super::snapshot::{Aim, Line, Snapshot};
 use super::{Hunk, Row, align};
 
 /// The unchanged instructions that are shown on each side of a change.
@@ -11,11 +13,11 @@ pub(super) fn hunks(before: &Snapshot, after: &Snapshot) -> Vec<Hunk> {
         return Vec::new();
     }
     let (old, new) = (before.lines(), after.lines());
-    let pairs = matched(&old, &new);
-    let row = |side: &Snapshot, line: &Line, change| {
-        let address = |offset| side.size.address.wrapping_add(offset);
-        let aimed = |target| line.text.replacen(LABEL, &side.labels[&target], 1);
-        Row { change, address: address(line.offset), text: line.target.map_or_else(|| line.text.clone(), aimed) }
+    let pairs = matched([before, after], &old, &new);
+    let row = |side: &Snapshot, line: &Line, change| Row {
+        change,
+        address: side.size.address.wrapping_add(line.offset),
+        text: side.shown(line),
     };
     let (mut hunks, mut done, mut shown_to) = (Vec::<Hunk>::new(), (0, 0), None);
     for (index, &pair) in pairs.iter().chain([&(old.len(), new.len())]).enumerate() {
@@ -40,10 +42,35 @@ pub(super) fn hunks(before: &Snapshot, after: &Snapshot) -> Vec<Hunk> {
     hunks
 }
 
+/// Lines that read the same have the same one.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity<'s> {
+    /// Strict text loses no bit, so within one codec the bits will do.
+    Bits {
+        bytes: &'s [u8],
+        has_label: bool,
+    },
+    Text(String),
+}
+
 /// The pairs of instructions that are the same. Two branches are if they go to corresponding places.
-fn matched(old: &[Line], new: &[Line]) -> Vec<(usize, usize)> {
-    let [old_texts, new_texts] = [old, new].map(|side| side.iter().map(|line| &line.text[..]).collect::<Vec<_>>());
-    let pairs = align::common(&old_texts, &new_texts);
+fn matched([before, after]: [&Snapshot; 2], old: &[Line], new: &[Line]) -> Vec<(usize, usize)> {
+    let (mut numbers, has_one_codec) = (HashMap::with_capacity(old.len()), before.codec == after.codec);
+    let [old_numbers, new_numbers] = [(before, old), (after, new)].map(|(side, lines)| {
+        let number = |line: &Line<'_>| {
+            let identity = match line.aim {
+                None | Some(Aim::Local(_)) if has_one_codec && line.is_decoded => {
+                    let bytes = &side.bytes[line.offset as usize..][..line.size];
+                    Identity::Bits { bytes, has_label: line.aim.is_some() }
+                }
+                _ => Identity::Text(side.text(line)),
+            };
+            let next = numbers.len() as u32;
+            *numbers.entry(identity).or_insert(next)
+        };
+        lines.iter().map(number).collect::<Vec<_>>()
+    });
+    let pairs = align::common(&old_numbers, &new_numbers);
     let corresponds = |from: u64, to: u64| {
         // A target is known by the unchanged instructions around it.
         let next = pairs.partition_point(|pair| old[pair.0].offset < from);
@@ -53,7 +80,7 @@ fn matched(old: &[Line], new: &[Line]) -> Vec<(usize, usize)> {
         is_between && starts(old, from) == starts(new, to)
     };
     let is_same = |pair: &(usize, usize)| {
-        old[pair.0].target.zip(new[pair.1].target).is_none_or(|(from, to)| corresponds(from, to))
+        old[pair.0].target().zip(new[pair.1].target()).is_none_or(|(from, to)| corresponds(from, to))
     };
     pairs.iter().copied().filter(is_same).collect()
 }

@@ -1,11 +1,12 @@
 //! Which function of the second build stands for which of the first.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::fmt;
 use std::str::FromStr;
 
 use gfxasm_isa::Processor;
 use gfxasm_support::{Escaped, Pattern};
+use hashbrown::HashMap;
 
 use super::snapshot::Snapshot;
 

@@ -1,9 +1,7 @@
 //! A function with every address replaced by what it stands for, so that moving it changes nothing.
 
-use std::collections::BTreeMap;
-
 use gfxasm_code::flow::Flow;
-use gfxasm_code::{Form, Place, Program, Region, Relocated, Step, spelling};
+use gfxasm_code::{Form, Place, Program, Reference, References, Region, Relocated, Step, spelling};
 use gfxasm_isa::{Codec, Instruction, Operation};
 use gfxasm_object::relocation;
 use gfxasm_support::Escaped;
@@ -15,7 +13,7 @@ use super::gate::Measure;
 use super::loops::{self, Loop};
 use crate::landmarks::{Landmarks, with_offset};
 use crate::size;
-use crate::source::labels::Labels;
+use crate::source::labels::{Label, Labels};
 
 /// What an instruction's branch offset or literal stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,22 +35,29 @@ pub(super) struct Snapshot {
     pub(super) aims: Vec<(u64, Aim)>,
     /// The pieces of data that it refers to.
     pub(super) reached: Vec<usize>,
-    /// What the file's listing calls each local aim.
-    pub(super) labels: BTreeMap<u64, String>,
+    /// What the file's listing calls each local aim, in the order of the instructions.
+    labels: Vec<(u64, Label)>,
     pub(super) loops: Vec<Loop>,
     /// What a kernel is judged by, besides its code.
     pub(super) figures: Vec<(Measure, &'static str, u64)>,
 }
 
 /// One instruction of a snapshot.
-pub(super) struct Line {
+pub(super) struct Line<'s> {
     pub offset: u64,
-    /// With `label` for a place in the function.
-    pub text: String,
-    pub target: Option<u64>,
+    pub size: usize,
+    pub is_decoded: bool,
+    pub aim: Option<&'s Aim>,
 }
 
-pub(super) const LABEL: &str = "label";
+impl Line<'_> {
+    /// The place in the function that it refers to.
+    pub fn target(&self) -> Option<u64> {
+        if let Some(&Aim::Local(target)) = self.aim { Some(target) } else { None }
+    }
+}
+
+const LABEL: &str = "label";
 
 impl Snapshot {
     pub(super) fn new(
@@ -62,7 +67,10 @@ impl Snapshot {
         landmarks: &Landmarks,
         data: &Data,
     ) -> Snapshot {
-        let (size, codec, bytes) = (size::Function::of(region), region.codec, region.bytes.to_vec());
+        let mut tally = size::Tally::new(region);
+        let mut references = region.references_and(true, |step| tally.count(step));
+        references.found.retain(|reference| program.is_settled(region, reference));
+        let (size, codec, bytes) = (tally.finish(), region.codec, region.bytes.to_vec());
         let mut snapshot = Snapshot {
             size,
             resources,
@@ -70,12 +78,12 @@ impl Snapshot {
             bytes,
             aims: Vec::new(),
             reached: Vec::new(),
-            labels: BTreeMap::new(),
+            labels: Vec::new(),
             loops: Vec::new(),
             figures: Vec::new(),
         };
         let mut unnamed = Vec::new();
-        for place in snapshot.find_aims(region, program, landmarks) {
+        for place in snapshot.find_aims(region, &references, program, landmarks) {
             snapshot.reached.extend(data.index_of(place));
             unnamed.extend(data.unnamed(place));
         }
@@ -89,7 +97,7 @@ impl Snapshot {
         let mut may_loop = false;
         for (site, aim) in &self.aims {
             if let &Aim::Local(target) = aim {
-                self.labels.entry(target).or_insert_with(|| labels.name((region.section, region.offset + target)));
+                self.labels.push((*site, labels.label((region.section, region.offset + target))));
                 may_loop |= target <= *site;
             }
         }
@@ -103,8 +111,13 @@ impl Snapshot {
     }
 
     /// Gives the places outside the function that it refers to.
-    fn find_aims(&mut self, region: &Region, program: &Program, landmarks: &Landmarks) -> Vec<Place> {
-        let references = program.references(region);
+    fn find_aims(
+        &mut self,
+        region: &Region,
+        references: &References,
+        program: &Program,
+        landmarks: &Landmarks,
+    ) -> Vec<Place> {
         let (mut found, mut outside) = (references.found.iter().peekable(), Vec::new());
         let mut at_place = |place: Place| {
             if place.0 == region.section && (region.offset..region.end()).contains(&place.1) {
@@ -115,7 +128,13 @@ impl Snapshot {
         };
         let mut relocations = program.relocations_in(region.section, region.offset, region.end()).iter().peekable();
         let mut base = region.offset;
-        for step in region.steps() {
+        // Without relocations, only the instructions that have a reference need to be decoded again.
+        let step_at = |it: &Reference| region.part(it.site, region.end(), region.content).steps().next();
+        let steps: Vec<_> = match relocations.peek() {
+            Some(_) => region.steps().collect(),
+            None => references.found.iter().filter_map(step_at).collect(),
+        };
+        for step in steps {
             let reference =
                 found.next_if(|reference| reference.site == step.offset).filter(|it| it.form != Form::Fixed);
             let field = step.decoded.ok().and_then(|instruction| match instruction.literal() {
@@ -157,21 +176,34 @@ impl Snapshot {
         outside
     }
 
-    pub(super) fn lines(&self) -> Vec<Line> {
-        let mut aims = self.aims.iter().peekable();
-        let line = |step: Step| {
-            let (Some((_, aim)), Ok(instruction)) = (aims.next_if(|aim| aim.0 == step.offset), &step.decoded) else {
-                return Line { offset: step.offset, text: spelling::text_of(&step, &self.codec), target: None };
-            };
-            let (symbol, target) = match aim {
-                Aim::Local(target) => (LABEL, Some(*target)),
-                Aim::Named(name) => (&name[..], None),
-            };
-            let mut text = Vec::new();
-            self.codec.print_with_symbol(instruction, symbol.as_bytes(), &mut text);
-            Line { offset: step.offset, text: name_as_text(&text), target }
+    pub(super) fn lines(&self) -> Vec<Line<'_>> {
+        let (mut aims, mut lines) = (self.aims.iter().peekable(), Vec::with_capacity(self.size.instructions));
+        for Step { offset, bytes, decoded, .. } in Region::loose(&self.bytes, self.codec).steps() {
+            let aim = aims.next_if(|aim| aim.0 == offset).filter(|_| decoded.is_ok()).map(|aim| &aim.1);
+            lines.push(Line { offset, size: bytes.len(), is_decoded: decoded.is_ok(), aim });
+        }
+        lines
+    }
+
+    /// As the file's listing has it.
+    pub(super) fn shown(&self, line: &Line) -> String {
+        match self.labels.binary_search_by_key(&line.offset, |label| label.0) {
+            Ok(at) if line.target().is_some() => self.text(line).replacen(LABEL, &self.labels[at].1.to_string(), 1),
+            _ => self.text(line),
+        }
+    }
+
+    /// With `label` for a place in the function.
+    pub(super) fn text(&self, line: &Line) -> String {
+        let Some(step) = Region::loose(&self.bytes[line.offset as usize..], self.codec).steps().next() else {
+            return String::new();
         };
-        Region::loose(&self.bytes, self.codec).steps().map(line).collect()
+        let (Some(aim), Ok(instruction)) = (line.aim, &step.decoded) else {
+            return spelling::text_of(&step, &self.codec);
+        };
+        let (mut text, symbol) = (Vec::new(), if let Aim::Named(name) = aim { name } else { LABEL });
+        self.codec.print_with_symbol(instruction, symbol.as_bytes(), &mut text);
+        name_as_text(&text)
     }
 }
 

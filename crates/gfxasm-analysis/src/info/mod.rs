@@ -111,6 +111,7 @@ pub fn describe(program: &Program, filter: Filter) -> Object {
         functions: program.code().filter(|region| region.function.is_some() && !region.is_kernel).count(),
         damage: launches.notes.iter().filter_map(|note| Some(note.as_ref().err()?.to_string())).collect(),
         kernels: gfxasm_support::parallel::map(&chosen, size, |launch| Kernel {
+            demangled: demangle(launch.kernel.name),
             used: reader.used(launch),
             ..Kernel::of(launch)
         }),
@@ -118,7 +119,7 @@ pub fn describe(program: &Program, filter: Filter) -> Object {
 }
 
 impl Kernel {
-    /// What is declared, with no look at the code.
+    /// What is declared, with no look at the code, and without demangling.
     pub(crate) fn of(launch: &Launch) -> Kernel {
         let (descriptor, processor) = (&launch.descriptor, launch.processor);
         let (allocated_vgprs, allocated_sgprs) =
@@ -133,7 +134,7 @@ impl Kernel {
         let required = launch.metadata.as_ref().and_then(|entry| entry.get(".reqd_workgroup_size"));
         Kernel {
             name: name_as_text(launch.kernel.name),
-            demangled: demangle(launch.kernel.name),
+            demangled: None,
             wave: launch.wave.lanes(),
             vgprs: launch.stated(".vgpr_count").unwrap_or(allocated_vgprs.into()),
             agprs: launch.stated(".agpr_count").unwrap_or(past_offset.unwrap_or(0).into()),

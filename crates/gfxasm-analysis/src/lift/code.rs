@@ -12,6 +12,9 @@ use super::links::{Link, Referent};
 use super::writer::Writer;
 use crate::source;
 
+/// So many instructions take as long to write as a read from memory.
+const LOOK_AHEAD: usize = 12;
+
 /// `@rel32@lo` and its kin, for a relocation that can stand in a literal of this size.
 pub fn specifier(kind: u32, size: u8) -> Option<String> {
     relocation::specifier(kind).filter(|_| relocation::size(kind) == Some(size.into())).map(|name| format!("@{name}"))
@@ -138,14 +141,22 @@ impl Writer<'_, '_> {
         let mut found = references.iter().peekable();
         let remarks = &plan.remarks[index];
         let [mut above, mut beside] = [&remarks.above, &remarks.beside].map(|remarks| remarks.iter().peekable());
+        let mut marks = plan.labels.marks.range((section, region.offset)..(section + 1, 0)).peekable();
         let (mut next_mark, mut resume, mut is_reached) = (region.offset, 0, true);
-        for (number, step) in region.steps().enumerate() {
+        let mut steps = Vec::with_capacity(region.bytes.len() / 5);
+        steps.extend(region.steps());
+        for (number, &step) in steps.iter().enumerate() {
+            if let Some(Ok(later)) = steps.get(number + LOOK_AHEAD).map(|step| &step.decoded) {
+                self.out.expect_instruction(later);
+            }
             if step.offset < resume {
                 continue;
             }
             if next_mark < step.end() {
-                self.marks(section, step.offset, step.end())?;
-                next_mark = self.next_mark(section, step.end());
+                while let Some((&place, mark)) = marks.next_if(|(place, _)| place.1 < step.end()) {
+                    self.mark(place, mark, step.offset)?;
+                }
+                next_mark = marks.peek().map_or(plan.program.object().sections()[section].size, |(place, _)| place.1);
             }
             while let Some((_, remark)) = above.next_if(|remark| remark.0 <= step.offset) {
                 writeln!(self.out, "\t// {remark}")?;

@@ -1,5 +1,6 @@
 //! From a code object to source that rebuilds it and can be edited.
 
+mod bodies;
 mod code;
 mod links;
 mod plan;
@@ -22,6 +23,7 @@ use gfxasm_support::Escaped;
 use gfxasm_support::text::Output;
 
 use crate::source;
+use bodies::Frame;
 use plan::Plan;
 use writer::Writer;
 
@@ -72,7 +74,7 @@ fn error(cause: impl fmt::Display) -> LiftError {
 pub fn exact(program: &Program) -> Result<Lifted, LiftError> {
     refuse_other_target(program)?;
     let (plan, file) = (Plan::new(program, false), program.object());
-    let Lifted { source, warnings } = body(&plan, None).map_err(error)?;
+    let Lifted { source, warnings } = write(&plan, None).map_err(error)?;
     let source = Arc::new(source);
     let assembly = assemble(&Source::new("lifted source", Shared(source.clone())), &Options::strict(None));
     let Some(object) = &assembly.object else { return Err(error(first_error(&assembly))) };
@@ -131,7 +133,7 @@ fn links_identically(object: &Object, file: &CodeObject) -> bool {
 pub fn portable(program: &Program) -> Result<Lifted, LiftError> {
     refuse_other_target(program)?;
     let (plan, file, processor) = (Plan::new(program, true), program.object(), program.target().processor());
-    let mut lifted = body(&plan, Some(Codec::llvm(program.target()))).map_err(error)?;
+    let mut lifted = write(&plan, Some(Codec::llvm(program.target()))).map_err(error)?;
     if !processor.has(Feature::Llvm22) {
         lifted.warnings.push(format!("llvm-mc 22 does not know {processor}"));
     }
@@ -165,9 +167,10 @@ fn llvm_flags(program: &Program) -> String {
     format!("-triple={} -mcpu={processor}{attributes}", triple.split("--").next().unwrap_or_default())
 }
 
-fn body(plan: &Plan, portable: Option<Codec>) -> io::Result<Lifted> {
-    let (program, mut source) = (plan.program, Vec::new());
-    let out = &mut Output::new(&mut source);
+fn write(plan: &Plan, portable: Option<Codec>) -> io::Result<Lifted> {
+    let (program, frame) = (plan.program, &Frame::default());
+    let mut sink = frame;
+    let out = &mut Output::new(&mut sink);
     if portable.is_some() {
         writeln!(out, "// llvm-mc {} -filetype=obj", llvm_flags(program))?;
     }
@@ -186,8 +189,8 @@ fn body(plan: &Plan, portable: Option<Codec>) -> io::Result<Lifted> {
         let cause = "the file holds offsets into its code that cannot follow it";
         writer.warnings.push(format!("{cause}, so the code before each .gfxasm_keep must keep its size"));
     }
-    writer.all()?;
+    let bodies = writer.frame(frame)?;
     let warnings = writer.warnings;
     out.flush()?;
-    Ok(Lifted { source, warnings })
+    bodies::fill(plan, portable, frame, &bodies, warnings)
 }

@@ -1,21 +1,23 @@
 //! Lifted source, section by section. A kernel's descriptor follows its code, as in compiler output.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 
 use gfxasm_code::program::NOP;
-use gfxasm_code::{Content, Region};
+use gfxasm_code::{Content, Place, Region};
 use gfxasm_isa::{Codec, Feature, Wave};
 use gfxasm_object::descriptor::Descriptor;
 use gfxasm_object::elf::{self, Note, Section, consts};
 use gfxasm_object::metadata::{Value, hsa_problems};
 use gfxasm_object::{pal, relocation};
 use gfxasm_support::text::Output;
+use hashbrown::HashMap;
 
+use super::bodies::{Body, Frame};
 use super::code::specifier;
 use super::links::{Link, Referent};
 use super::plan::{Described, KERNEL_ALIGN, Plan};
 use super::sections;
+use crate::source::labels::Mark;
 use crate::source::{self, data, descriptor};
 
 pub struct Writer<'a, 'o> {
@@ -27,7 +29,7 @@ pub struct Writer<'a, 'o> {
     /// By section: the line that selects it.
     directives: Vec<String>,
     /// By section: how far it has been written, once it has been begun.
-    written: Vec<Option<u64>>,
+    written: HashMap<usize, u64>,
     current: Option<usize>,
     /// The place whose alignment has been written with the padding before it.
     aligned: Option<(usize, u64)>,
@@ -36,14 +38,13 @@ pub struct Writer<'a, 'o> {
 
 impl<'a, 'o> Writer<'a, 'o> {
     pub fn new(plan: &'a Plan<'a>, out: &'a mut Output<'o>, portable: Option<Codec>) -> Writer<'a, 'o> {
-        let (directives, written) = (sections::directives(plan), vec![None; plan.is_source.len()]);
         Writer {
             plan,
             out,
             portable,
             warnings: Vec::new(),
-            directives,
-            written,
+            directives: Vec::new(),
+            written: HashMap::new(),
             current: None,
             aligned: None,
             wave: Wave::W32,
@@ -54,9 +55,23 @@ impl<'a, 'o> Writer<'a, 'o> {
         &self.plan.program.object().sections()[index]
     }
 
-    /// Writes the sections, and then the symbols that are in none.
-    pub fn all(&mut self) -> io::Result<()> {
-        let (plan, object) = (self.plan, self.plan.program.object());
+    /// Writes one function's instructions, and gives their warnings.
+    pub fn body(
+        plan: &'a Plan<'a>,
+        out: &'a mut Output<'o>,
+        portable: Option<Codec>,
+        body: &Body,
+    ) -> io::Result<Vec<String>> {
+        let (mut writer, region) = (Writer::new(plan, out, portable), &plan.program.regions()[body.region]);
+        writer.written.insert(region.section, region.offset);
+        writer.aligned = body.aligned;
+        writer.code(body.region).map(|()| writer.warnings)
+    }
+
+    /// Writes the sections without their instructions, and then the symbols that are in none. `out` leads to `frame`.
+    pub fn frame(&mut self, frame: &Frame) -> io::Result<Vec<Body>> {
+        let (plan, object, mut bodies) = (self.plan, self.plan.program.object(), Vec::<Body>::new());
+        self.directives = sections::directives(plan);
         let mut counts = HashMap::new();
         object.sections().iter().for_each(|section| *counts.entry(section.name).or_insert(0) += 1);
         // Sections of one name are told apart by the order in which they are begun.
@@ -79,30 +94,39 @@ impl<'a, 'o> Writer<'a, 'o> {
                 self.data_up_to(section.index, section.size)?;
             }
             while let Some((index, region)) = regions.next_if(|(_, region)| region.section == section.index) {
-                self.region(index, region)?;
+                if region.content == Content::Code {
+                    self.begin_code(index, region)?;
+                    let after = bodies.last().map_or(0, |last| last.after.end)..frame.length() + self.out.text.len();
+                    bodies.push(Body { region: index, after, warnings: self.warnings.len(), aligned: self.aligned });
+                    self.reach(region.section, region.offset, region.end())?;
+                } else {
+                    self.padding_or_data(region)?;
+                }
                 let Some(kernel) = by_entry.get(&(Some((region.section, region.offset)), region.function)) else {
                     continue;
                 };
                 let (home, start) = kernel.descriptor_place;
                 if plan
                     .descriptors
-                    .range((home, self.written[home].unwrap_or(0))..)
+                    .range((home, self.written.get(&home).copied().unwrap_or(0))..)
                     .next()
                     .is_some_and(|next| *next.0 == (home, start))
                 {
                     self.data_up_to(home, start + kernel.descriptor.len() as u64)?;
                 }
             }
-            if self.written[section.index].is_none() || plan.labels.marks.contains_key(&(section.index, section.size)) {
+            if !self.written.contains_key(&section.index)
+                || plan.labels.marks.contains_key(&(section.index, section.size))
+            {
                 self.finish_section(section)?;
             }
         }
-        sections::put_homeless_symbols(self.out, &plan.labels.names)
+        sections::put_homeless_symbols(self.out, &plan.labels.names).map(|()| bodies)
     }
 
     fn finish_section(&mut self, section: &Section) -> io::Result<()> {
         let mark = self.plan.labels.marks.get(&(section.index, section.size));
-        if self.written[section.index].is_none()
+        if !self.written.contains_key(&section.index)
             || mark.is_some_and(|mark| !mark.starts.is_empty() || mark.is_target || mark.is_pinned)
         {
             self.select(section.index)?;
@@ -114,14 +138,15 @@ impl<'a, 'o> Writer<'a, 'o> {
         if self.current.replace(index) != Some(index) {
             writeln!(self.out, "\n{}", self.directives[index])?;
         }
-        if self.written[index].is_none() {
+        if !self.written.contains_key(&index) {
             if !self.plan.pins.is_empty() {
                 writeln!(self.out, ".Lstart{index}:")?;
             }
             // Linking pads the file to this, so a larger claim is left to the layout.
             let own = self.section(index).align.clamp(1, 1 << 16).ilog2();
             let align = own.max(self.plan.labels.marks.get(&(index, 0)).map_or(0, |mark| mark.align));
-            (self.written[index], self.aligned) = (Some(0), Some((index, 0)));
+            self.written.insert(index, 0);
+            self.aligned = Some((index, 0));
             if align > 0 {
                 writeln!(self.out, ".p2align {align}")?;
             }
@@ -129,33 +154,23 @@ impl<'a, 'o> Writer<'a, 'o> {
         Ok(())
     }
 
-    fn region(&mut self, index: usize, region: &Region) -> io::Result<()> {
-        match region.content {
-            Content::Code => {
-                self.select(region.section)?;
-                let target = region.codec.target();
-                if self.portable.is_none() && target.processor().has(Feature::Wave32) && self.wave != target.wave() {
-                    self.wave = target.wave();
-                    writeln!(self.out, ".gfxasm_wave {}", self.wave.lanes())?;
-                }
-                if let Some(&symbol) = self.plan.empty_kernels.get(&index) {
-                    self.empty_kernel(region, symbol)?;
-                }
-                self.code(index)?;
-            }
-            Content::Padding
-                if self
-                    .plan
-                    .links
-                    .range((region.section, region.offset)..(region.section, region.end()))
-                    .next()
-                    .is_none() =>
-            {
-                self.select(region.section)?;
-                self.padding(region)?;
-            }
-            _ => return self.data_up_to(region.section, region.end()),
+    fn begin_code(&mut self, index: usize, region: &Region) -> io::Result<()> {
+        self.select(region.section)?;
+        let target = region.codec.target();
+        if self.portable.is_none() && target.processor().has(Feature::Wave32) && self.wave != target.wave() {
+            self.wave = target.wave();
+            writeln!(self.out, ".gfxasm_wave {}", self.wave.lanes())?;
         }
+        self.plan.empty_kernels.get(&index).map_or(Ok(()), |&symbol| self.empty_kernel(region, symbol))
+    }
+
+    fn padding_or_data(&mut self, region: &Region) -> io::Result<()> {
+        let mut links = self.plan.links.range((region.section, region.offset)..(region.section, region.end()));
+        if region.content != Content::Padding || links.next().is_some() {
+            return self.data_up_to(region.section, region.end());
+        }
+        self.select(region.section)?;
+        self.padding(region)?;
         self.reach(region.section, region.offset, region.end())
     }
 
@@ -183,14 +198,15 @@ impl<'a, 'o> Writer<'a, 'o> {
 
     /// Notes that a piece has been written, and gives their sizes to the symbols that end with it.
     fn reach(&mut self, section: usize, start: u64, end: u64) -> io::Result<()> {
-        self.written[section] = Some(end);
-        if start < end { self.sizes(section, end, 0) } else { Ok(()) }
+        self.written.insert(section, end);
+        let mark = self.plan.labels.marks.get(&(section, end)).filter(|_| start < end);
+        mark.map_or(Ok(()), |mark| self.sizes(mark, end, 0))
     }
 
     /// Writes the sizes of the symbols that end at `offset`, which is `ahead` bytes from here.
-    fn sizes(&mut self, section: usize, offset: u64, ahead: u64) -> io::Result<()> {
+    fn sizes(&mut self, mark: &Mark, offset: u64, ahead: u64) -> io::Result<()> {
         let (object, labels) = (self.plan.program.object(), &self.plan.labels);
-        for &index in labels.marks.get(&(section, offset)).iter().flat_map(|mark| &mark.ends) {
+        for &index in &mark.ends {
             let (symbol, name) = (&labels.names.symbols[index], labels.names.spelt(index));
             let start = object.place(symbol).map_or(0, |(_, start)| start);
             match symbol.size.wrapping_sub(offset - start).wrapping_add(ahead) {
@@ -209,33 +225,36 @@ impl<'a, 'o> Writer<'a, 'o> {
 
     /// Writes what stands from `start` up to `end`, before a line that gives all those bytes.
     pub fn marks(&mut self, section: usize, start: u64, end: u64) -> io::Result<()> {
-        let labels = &self.plan.labels;
-        for (&place, mark) in labels.marks.range((section, start)..(section, end)) {
-            let ahead = place.1 - start;
-            if self.written[section] != Some(place.1) {
-                self.sizes(section, place.1, ahead)?;
+        let mut marks = self.plan.labels.marks.range((section, start)..(section, end));
+        marks.try_for_each(|(&place, mark)| self.mark(place, mark, start))
+    }
+
+    /// Writes what stands at a place, before the line that gives the bytes from `start` on.
+    pub fn mark(&mut self, place: Place, mark: &Mark, start: u64) -> io::Result<()> {
+        let (labels, section, ahead) = (&self.plan.labels, place.0, place.1 - start);
+        if self.written.get(&section) != Some(&place.1) {
+            self.sizes(mark, place.1, ahead)?;
+        }
+        if mark.align > 0 && ahead == 0 && self.aligned != Some(place) {
+            writeln!(self.out, ".p2align {}", mark.align)?;
+        }
+        // The label goes first, so that a line added after a symbol is reached by all who refer to it.
+        mark.starts.first().map_or(Ok(()), |&index| self.declare(index))?;
+        labels.put_label(self.out, place, mark, ahead)?;
+        for (number, &index) in mark.starts.iter().enumerate() {
+            if number > 0 {
+                self.declare(index)?;
             }
-            if mark.align > 0 && ahead == 0 && self.aligned != Some(place) {
-                writeln!(self.out, ".p2align {}", mark.align)?;
-            }
-            // The label goes first, so that a line added after a symbol is reached by all who refer to it.
-            mark.starts.first().map_or(Ok(()), |&index| self.declare(index))?;
-            labels.put_label(self.out, place, mark, ahead)?;
-            for (number, &index) in mark.starts.iter().enumerate() {
-                if number > 0 {
-                    self.declare(index)?;
-                }
-                labels.put_symbol(self.out, index, ahead)?;
-            }
-            if self.plan.loop_heads.contains(&place) {
-                source::labels::put_definition(self.out, &self.plan.loop_label(place), ahead)?;
-            }
-            if mark.is_pinned {
-                self.keep(&format!(".-.Lstart{section}"), start as i64)?;
-            }
-            for (_, earlier) in self.plan.ties.range((place, (0, 0))..(place, place)) {
-                self.keep(&format!("{}-{}", labels.name(place), labels.name(*earlier)), (place.1 - earlier.1) as i64)?;
-            }
+            labels.put_symbol(self.out, index, ahead)?;
+        }
+        if self.plan.loop_heads.contains(&place) {
+            source::labels::put_definition(self.out, self.plan.loop_label(place), ahead)?;
+        }
+        if mark.is_pinned {
+            self.keep(&format!(".-.Lstart{section}"), start as i64)?;
+        }
+        for (_, earlier) in self.plan.ties.range((place, (0, 0))..(place, place)) {
+            self.keep(&format!("{}-{}", labels.name(place), labels.name(*earlier)), (place.1 - earlier.1) as i64)?;
         }
         Ok(())
     }
@@ -282,7 +301,7 @@ impl<'a, 'o> Writer<'a, 'o> {
         } else {
             Vec::new()
         };
-        while let Some(at) = Some(self.written[index].unwrap_or(0)).filter(|&at| at < end) {
+        while let Some(at) = Some(self.written.get(&index).copied().unwrap_or(0)).filter(|&at| at < end) {
             self.select(index)?;
             let note = notes.get(notes.partition_point(|note| (note.offset as u64) < at));
             let described =

@@ -1,6 +1,7 @@
 //! The places in a file that lines refer to.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::fmt;
 use std::io::{self, Write};
 
 use gfxasm_code::{Place, Region};
@@ -9,6 +10,7 @@ use gfxasm_object::CodeObject;
 use gfxasm_object::elf::consts;
 use gfxasm_support::Escaped;
 use gfxasm_support::text::{Output, demangle};
+use hashbrown::HashMap;
 
 use super::names::Names;
 
@@ -25,6 +27,24 @@ pub struct Mark {
     pub align: u32,
     /// Whether the place must not move.
     pub is_pinned: bool,
+}
+
+/// What a place is called. `Display` gives the name.
+#[derive(Clone, Debug)]
+pub enum Label {
+    Symbol(Box<str>),
+    Address(u64),
+    Place(Place),
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Label::Symbol(name) => f.write_str(name),
+            Label::Address(address) => write!(f, ".L{address:x}"),
+            Label::Place((section, offset)) => write!(f, ".L{section}_{offset:x}"),
+        }
+    }
 }
 
 pub struct Labels<'a> {
@@ -75,22 +95,31 @@ impl<'a> Labels<'a> {
 
     /// What every view calls a place.
     pub fn name(&self, place: Place) -> String {
-        match (self.marks.get(&place).and_then(|mark| self.own_label(mark)), &self.addresses) {
-            (Some(index), _) => self.names.spelt(index),
+        self.label(place).to_string()
+    }
+
+    /// As [`Labels::name`], not yet spelt.
+    pub fn label(&self, place: Place) -> Label {
+        let own = self.marks.get(&place).and_then(|mark| self.own_label(mark));
+        own.map_or_else(|| self.made_up(place), |index| Label::Symbol(self.names.spelt(index).into()))
+    }
+
+    fn made_up(&self, place: Place) -> Label {
+        match &self.addresses {
             // The end of one section can be the start of the next, and sections that are not loaded have no address.
-            (None, Some(addresses))
+            Some(addresses)
                 if addresses[place.0] != 0
                     && self.last_at.get(&(addresses[place.0] + place.1)).is_none_or(|&last| last <= place.0) =>
             {
-                format!(".L{:x}", addresses[place.0] + place.1)
+                Label::Address(addresses[place.0] + place.1)
             }
-            (None, _) => format!(".L{}_{:x}", place.0, place.1),
+            _ => Label::Place(place),
         }
     }
 
     /// Defines a symbol `ahead` bytes from here.
     pub fn put_symbol(&self, out: &mut Output, index: usize, ahead: u64) -> io::Result<()> {
-        put_definition(out, &self.names.spelt(index), ahead)
+        put_definition(out, self.names.spelt(index), ahead)
     }
 
     /// The comment that goes above a symbol whose name in source is not the one to read.
@@ -110,7 +139,7 @@ impl<'a> Labels<'a> {
 
     /// As `put_label`, for a place that is known to be a target.
     pub fn put_target(&self, out: &mut Output, place: Place, mark: &Mark, ahead: u64) -> io::Result<()> {
-        if self.own_label(mark).is_none() { put_definition(out, &self.name(place), ahead) } else { Ok(()) }
+        if self.own_label(mark).is_none() { put_definition(out, self.made_up(place), ahead) } else { Ok(()) }
     }
 }
 
@@ -120,6 +149,6 @@ fn may_be_misread(name: &[u8]) -> bool {
     name.len() <= 6 && (Codec::is_register_name(name) || WORDS.split(' ').any(|word| word.as_bytes() == name))
 }
 
-pub fn put_definition(out: &mut Output, name: &str, ahead: u64) -> io::Result<()> {
+pub fn put_definition(out: &mut Output, name: impl fmt::Display, ahead: u64) -> io::Result<()> {
     if ahead == 0 { writeln!(out, "{name}:") } else { writeln!(out, ".set {name}, .+{ahead}") }
 }

@@ -1,12 +1,12 @@
 //! What each symbol is called in source, where names must be unique and cannot hold every byte.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 use gfxasm_isa::Codec;
 use gfxasm_object::CodeObject;
 use gfxasm_object::elf::{Symbol, consts};
 use gfxasm_object::layout::{comes_from_source, symbols_of};
+use hashbrown::HashMap;
 
 /// A file's symbols, in the order of [`symbols_of`], with their names in source.
 pub struct Names<'a> {
@@ -19,20 +19,25 @@ pub struct Names<'a> {
 }
 
 fn is_identifier_byte(byte: &u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"_.$".contains(byte)
+    byte.is_ascii_alphanumeric() | matches!(byte, b'_' | b'.' | b'$')
+}
+
+/// C++ names run to kilobytes. With no early exit, the test takes many bytes at once.
+fn all_are(name: &[u8], test: impl Fn(&u8) -> bool) -> bool {
+    name.iter().fold(true, |all, byte| all & test(byte))
 }
 
 /// Whether source can have the name, in quotes if need be. A leading dot could meet a section or a built-in symbol.
 pub fn is_spellable(name: &[u8]) -> bool {
-    let is_plain = |byte: &u8| matches!(byte, b' '..=b'~') && !br#""\@"#.contains(byte);
-    name.first().is_some_and(|&first| first != b'.') && name.iter().all(is_plain)
+    let is_plain = |byte: &u8| matches!(byte, b' '..=b'~') & !matches!(byte, b'"' | b'\\' | b'@');
+    name.first().is_some_and(|&first| first != b'.') && all_are(name, is_plain)
 }
 
 /// A spellable name as source has it.
 pub fn spelt(name: &[u8]) -> String {
-    let text = String::from_utf8_lossy(name);
+    let text = str::from_utf8(name).map_or_else(|_| String::from_utf8_lossy(name), Cow::Borrowed);
     let starts_well = name.first().is_some_and(|&first| first.is_ascii_alphabetic() || b"_.".contains(&first));
-    let is_bare = starts_well && name.iter().all(is_identifier_byte) && !Codec::is_register_name(name);
+    let is_bare = starts_well && all_are(name, is_identifier_byte) && !Codec::is_register_name(name);
     if is_bare { text.into_owned() } else { format!("\"{text}\"") }
 }
 

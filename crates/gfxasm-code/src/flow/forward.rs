@@ -32,8 +32,14 @@ impl Flow<'_> {
             let Some(mut state) = states[block].clone() else { continue };
             is_pending[block] = false;
             through(block, &mut state);
-            for next in self.blocks[block].successors() {
-                if arrive(&mut states[next], &state) && !std::mem::replace(&mut is_pending[next], true) {
+            let (mut successors, mut state) = (self.blocks[block].successors().peekable(), Some(state));
+            while let Some(next) = successors.next() {
+                // The last to get the state need not copy it.
+                let has_changed = match &mut states[next] {
+                    first @ None if successors.peek().is_none() => std::mem::replace(first, state.take()).is_none(),
+                    known => state.as_ref().is_some_and(|state| arrive(known, state)),
+                };
+                if has_changed && !std::mem::replace(&mut is_pending[next], true) {
                     pending.push(Reverse(positions[next]));
                 }
             }

@@ -1,5 +1,6 @@
 //! One function's control flow: its instructions in basic blocks, and the registers that each reads and writes.
 
+mod accesses;
 mod destinations;
 mod forward;
 mod high_registers;
@@ -8,9 +9,11 @@ mod loops;
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use gfxasm_isa::{Access, Codec, Control};
+use gfxasm_isa::{Codec, Control};
 
 use crate::{Place, Program, Region, Step};
+pub use accesses::Touched;
+use accesses::{PAGE, Page};
 pub use high_registers::HighBits;
 pub use high_registers::vgpr_msb_set_by;
 pub use loops::Loops;
@@ -55,6 +58,7 @@ pub struct Block {
 
 impl Block {
     /// The blocks that can run next, each once.
+    #[inline]
     pub fn successors(&self) -> impl Iterator<Item = usize> + use<> {
         self.next.into_iter().chain(self.taken.filter(|_| self.taken != self.next))
     }
@@ -77,11 +81,11 @@ pub struct Flow<'a> {
     predecessors: Vec<usize>,
     /// For each step. Empty where there are none.
     high_bits: Vec<HighBits>,
-    /// All accesses, and where each step's start.
-    accesses: OnceCell<(Vec<Access>, Vec<usize>)>,
+    pages: Vec<OnceCell<Box<Page>>>,
 }
 
 /// What a step does to control flow. Bytes that are no instruction go on to the next.
+#[inline]
 pub fn control_of(step: &Step) -> Control {
     step.decoded.as_ref().map_or(Control::Next, Control::of)
 }
@@ -112,7 +116,7 @@ impl<'a> Flow<'a> {
             transfers,
             predecessors: Vec::new(),
             high_bits: Vec::new(),
-            accesses: OnceCell::new(),
+            pages: Vec::new(),
         };
         flow.connect();
         flow
@@ -126,8 +130,9 @@ impl<'a> Flow<'a> {
         self.order_blocks();
         self.high_bits = high_registers::follow(self);
         if !self.high_bits.is_empty() {
-            self.accesses.take();
+            self.pages.clear();
         }
+        self.pages.resize_with(self.steps.len().div_ceil(PAGE), OnceCell::new);
     }
 
     fn cut_blocks(&mut self) {
@@ -163,22 +168,32 @@ impl<'a> Flow<'a> {
         }
         self.entries.sort_unstable();
         self.entries.dedup();
-        let edges =
-            self.blocks.iter().enumerate().flat_map(|(from, block)| block.successors().map(move |to| (to, from)));
-        let mut edges: Vec<_> = edges.collect();
-        edges.sort_unstable();
-        for run in edges.chunk_by(|a, b| a.0 == b.0) {
-            self.blocks[run[0].0].predecessors = self.predecessors.len()..self.predecessors.len() + run.len();
-            self.predecessors.extend(run.iter().map(|edge| edge.1));
+        self.find_predecessors();
+    }
+
+    fn find_predecessors(&mut self) {
+        let mut counts = vec![0; self.blocks.len()];
+        self.blocks.iter().flat_map(Block::successors).for_each(|to| counts[to] += 1);
+        let mut start = 0;
+        for (block, count) in self.blocks.iter_mut().zip(counts) {
+            block.predecessors = start..start;
+            start += count;
+        }
+        self.predecessors.resize(start, 0);
+        for from in 0..self.blocks.len() {
+            for to in self.blocks[from].successors() {
+                self.predecessors[self.blocks[to].predecessors.end] = from;
+                self.blocks[to].predecessors.end += 1;
+            }
         }
     }
 
     fn order_blocks(&mut self) {
-        let mut seen = vec![false; self.blocks.len()];
+        let (mut seen, mut path) = (vec![false; self.blocks.len()], Vec::new());
         let entries = self.entries.iter().map(|&entry| (entry, true));
         for (root, is_reachable) in entries.chain((0..self.blocks.len()).map(|block| (block, false))) {
             let start = self.order.len();
-            let mut path = vec![(root, false)];
+            path.push((root, false));
             while let Some((block, is_finished)) = path.pop() {
                 if is_finished {
                     self.order.push(block);
@@ -235,30 +250,15 @@ impl<'a> Flow<'a> {
     }
 
     /// The high bits of VGPR numbers that hold at a step.
+    #[inline]
     pub fn high_bits(&self, step: usize) -> HighBits {
         self.high_bits.get(step).copied().unwrap_or(HighBits::Known(0))
     }
 
     /// The codec that gives this step's registers their full numbers.
+    #[inline]
     pub fn codec(&self, step: usize) -> Codec {
         self.high_bits(step).apply(self.region.codec)
-    }
-
-    /// What a step reads and writes. The first call finds them for all steps.
-    pub fn accesses(&self, step: usize) -> &[Access] {
-        let (all, starts) = self.accesses.get_or_init(|| {
-            let (mut all, mut starts) =
-                (Vec::with_capacity(4 * self.steps.len()), Vec::with_capacity(self.steps.len() + 1));
-            for (index, step) in self.steps.iter().enumerate() {
-                starts.push(all.len());
-                if let Ok(instruction) = &step.decoded {
-                    self.codec(index).accesses(instruction, &mut |access| all.push(access));
-                }
-            }
-            starts.push(all.len());
-            (all, starts)
-        });
-        &all[starts[step]..starts[step + 1]]
     }
 
     /// A step as `disasm` prints it.

@@ -1,10 +1,10 @@
 //! From an object and a layout to the file.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 use gfxasm_isa::Processor;
 use gfxasm_support::Escaped;
+use hashbrown::HashMap;
 use md5::{Digest, Md5};
 
 use super::symbols::Tables;

@@ -1,8 +1,7 @@
 //! From a file, and the object that its lifted source assembles to, to the layout.
 
-use std::collections::{HashMap, HashSet};
-
 use gfxasm_support::Escaped;
+use hashbrown::{HashMap, HashSet};
 
 use super::build::{Build, Named, Stored, hash};
 use super::place::{self, Chunk, Cursor, SEGMENT_ROW};

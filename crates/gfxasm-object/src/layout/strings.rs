@@ -1,6 +1,6 @@
 //! String tables in any producer's order, with any sharing.
 
-use std::collections::HashMap;
+use hashbrown::HashMap;
 
 use super::Order;
 use crate::write::add_name;

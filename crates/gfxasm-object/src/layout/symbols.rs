@@ -1,6 +1,6 @@
 //! The symbol tables, and the hash tables over them.
 
-use std::collections::HashMap;
+use hashbrown::HashMap;
 
 use super::{Item, Key, Layout, Role};
 use crate::elf::consts::*;

@@ -1,8 +1,7 @@
 //! Decides which definition each name stands for.
 
-use std::collections::HashMap;
-
 use gfxasm_support::Escaped;
+use hashbrown::HashMap;
 
 use super::{Link, Problem, Site};
 use crate::elf::consts::*;

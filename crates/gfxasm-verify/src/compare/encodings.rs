@@ -13,13 +13,11 @@ use crate::input::code::{Code, Item, Relocation};
 use crate::input::encoding::Encoding;
 use crate::oracle::assembly::OracleSource;
 use crate::oracle::process::{Finished, Invalid, excerpt};
-use crate::oracle::{Configuration, Job, Oracle, OracleKind, check_object, llvm_disassembles};
+use crate::oracle::{Configuration, Job, Oracle, check_object, llvm_disassembles};
 use crate::report::{Agreement, Answers};
 
 /// LLVM reports some refusals only once the others are out of the way.
 const MOST_ROUNDS: usize = 6;
-/// A library needs about 1 KB an instruction for its two calls, so on more than this they take turns.
-const MOST_SIDE_BY_SIDE: usize = 500_000;
 
 /// One line of `--show-encoding`.
 #[derive(Clone, Copy, Default)]
@@ -66,11 +64,7 @@ pub(crate) fn compare_with_oracle(
         let (listed, assembled) = std::thread::scope(|scope| {
             let listed =
                 listing.is_none().then(|| scope.spawn(|| oracle.ask(to_list, answer_folder.root, &encodings, size)));
-            let assemble = || oracle.ask(to_object, answer_folder.root, &object, size);
-            if size > MOST_SIDE_BY_SIDE && oracle.identity().kind == OracleKind::Library {
-                return (listed.map(joined), assemble());
-            }
-            let assembled = assemble();
+            let assembled = oracle.ask(to_object, answer_folder.root, &object, size);
             (listed.map(joined), assembled)
         });
         let withheld = outcomes.len();
@@ -133,7 +127,7 @@ pub(crate) fn compare_with_oracle(
         disassembly,
         refusals,
     };
-    Ok((outcomes, answers))
+    Ok((with_repeats(outcomes, oracle_source), answers))
 }
 
 /// Has the oracle disassemble the whole artifact, and gives the file of its listing if it can.
@@ -178,7 +172,16 @@ pub(crate) fn compare_with_record(
     let listing = read_listing(&read(root, &answers.encodings)?, code, oracle_source, &mut outcomes)?;
     let bytes = read(root, &answers.object)?;
     judge(code, oracle_source, &listing, &check_object(&bytes, code.target.processor())?, &mut outcomes)?;
-    Ok(outcomes)
+    Ok(with_repeats(outcomes, oracle_source))
+}
+
+/// Gives each repeat the outcome of the member that stands for it.
+fn with_repeats(mut outcomes: Outcomes, oracle_source: &OracleSource) -> Outcomes {
+    let of_repeat =
+        |&(index, member): &(usize, usize)| Some((index, outcomes.get(&oracle_source.members[member])?.clone()));
+    let mut repeated = oracle_source.repeats.iter().filter_map(of_repeat).collect();
+    outcomes.append(&mut repeated);
+    outcomes
 }
 
 /// Marks each instruction that drew an error as unknown, and tells whether there was one. Any other diagnostic

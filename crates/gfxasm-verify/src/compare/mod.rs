@@ -19,13 +19,14 @@ use gfxasm_support::parallel;
 use crate::input::code::{Code, Item};
 use crate::input::encoding::{address_order, word_order};
 use crate::oracle::Oracle;
-use crate::oracle::assembly::{self, OracleSource};
+use crate::oracle::assembly::OracleSource;
+use crate::oracle::division::divide;
 use crate::oracle::process::Invalid;
 use crate::report::{
     Agreement, Answer, Answers, Boundaries, Bytes, Check, Counts, Difference, ObjectReport, Role, SelectedInstruction,
     Status, Witness,
 };
-use crate::{Error, Request};
+use crate::{Error, Request, Selection};
 use agreement::{Outcomes, WitnessResults};
 use encodings::{AnswerFolder, compare_with_oracle, list_artifact};
 use expected::without_text;
@@ -55,8 +56,13 @@ pub(crate) struct Comparison {
 }
 
 /// Writes the source files of the code into its folder.
-pub(crate) fn write_oracle_sources(code: &Code, root: &Path, folder: &str) -> Result<Vec<OracleSource>, Error> {
-    let mut oracle_sources = assembly::divide(code);
+pub(crate) fn write_oracle_sources(
+    code: &Code,
+    selection: &Selection,
+    root: &Path,
+    folder: &str,
+) -> Result<Vec<OracleSource>, Error> {
+    let mut oracle_sources = divide(code, selection);
     for oracle_source in &mut oracle_sources {
         let path = root.join(format!("{folder}{}.s", oracle_source.stem));
         let written = File::create(&path).and_then(|file| oracle_source.write(code, |_| false, file));
@@ -84,29 +90,75 @@ pub(crate) struct Question<'a> {
     pub wants_listing: bool,
 }
 
+/// A part of a [`Question`] that needs none of the others.
+#[derive(Clone, Copy)]
+enum Part<'a> {
+    Encodings(&'a OracleSource),
+    Abi(&'a Request),
+    Listing,
+}
+
+impl<'a> Question<'a> {
+    fn parts(&self) -> Vec<Part<'a>> {
+        let encodings = self.oracle_sources.iter().map(Part::Encodings);
+        encodings.chain(self.abi.map(Part::Abi)).chain(self.wants_listing.then_some(Part::Listing)).collect()
+    }
+
+    fn answer_folder(&self, name: &str) -> AnswerFolder<'a> {
+        AnswerFolder { root: self.root, object: self.folder, oracle: format!("{name}/") }
+    }
+
+    fn ask(&self, part: Part, name: &str, oracle: &Oracle) -> Result<OracleAnswers, Invalid> {
+        let (code, code_file, answer_folder) = (self.code, self.code_file, &self.answer_folder(name));
+        let mut given = OracleAnswers::default();
+        match part {
+            Part::Encodings(oracle_source) => {
+                let (outcomes, answers) = compare_with_oracle(oracle, code, oracle_source, answer_folder)?;
+                (given.outcomes, given.answers) = (outcomes, vec![answers]);
+            }
+            Part::Abi(request) => {
+                given.abi = abi::compare(abi::Reader::Oracle(oracle), name, code, code_file, request, answer_folder)?;
+            }
+            Part::Listing => given.listing = list_artifact(oracle, code, code_file, answer_folder),
+        }
+        Ok(given)
+    }
+}
+
+impl OracleAnswers {
+    fn with(mut self, mut more: OracleAnswers) -> OracleAnswers {
+        self.outcomes.append(&mut more.outcomes);
+        self.answers.append(&mut more.answers);
+        self.abi.append(&mut more.abi);
+        OracleAnswers { listing: self.listing.or(more.listing), ..self }
+    }
+}
+
 impl Comparison {
-    /// Asks the oracles side by side. They are numbered from `first`.
+    /// Asks the oracles all parts of the question side by side. They are numbered from `first`.
     pub fn ask_oracles(&mut self, oracles: &[Oracle], first: usize, question: &Question) {
-        let Question { code, oracle_sources, root, folder, code_file, abi, wants_listing } = *question;
         let numbered: Vec<_> = (first..).map(oracle_name).zip(oracles).collect();
-        let answers = parallel::map_each(&numbered, |(name, oracle)| {
-            oracle.qualify(code.target).map_err(|reason| reason.to_string())?;
-            let answer_folder = AnswerFolder { root, object: folder, oracle: format!("{name}/") };
-            fs::create_dir(root.join(answer_folder.name(""))).map_err(|error| describe(&error))?;
-            let mut given = OracleAnswers::default();
-            for oracle_source in oracle_sources {
-                let (mut outcomes, answers) = compare_with_oracle(oracle, code, oracle_source, &answer_folder)?;
-                given.outcomes.append(&mut outcomes);
-                given.answers.push(answers);
-            }
-            if let Some(request) = abi {
-                given.abi = abi::compare(abi::Reader::Oracle(oracle), name, code, code_file, request, &answer_folder)?;
-            }
-            given.listing = wants_listing.then(|| list_artifact(oracle, code, code_file, &answer_folder)).flatten();
-            Ok(given)
+        let mut all = parallel::map_each(&numbered, |(name, oracle)| {
+            oracle.qualify(question.code.target).map_err(|reason| reason.to_string())?;
+            let folder = question.root.join(question.answer_folder(name).name(""));
+            fs::create_dir(folder).map(|()| OracleAnswers::default()).map_err(|error| describe(&error))
         });
-        for ((name, _), result) in numbered.into_iter().zip(answers) {
-            self.add_oracle(code, name, result);
+        // The listing and the ABI cannot be divided, so they start first.
+        let qualified = || (0..all.len()).filter(|&number| all[number].is_ok());
+        let mut jobs: Vec<_> =
+            question.parts().into_iter().flat_map(|part| qualified().map(move |number| (number, part))).collect();
+        jobs.reverse();
+        let answers = parallel::map_each(&jobs, |&(number, part)| {
+            let (name, oracle) = &numbered[number];
+            (number, question.ask(part, name, oracle))
+        });
+        for (number, answer) in answers.into_iter().rev() {
+            if let Ok(given) = &mut all[number] {
+                all[number] = answer.map(|more| std::mem::take(given).with(more));
+            }
+        }
+        for ((name, _), result) in numbered.into_iter().zip(all) {
+            self.add_oracle(question.code, name, result);
         }
         self.settle_reserved_bits();
     }

@@ -95,6 +95,19 @@ impl<'a> Code<'a> {
         self.set_text(self.items.len() - 1, text);
     }
 
+    /// Adds the instructions that were gathered from a later part of the same image.
+    pub fn append(&mut self, later: Code) {
+        let (functions, texts) = (self.functions.len() as u32 - 1, self.texts.len());
+        self.items.extend(later.items.into_iter().map(|item| Item {
+            function: if item.function == 0 { 0 } else { functions + item.function },
+            text: texts + item.text.start..texts + item.text.end,
+            ..item
+        }));
+        self.functions.extend(later.functions.into_iter().skip(1));
+        self.texts.push_str(&later.texts);
+        self.unproven.append(later.unproven);
+    }
+
     pub fn set_text(&mut self, index: usize, text: &str) {
         self.items[index].text = self.texts.len()..self.texts.len() + text.len();
         self.texts.push_str(text);

@@ -1,13 +1,15 @@
 //! Turns a code object's instructions into the text that an oracle is asked to assemble.
 
 use std::borrow::Cow;
+use std::io;
 use std::ops::Range;
 
 use gfxasm_code::{Content, Form, Program, Reference, Region, Relocated, Step};
 use gfxasm_isa::{Codec, Dialect, Instruction, Spelling, Wave};
 use gfxasm_object::elf::consts;
 use gfxasm_object::relocation;
-use gfxasm_support::Escaped;
+use gfxasm_support::text::Output;
+use gfxasm_support::{Escaped, parallel};
 use memchr::{memchr, memmem};
 
 use crate::Selection;
@@ -105,59 +107,22 @@ fn label_difference(item: &mut Item, step: &Step, instruction: &Instruction, ref
 pub(crate) fn selected_code<'a>(
     program: &Program<'a>,
     selection: &Selection,
-    stated: impl Fn(usize) -> Option<Wave>,
+    stated: impl Fn(usize) -> Option<Wave> + Sync,
 ) -> Code<'a> {
-    let mut code = Code::new(program.target(), Cow::Borrowed(program.object().bytes()));
-    let (mut speller, reach) = (Speller::default(), Reach::of(program));
-    for (region, (&is_code, &owner)) in program.regions().iter().zip(reach.is_code.iter().zip(&reach.owners)) {
-        if !selection.takes_function(owner) || !selection.takes_bytes(region.address, region.bytes.len()) {
-            continue;
-        }
-        if !is_code && (0..region.bytes.len()).all(|at| stated(region.file_offset as usize + at).is_none()) {
-            if region.content == Content::Data && !region.bytes.is_empty() && selection.mnemonics.is_empty() {
-                let what = "The data among the code, which no direct branch reaches, at";
-                code.unproven.add(what, format_args!("{:#x}", region.address));
-            }
-            continue;
-        }
-        let is_found_by_flow = region.content != Content::Code || !selection.takes_function(region.function);
-        let function = owner.map_or(0, |name| {
-            code.functions.push(Escaped(name).to_string());
-            code.functions.len() as u32 - 1
-        });
-        let references = program.references(region);
-        for step in region.steps().filter(|step| selection.takes_step(step)) {
-            let (offset, size) = (file_offset(region, &step), step.bytes.len().min(Encoding::LONGEST) as u8);
-            let Some(wave) = stated(offset).or(is_code.then(|| region.codec.target().wave())) else { continue };
-            let mut item = Item::new(step.address, offset, size, wave, function);
-            (item.section, item.is_found_by_flow) = (region.section as u32, is_found_by_flow);
-            let is_usual = wave == region.codec.target().wave();
-            let codec = if is_usual { region.codec } else { code.codec(&item) };
-            let decoded = if is_usual { step.decoded } else { codec.decode(step.bytes) };
-            let text = decoded.ok().and_then(|instruction| {
-                let operand = match program.relocations_in(region.section, step.offset, step.end()) {
-                    [] => branch_label(&mut item, &instruction)
-                        .or_else(|| label_difference(&mut item, &step, &instruction, references.at(step.offset)?)),
-                    [one] => Some(relocate(&mut item, one.0.offset - step.offset, &instruction, one)?),
-                    _ => return None,
-                };
-                Some(speller.spell(&codec, &instruction, operand.as_deref()))
-            });
-            let text = text.unwrap_or_default();
-            let name = if text.is_empty() { decoded.map_or("", |instruction| instruction.mnemonic()) } else { text };
-            if !selection.takes_text(name) {
-                continue;
-            }
-            let distance =
-                decoded.ok().and_then(|branch| branch.branch_distance()).filter(|_| item.relocation.is_none());
-            if distance.is_some_and(|by| !reach.is_start(program, region.section, step.offset.wrapping_add_signed(by)))
-            {
-                let what = "What runs after a branch into an instruction or out of the section, at";
-                code.unproven.add(what, format_args!("{:#x}", step.address));
-            }
-            code.push(item, text);
-        }
-    }
+    let (new, reach) = (|| Code::new(program.target(), Cow::Borrowed(program.object().bytes())), Reach::of(program));
+    let regions: Vec<_> = program.regions().iter().enumerate().collect();
+    let gather = |batch: &[(usize, &Region)], _: &mut Output| {
+        let mut part = new();
+        batch.iter().for_each(|&(index, _)| add_region(&mut part, program, index, &reach, selection, &stated));
+        part
+    };
+    let (mut code, batches) = (new(), parallel::batches(&regions, |(_, region)| region.bytes.len()));
+    let keep = |part| {
+        code.append(part);
+        io::Result::Ok(())
+    };
+    parallel::stream(batches.into_iter(), &mut Output::new(&mut io::sink()), || gather, keep)
+        .expect("the sink takes everything");
     let object = program.object();
     let functions = object.symbols().iter().filter(|symbol| symbol.kind == consts::STT_FUNC);
     for symbol in functions.filter(|symbol| object.place(symbol).is_some_and(|(section, _)| !section.is_code())) {
@@ -166,6 +131,62 @@ pub(crate) fn selected_code<'a>(
         }
     }
     code
+}
+
+fn add_region(
+    code: &mut Code,
+    program: &Program,
+    index: usize,
+    reach: &Reach,
+    selection: &Selection,
+    stated: impl Fn(usize) -> Option<Wave>,
+) {
+    let (region, is_code, owner) = (&program.regions()[index], reach.is_code[index], reach.owners[index]);
+    if !selection.takes_function(owner) || !selection.takes_bytes(region.address, region.bytes.len()) {
+        return;
+    }
+    if !is_code && (0..region.bytes.len()).all(|at| stated(region.file_offset as usize + at).is_none()) {
+        if region.content == Content::Data && !region.bytes.is_empty() && selection.mnemonics.is_empty() {
+            let what = "The data among the code, which no direct branch reaches, at";
+            code.unproven.add(what, format_args!("{:#x}", region.address));
+        }
+        return;
+    }
+    let is_found_by_flow = region.content != Content::Code || !selection.takes_function(region.function);
+    let function = owner.map_or(0, |name| {
+        code.functions.push(Escaped(name).to_string());
+        code.functions.len() as u32 - 1
+    });
+    let (references, mut speller) = (program.references(region), Speller::default());
+    for step in region.steps().filter(|step| selection.takes_step(step)) {
+        let (offset, size) = (file_offset(region, &step), step.bytes.len().min(Encoding::LONGEST) as u8);
+        let Some(wave) = stated(offset).or(is_code.then(|| region.codec.target().wave())) else { continue };
+        let mut item = Item::new(step.address, offset, size, wave, function);
+        (item.section, item.is_found_by_flow) = (region.section as u32, is_found_by_flow);
+        let is_usual = wave == region.codec.target().wave();
+        let codec = if is_usual { region.codec } else { code.codec(&item) };
+        let decoded = if is_usual { step.decoded } else { codec.decode(step.bytes) };
+        let text = decoded.ok().and_then(|instruction| {
+            let operand = match program.relocations_in(region.section, step.offset, step.end()) {
+                [] => branch_label(&mut item, &instruction)
+                    .or_else(|| label_difference(&mut item, &step, &instruction, references.at(step.offset)?)),
+                [one] => Some(relocate(&mut item, one.0.offset - step.offset, &instruction, one)?),
+                _ => return None,
+            };
+            Some(speller.spell(&codec, &instruction, operand.as_deref()))
+        });
+        let text = text.unwrap_or_default();
+        let name = if text.is_empty() { decoded.map_or("", |instruction| instruction.mnemonic()) } else { text };
+        if !selection.takes_text(name) {
+            continue;
+        }
+        let distance = decoded.ok().and_then(|branch| branch.branch_distance()).filter(|_| item.relocation.is_none());
+        if distance.is_some_and(|by| !reach.is_start(program, region.section, step.offset.wrapping_add_signed(by))) {
+            let what = "What runs after a branch into an instruction or out of the section, at";
+            code.unproven.add(what, format_args!("{:#x}", step.address));
+        }
+        code.push(item, text);
+    }
 }
 
 fn file_offset(region: &Region, step: &Step) -> usize {

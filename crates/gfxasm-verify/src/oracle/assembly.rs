@@ -9,7 +9,7 @@ use gfxasm_object::relocation::REL16;
 use crate::input::code::{Code, Item};
 use crate::oracle::{Configuration, TRIPLE};
 
-/// One source file. The code needs several when its instructions need different feature sets.
+/// One source file. The code needs several when it is long, or its instructions need different feature sets.
 pub(crate) struct OracleSource {
     /// The file's name without `.s`.
     pub stem: String,
@@ -18,24 +18,8 @@ pub(crate) struct OracleSource {
     pub members: Vec<usize>,
     /// The line that each member is on.
     pub lines: Vec<u32>,
-}
-
-/// Divides the items that have a text among source files. The caller fills in `lines` from
-/// [`OracleSource::write`].
-pub(crate) fn divide(code: &Code) -> Vec<OracleSource> {
-    let mut oracle_sources: Vec<OracleSource> = Vec::new();
-    for (index, item) in code.items.iter().enumerate().filter(|(_, item)| !code.text(item).is_empty()) {
-        let configuration = code.configuration(item);
-        match oracle_sources.iter_mut().find(|oracle_source| oracle_source.configuration == configuration) {
-            Some(oracle_source) => oracle_source.members.push(index),
-            None => {
-                let stem =
-                    if oracle_sources.is_empty() { "oracle".into() } else { format!("oracle-{}", mode_name(item)) };
-                oracle_sources.push(OracleSource { stem, configuration, members: vec![index], lines: Vec::new() });
-            }
-        }
-    }
-    oracle_sources
+    /// The items that have no line of their own, each with the position of the member that stands for it.
+    pub repeats: Vec<(usize, usize)>,
 }
 
 pub(crate) fn mode_name(item: &Item) -> &'static str {
@@ -52,7 +36,7 @@ pub(crate) fn is_instruction_line(line: &str) -> bool {
 }
 
 /// Splits text at its first label: what precedes, its address, and what follows.
-fn next_label(text: &str) -> Option<(&str, u64, &str)> {
+pub(super) fn next_label(text: &str) -> Option<(&str, u64, &str)> {
     let (before, rest) = text.split_once(".L")?;
     let (digits, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_hexdigit()).unwrap_or(rest.len()));
     Some((before, u64::from_str_radix(digits, 16).ok()?, after))
@@ -80,6 +64,10 @@ impl<W: Write> Lines<W> {
 }
 
 impl OracleSource {
+    pub fn new(stem: String, configuration: Configuration) -> OracleSource {
+        OracleSource { stem, configuration, members: Vec::new(), lines: Vec::new(), repeats: Vec::new() }
+    }
+
     /// Writes the source, and gives the line of each member. A withheld item is replaced by `s_nop` words of its
     /// size, so that it moves neither a line nor a branch's target.
     pub fn write(&self, code: &Code, is_withheld: impl Fn(usize) -> bool, out: impl Write) -> io::Result<Vec<u32>> {

@@ -1,6 +1,7 @@
 //! LLVM installations as oracles: their identity, whether they can judge a target, and their command lines.
 
 pub(crate) mod assembly;
+pub(crate) mod division;
 mod find;
 mod library;
 pub(crate) mod process;

@@ -21,7 +21,7 @@ use crate::{Error, FolderInUse, Report};
 pub(crate) const INDEX: &str = "packet.json";
 const FORMAT: &str = "gfxasm-packet";
 /// The latest that this release reads.
-pub(crate) const FORMAT_VERSION: u64 = 2;
+pub(crate) const FORMAT_VERSION: u64 = 3;
 const SEAL_KEY: &[u8] = b"\"seal\": \"";
 const BLANK_SEAL: [u8; 64] = [b'0'; 64];
 
@@ -36,9 +36,13 @@ pub(crate) struct Index<R> {
     pub report: R,
 }
 
-/// A release that cannot run launches must refuse a packet that has some. Any other packet is one that it can judge.
-fn format_version(report: &Report) -> u64 {
-    if report.execution.is_some() { 2 } else { 1 }
+/// The earliest format that has all that the packet needs, so that only a release which cannot judge it refuses it.
+fn format_version(report: &Report, has_repeats: bool) -> u64 {
+    match (has_repeats, &report.execution) {
+        (true, _) => 3,
+        (false, Some(_)) => 2,
+        (false, None) => 1,
+    }
 }
 
 /// Where a run keeps its files, in the temporary folder, so that a run that is killed leaves none among the user's.
@@ -102,7 +106,7 @@ impl Workspace {
     }
 
     /// Adds the reports and the index, and puts the packet in its place.
-    pub fn finish(self, report: &Report) -> Result<(), Error> {
+    pub fn finish(self, report: &Report, has_repeats: bool) -> Result<(), Error> {
         let Some(destination) = &self.destination else { return Ok(()) };
         let (root, failed) = (self.root(), |error| Error::io(destination, &error));
         self.write("report.txt", |out| write!(out, "{report}"))?;
@@ -113,7 +117,8 @@ impl Workspace {
         let files = names.into_iter().zip(hashes).map(|(name, hash)| Ok((name, hash?)));
         let files = files.collect::<io::Result<_>>().map_err(failed)?;
         let seal = String::from_utf8_lossy(&BLANK_SEAL).into_owned();
-        let index = Index { format: FORMAT.into(), format_version: format_version(report), seal, files, report };
+        let index =
+            Index { format: FORMAT.into(), format_version: format_version(report, has_repeats), seal, files, report };
         let mut json = Vec::new();
         gfxasm_support::json::write_pretty(&mut json, &index).map_err(&failed)?;
         json.push(b'\n');

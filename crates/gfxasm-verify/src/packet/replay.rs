@@ -94,11 +94,17 @@ pub fn replay_within(folder: &Path, search: &Search, limits: Limits) -> Result<R
     let mut report = recorded.clone();
     report.oracles.extend(oracles.iter().map(|oracle| oracle.identity().clone()));
     report.oracles_named |= !search.paths.is_empty();
-    let mut repeat =
-        Repeat { folder, index: &index, request, oracles, reread, limits, rerun: None, assembled_again: true };
-    if index.format_version != packet::format_version(&index.report) {
-        repeat.reread.contradict("a packet has format version 2 if it has launches, and 1 if not");
-    }
+    let mut repeat = Repeat {
+        folder,
+        index: &index,
+        request,
+        oracles,
+        reread,
+        limits,
+        rerun: None,
+        assembled_again: true,
+        has_repeats: false,
+    };
     if index.report.execution.is_some() && index.report.objects.len() > 1 {
         repeat.reread.contradict("launches are about one code object, and the record has several");
     }
@@ -108,6 +114,11 @@ pub fn replay_within(folder: &Path, search: &Search, limits: Limits) -> Result<R
         };
         recorded.objects.push(from_the_record);
         report.objects.push(afresh);
+    }
+    if index.format_version != packet::format_version(&index.report, repeat.has_repeats) {
+        repeat.reread.contradict(
+            "a packet has format version 3 if instructions share a line, or else 2 if it has launches, and 1 if not",
+        );
     }
     repeat.reread.finish();
     // Only what ran today may stand in today's report.
@@ -157,6 +168,8 @@ struct Repeat<'a> {
     limits: Limits,
     rerun: Option<Rerun>,
     assembled_again: bool,
+    /// Whether one line of a recorded source stands for several instructions.
+    has_repeats: bool,
 }
 
 impl Repeat<'_> {
@@ -181,6 +194,7 @@ impl Repeat<'_> {
             self.reread.contradict(format_args!("the bytes at {address:#x} are not those that were compared"));
             return Ok(None);
         }
+        self.has_repeats |= oracle_sources.iter().any(|oracle_source| !oracle_source.repeats.is_empty());
         self.reread.object(object, &code);
         if let Some(recorded) = self.index.report.execution.as_ref().filter(|_| self.reread.contradictions.is_empty()) {
             self.rerun = rerun(&mut self.reread, recorded, &code, self.limits);
@@ -241,7 +255,8 @@ impl Repeat<'_> {
             let (root, code_file) = (&workspace.root(), "code.elf");
             let has_abi = CodeObject::has_magic(&code.image) && self.request.selection.is_of_functions();
             workspace.write(code_file, |out| out.write_all(&code.image))?;
-            let (oracle_sources, abi) = (&write_oracle_sources(code, root, "")?, has_abi.then_some(self.request));
+            let oracle_sources = &write_oracle_sources(code, &self.request.selection, root, "")?;
+            let abi = has_abi.then_some(self.request);
             let question = Question { code, oracle_sources, root, folder: "", code_file, abi, wants_listing: false };
             comparison.ask_oracles(&self.oracles, self.index.report.oracles.len(), &question);
         }

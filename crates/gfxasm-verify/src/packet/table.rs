@@ -10,6 +10,7 @@ use crate::compare::agreement::{self, Outcome, Outcomes, WitnessResults};
 use crate::input::code::{Code, Item, Relocation, is_one_instruction, is_plain_symbol};
 use crate::input::encoding::{Encoding, address_order, word_order};
 use crate::oracle::assembly::{OracleSource, mode_name};
+use crate::oracle::division::Likeness;
 use crate::report::{Agreement, Role, Witness};
 
 const COLUMNS: [&str; 12] = [
@@ -53,18 +54,20 @@ pub(crate) fn write(
     for WitnessResults { name, .. } in all_results {
         write!(out, "\t{name}\t{name} bytes\t{name} words\t{name} note")?;
     }
-    let mut places: Vec<_> = oracle_sources
-        .iter()
-        .map(|oracle_source| (&oracle_source.stem, oracle_source.members.iter().zip(&oracle_source.lines).peekable()))
-        .collect();
+    let mut places = vec![None; code.items.len()];
+    for OracleSource { stem, members, lines, repeats, .. } in oracle_sources {
+        for (index, member) in members.iter().copied().zip(0..).chain(repeats.iter().copied()) {
+            places[index] = Some((stem, lines[member]));
+        }
+    }
     let mut function = 0;
     for (index, item) in code.items.iter().enumerate() {
         // C++ names run to kilobytes, so each is written where it starts.
         let is_new = std::mem::replace(&mut function, item.function) != item.function;
         let name = if is_new || function == 0 { &code.functions[function as usize] } else { "^" };
         write!(out, "\n{:#x}\t{:#x}\t{name}\t{}\t", item.address, item.offset, mode_name(item))?;
-        for (stem, rest) in &mut places {
-            rest.next_if(|(member, _)| **member == index).map_or(Ok(()), |(_, line)| write!(out, "{stem}.s:{line}"))?;
+        if let Some((stem, line)) = places[index] {
+            write!(out, "{stem}.s:{line}")?;
         }
         match item.expected_line {
             0 => write!(out, "\t\t{}\t", code.text(item))?,
@@ -183,22 +186,6 @@ impl Table<'_> {
             return None;
         }
         let index = code.items.len();
-        if let Some((stem, line)) = source.split_once(".s:") {
-            if !self.oracle_sources.iter().any(|oracle_source| oracle_source.stem == stem) {
-                let configuration = code.configuration(&item);
-                self.oracle_sources.push(OracleSource {
-                    stem: stem.into(),
-                    configuration,
-                    members: Vec::new(),
-                    lines: Vec::new(),
-                });
-            }
-            let oracle_source = self.oracle_sources.iter_mut().find(|oracle_source| oracle_source.stem == stem)?;
-            oracle_source.members.push(index);
-            oracle_source.lines.push(line.parse().ok()?);
-        } else if !source.is_empty() {
-            return None;
-        }
         for results in &mut self.all_results {
             let &[result, _, words, note] = cells.get(columns[&results.name]..)?.first_chunk()?;
             let note = note.replace(char::is_control, "?");
@@ -212,6 +199,24 @@ impl Table<'_> {
             results.outcomes.insert(index, outcome);
         }
         code.push(item, text);
-        Some(())
+        if source.is_empty() { Some(()) } else { self.place(index, source) }
+    }
+
+    /// Notes the line that an item was assembled from. That of an earlier item will do only if the two are alike.
+    fn place(&mut self, index: usize, source: &str) -> Option<()> {
+        let (code, (stem, line)) = (&self.code, source.split_once(".s:")?);
+        let (item, line) = (&code.items[index], line.parse().ok()?);
+        let oracle_source = match self.oracle_sources.iter().position(|oracle_source| oracle_source.stem == stem) {
+            Some(known) => &mut self.oracle_sources[known],
+            None => self.oracle_sources.push_mut(OracleSource::new(stem.into(), code.configuration(item))),
+        };
+        if oracle_source.lines.last().is_none_or(|&last| last < line) {
+            oracle_source.members.push(index);
+            oracle_source.lines.push(line);
+            return Some(());
+        }
+        let member = oracle_source.lines.binary_search(&line).ok()?;
+        let is_alike = Likeness::of(code, item)? == Likeness::of(code, &code.items[oracle_source.members[member]])?;
+        is_alike.then(|| oracle_source.repeats.push((index, member)))
     }
 }

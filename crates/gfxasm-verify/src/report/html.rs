@@ -123,12 +123,13 @@ fn write_object(out: &mut String, report: &Report, object: &ObjectReport, pictur
     writeln!(out, "<p>The selection has {parts} and {}.", counted(crossed.relocations, "relocation"))?;
     let witnesses = object.witnesses.iter().map(|witness| {
         let result = witness.invalid.as_ref().map(|reason| format!("invalid: {reason}"));
-        let features = witness
-            .answers
-            .iter()
-            .map(|answers| format!("{} {} {}", answers.triple, answers.processor, answers.features));
+        let mut features = Vec::new();
+        for answers in &witness.answers {
+            let own = format!("{} {} {}", answers.triple, answers.processor, answers.features);
+            features.extend((!features.contains(&own)).then_some(own));
+        }
         let result = result.unwrap_or(format!("{}{}", witness.counts, abi_summary(witness)));
-        [witness.name.clone(), report.title_of(witness), features.collect::<Vec<_>>().join("; "), result]
+        [witness.name.clone(), report.title_of(witness), features.join("; "), result]
     });
     table(out, "witnesses", ["Witness", "Identity", "Target and features", "Result"], witnesses)?;
     write_checks(out, object.abi_checks().filter(|c| c.status != Status::Passed || c.is_a_difference()))?;

@@ -137,7 +137,7 @@ pub struct SelectedInstruction {
 pub struct Boundaries {
     /// Instructions with a literal.
     pub literals: usize,
-    /// Unbroken sequences, each assembled in its order.
+    /// Unbroken sequences of selected instructions.
     pub sequences: usize,
     /// Branches and addresses that were assembled from labels.
     pub labels: usize,

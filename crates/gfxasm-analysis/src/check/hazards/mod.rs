@@ -6,12 +6,13 @@ mod properties;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use gfxasm_code::flow::Flow;
 use gfxasm_isa::hazards::{Counts, Distance, Fix, Hazard, Relation, Side, Source};
 use gfxasm_isa::{Control, Counter, Feature, Instruction, Operation, RegisterFile, RegisterRange, Role, Target, Wait};
 
 use super::Notes;
 use super::in_flight::{BOTH_HALVES, Code, Fault, Mend, Need, Open, Rules, State, Use, common, longest_nop, role};
-use parts::{Parts, Rows, Table};
+use parts::{BRIEF, Parts, Rows, Table};
 
 pub(super) const RULE: &str = "hazard";
 /// The variant once one instruction of `ends_twice` has passed.
@@ -50,6 +51,8 @@ struct Hazards<'a> {
     kinds: Vec<u32>,
     /// The hazards whose second instruction the function has at all.
     possible: Rows,
+    /// For each block, those of them that can matter if they begin there.
+    wanted: Vec<Rows>,
     /// Those that must be over before a call, a return or a jump that leaves the function.
     closed: Rows,
 }
@@ -73,6 +76,20 @@ fn pairs(registers: RegisterRange) -> u128 {
     (first..end).fold(0, |all, bit| all | 1 << bit)
 }
 
+/// Adds to each block's rows those of every block that can start within [`BRIEF`] instructions of its end.
+fn with_those_nearby(flow: &Flow, own: &[Rows]) -> Vec<Rows> {
+    let mut all = own.to_vec();
+    // A block has at least one instruction, so this many rounds go far enough.
+    for _ in 0..BRIEF {
+        for (index, block) in flow.blocks.iter().enumerate() {
+            for next in block.successors() {
+                all[index] |= if flow.blocks[next].steps.len() < BRIEF { all[next] } else { own[next] };
+            }
+        }
+    }
+    all
+}
+
 impl<'a> Hazards<'a> {
     fn new(code: &'a Code<'a>, table: &'a mut Table, closes_exits: bool) -> Hazards<'a> {
         let mut classify = |index, instruction: &Instruction| {
@@ -81,8 +98,12 @@ impl<'a> Hazards<'a> {
         let kind = |index| code.instruction(index).map_or(0, |instruction| classify(index, instruction));
         let kinds: Vec<_> = (0..code.flow.steps.len()).map(kind).collect();
         let closed = if closes_exits { table.lasting } else { 0 };
-        let possible = kinds.iter().fold(closed, |all, &kind| all | table.parts[kind as usize].second);
-        Hazards { code, table, kinds, possible, closed }
+        let seconds = |kinds: &[u32]| kinds.iter().fold(closed, |all, &kind| all | table.parts[kind as usize].second);
+        let by_block: Vec<_> = code.flow.blocks.iter().map(|block| seconds(&kinds[block.steps.clone()])).collect();
+        let possible = by_block.iter().fold(closed, |all, rows| all | rows);
+        let mut wanted = with_those_nearby(code.flow, &by_block);
+        wanted.iter_mut().for_each(|rows| *rows |= possible & !table.brief);
+        Hazards { code, table, kinds, possible, wanted, closed }
     }
 
     fn hazard(&self, open: &Open) -> &Hazard {
@@ -270,21 +291,18 @@ impl<'a> Hazards<'a> {
         });
     }
 
-    fn begin(
-        &self,
-        index: usize,
-        instruction: &Instruction,
-        parts: &Parts,
-        state: &mut State,
-        faults: &mut Vec<Fault>,
-    ) {
+    fn prime(&self, index: usize, parts: &Parts, state: &mut State) {
         let Table { hazards, slots, .. } = self.table;
         bits(parts.unprimes).for_each(|kind| state.primed[slots[kind]] = 0);
         for kind in bits(parts.primes & self.possible) {
             let Some(side) = &hazards[kind].after else { continue };
             self.registers(index, &hazards[kind], side).for_each(|(them, _)| state.primed[slots[kind]] |= pairs(them));
         }
-        for kind in bits(parts.first & self.possible) {
+    }
+
+    fn begin(&self, index: usize, instruction: &Instruction, rows: Rows, state: &mut State, faults: &mut Vec<Fault>) {
+        let Table { hazards, slots, .. } = self.table;
+        for kind in bits(rows) {
             let hazard = &hazards[kind];
             for (registers, halves) in self.registers(index, hazard, &hazard.first) {
                 let variant = self.variant(hazard, instruction);
@@ -298,6 +316,26 @@ impl<'a> Hazards<'a> {
                     state.begin(open);
                 }
             }
+        }
+    }
+
+    #[inline]
+    fn step(&self, index: usize, wanted: Rows, state: &mut State, faults: &mut Vec<Fault>) {
+        let Some(instruction) = self.code.instruction(index) else { return state.open.clear() };
+        let parts = &self.table.parts[self.kinds[index] as usize];
+        if !state.open.is_empty() {
+            self.check(index, instruction, parts, state, faults);
+            self.pass(index, instruction, parts, state);
+        }
+        if parts.primes | parts.unprimes != 0 {
+            self.prime(index, parts, state);
+        }
+        let begun = parts.first & wanted & self.table.startable(self.code.flow.touched(index));
+        if begun != 0 {
+            self.begin(index, instruction, begun, state, faults);
+        }
+        if Control::of(instruction) == Control::Call {
+            *state = self.after_unseen_code();
         }
     }
 
@@ -358,16 +396,11 @@ impl Rules for Hazards<'_> {
         Some((hazard.name, hazard.source))
     }
 
-    fn step(&self, index: usize, state: &mut State, faults: &mut Vec<Fault>) {
-        let Some(instruction) = self.code.instruction(index) else { return state.open.clear() };
-        let parts = &self.table.parts[self.kinds[index] as usize];
-        if !state.open.is_empty() {
-            self.check(index, instruction, parts, state, faults);
-            self.pass(index, instruction, parts, state);
-        }
-        self.begin(index, instruction, parts, state, faults);
-        if Control::of(instruction) == Control::Call {
-            *state = self.after_unseen_code();
-        }
+    fn run(&self, block: usize, state: &mut State, faults: &mut Vec<Fault>) -> usize {
+        let step = |index| {
+            self.step(index, self.wanted[block], state, faults);
+            1 + state.open.len()
+        };
+        self.code.flow.blocks[block].steps.clone().map(step).sum()
     }
 }

@@ -1,12 +1,16 @@
 //! Which hazards each kind of instruction can take part in.
 
-use gfxasm_isa::hazards::{Class, Distance, Hazard, Kind, Property};
-use gfxasm_isa::{Instruction, Target, Unit};
+use gfxasm_code::flow::Touched;
+use gfxasm_isa::hazards::{Class, Counts, Distance, Hazard, Kind, Property, Relation, role};
+use gfxasm_isa::{Instruction, RegisterFile, Target, Unit};
 
 use crate::check::in_flight::State;
 
 /// A bit for each hazard of a target.
 pub(super) type Rows = u128;
+
+/// Most hazards are over after this many instructions, whichever they are.
+pub(super) const BRIEF: usize = 5;
 
 /// The part that one kind of instruction can play in each hazard.
 #[derive(Clone, Copy, Default)]
@@ -33,6 +37,10 @@ pub(super) struct Table {
     pub parts: Vec<Parts>,
     /// The hazards that a call or a return does not outlast.
     pub lasting: Rows,
+    /// Those that are over within [`BRIEF`] instructions.
+    pub brief: Rows,
+    /// Those whose first instruction can have its registers, by the [`shape`] of what it touches.
+    by_shape: [Rows; 16],
     /// For each form, the kinds that have been met, with their positions in `parts`.
     known: Vec<Vec<(Kind, u32)>>,
 }
@@ -40,6 +48,34 @@ pub(super) struct Table {
 /// Whether what has come before the hazard's first instruction counts for ever, and so in other functions too.
 pub(super) fn outlives_calls(hazard: &Hazard) -> bool {
     hazard.after.is_some() && hazard.after_ends.is_none()
+}
+
+fn is_brief(hazard: &Hazard) -> bool {
+    matches!((hazard.distance, hazard.counts), (Distance::Fixed(distance), Counts::WaitStates) if usize::from(distance) <= BRIEF)
+        && hazard.relation != Relation::SameInstruction
+}
+
+/// A bit for each of four things that are done: reading scalar and vector registers, then writing them.
+#[inline]
+fn shape([read_scalars, read_vectors, written_scalars, written_vectors]: [bool; 4]) -> usize {
+    usize::from(read_scalars)
+        | usize::from(read_vectors) << 1
+        | usize::from(written_scalars) << 2
+        | usize::from(written_vectors) << 3
+}
+
+/// Whether an instruction of this shape can have the registers that start the hazard.
+fn can_start(hazard: &Hazard, own: usize) -> bool {
+    const WRITES: u16 = role::WRITE | role::RESULT;
+    const VECTORS: u16 = 1 << RegisterFile::Vector as u8 | 1 << RegisterFile::Accumulator as u8;
+    let (reads, writes) = (hazard.first.roles & !WRITES != 0, hazard.first.roles & WRITES != 0);
+    let (scalars, vectors) = (hazard.files & !VECTORS != 0, hazard.files & VECTORS != 0);
+    hazard.first.roles == 0
+        || own & shape([reads && scalars, reads && vectors, writes && scalars, writes && vectors]) != 0
+}
+
+fn rows(hazards: &[Hazard], is_chosen: impl Fn(&Hazard) -> bool) -> Rows {
+    hazards.iter().enumerate().map(|(bit, hazard)| Rows::from(is_chosen(hazard)) << bit).sum()
 }
 
 impl Table {
@@ -54,9 +90,16 @@ impl Table {
         let slot = |hazard: &Hazard| earlier.iter().position(|&side| Some(side) == hazard.after).unwrap_or(0);
         let slots = hazards.iter().map(slot).collect();
         let lasts = |hazard: &Hazard| outlives_calls(hazard) || matches!(hazard.distance, Distance::Passes(_));
-        let lasting = hazards.iter().enumerate().map(|(bit, hazard)| Rows::from(lasts(hazard)) << bit).sum();
+        let (lasting, brief) = (rows(&hazards, lasts), rows(&hazards, is_brief));
+        let by_shape = std::array::from_fn(|shape| rows(&hazards, |hazard| can_start(hazard, shape)));
         let (gaps, parts) = (Hazard::gaps_on(target), vec![Parts::default()]);
-        Table { hazards, gaps, slots, parts, lasting, known: Vec::new() }
+        Table { hazards, gaps, slots, parts, lasting, brief, by_shape, known: Vec::new() }
+    }
+
+    /// The hazards that an instruction has the registers to start.
+    #[inline]
+    pub fn startable(&self, Touched { read, written }: Touched) -> Rows {
+        self.by_shape[shape([read.has_scalars(), read.has_vectors(), written.has_scalars(), written.has_vectors()])]
     }
 
     /// The position in `parts`.
@@ -68,8 +111,7 @@ impl Table {
         let found = known[kind.form()].iter().find(|it| it.0 == kind).map(|it| it.1);
         found.unwrap_or_else(|| {
             let those = |class: fn(&Hazard) -> Option<Class>| {
-                let holds = |hazard| class(hazard).is_some_and(|class| class.holds(kind));
-                hazards.iter().enumerate().map(|(bit, hazard)| Rows::from(holds(hazard)) << bit).sum()
+                rows(hazards, |hazard| class(hazard).is_some_and(|class| class.holds(kind)))
             };
             parts.push(Parts {
                 first: those(|hazard| Some(hazard.first.class)),

@@ -37,6 +37,9 @@ pub(super) fn kind_of(code: &Code, index: usize, instruction: &Instruction) -> K
         _ => {}
     }
     scalar_results(&mut kind, code, instruction, uses);
+    if instruction.only_computes() {
+        return kind;
+    }
     codec.waits(instruction, &mut |wait| {
         for (counter, property) in WAITS {
             kind.set(property, wait == Wait::Until(counter, 0) || wait == Wait::Everything);

@@ -57,7 +57,9 @@ pub(super) fn common(one: RegisterRange, other: RegisterRange) -> RegisterRange 
 
 impl<'a> Code<'a> {
     pub fn new(flow: &'a Flow<'a>) -> Code<'a> {
-        let (mut all, mut starts) = (Vec::with_capacity(4 * flow.steps.len()), vec![0]);
+        let (mut all, mut starts) =
+            (Vec::with_capacity(4 * flow.steps.len()), Vec::with_capacity(flow.steps.len() + 1));
+        starts.push(0);
         let with_scc = flow.region.codec.target().processor().has(gfxasm_isa::Feature::Gfx12);
         for (index, step) in flow.steps.iter().enumerate() {
             if let Ok(instruction) = &step.decoded {
@@ -79,10 +81,12 @@ impl<'a> Code<'a> {
     }
 
     /// `None` for a word that is no instruction.
+    #[inline]
     pub fn instruction(&self, step: usize) -> Option<&Instruction> {
         self.flow.steps[step].decoded.as_ref().ok()
     }
 
+    #[inline]
     pub(super) fn uses(&self, step: usize) -> &[Use] {
         &self.uses[self.starts[step]..self.starts[step + 1]]
     }

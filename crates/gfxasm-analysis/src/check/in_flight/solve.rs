@@ -6,6 +6,7 @@ use std::collections::{BinaryHeap, VecDeque};
 use std::rc::Rc;
 
 use gfxasm_code::flow::Flow;
+use gfxasm_code::outline::Outline;
 use gfxasm_isa::hazards::Source;
 use gfxasm_isa::{RegisterFile, RegisterRange};
 
@@ -41,6 +42,7 @@ impl Open {
         RegisterRange::new(RegisterFile::Mode, 0, 0)
     }
 
+    #[inline]
     fn key(&self) -> u64 {
         let RegisterRange { file, first, count, .. } = self.registers;
         let place = (file as u64) << 20 | u64::from(first) << 8 | u64::from(count);
@@ -48,37 +50,95 @@ impl Open {
     }
 }
 
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default)]
 pub(in crate::check) struct State {
     pub open: Vec<Open>,
+    /// At least what `open` has.
+    pub summary: Summary,
     /// For hazards of three instructions: the scalar registers that the earliest has touched.
     pub primed: [u128; 2],
     /// Whether the wave may be in gfx12's expert scheduling mode.
     pub is_expert: bool,
 }
 
+/// What some effects are about, so that an instruction which meets none need not go through them.
+#[derive(Clone, Copy, Default)]
+pub(in crate::check) struct Summary {
+    pub registers: Outline,
+    /// A bit for each kind, modulo 64.
+    pub kinds: u64,
+}
+
+impl Summary {
+    #[inline]
+    fn with(self, open: &Open) -> Summary {
+        Summary { registers: self.registers | Outline::of(open.registers), kinds: self.kinds | 1 << (open.kind % 64) }
+    }
+}
+
 impl State {
+    /// Ends the effects that are not to be kept, and takes them out of the summary.
+    #[inline]
+    pub fn retain(&mut self, keep: impl Fn(&Open) -> bool) {
+        let before = self.open.len();
+        self.open.retain(keep);
+        if self.open.len() < before {
+            self.summary = self.open.iter().fold(Summary::default(), Summary::with);
+        }
+    }
+
     /// Replaces an older effect of the same kind on the same registers.
+    #[inline]
     pub fn begin(&mut self, new: Open) {
-        match self.open.iter_mut().find(|old| old.kind == new.kind && old.key() == new.key()) {
+        self.summary = self.summary.with(&new);
+        match self.open.iter_mut().find(|old| old.registers.first == new.registers.first && old.key() == new.key()) {
             Some(old) => *old = new,
             None => self.open.push(new),
         }
+    }
+
+    /// Puts the effects in order. All but those that the last block began are so already.
+    fn sort(&mut self) -> &State {
+        let rank = |open: &Open| (open.key(), open.elapsed);
+        let sorted = self.open.chunk_by(|a, b| a.key() < b.key()).next().map_or(0, <[Open]>::len);
+        if sorted == self.open.len() {
+            return self;
+        }
+        for index in sorted..self.open.len() {
+            let new = rank(&self.open[index]);
+            let place = self.open[..index].iter().rposition(|old| rank(old) <= new).map_or(0, |before| before + 1);
+            self.open[place..=index].rotate_right(1);
+        }
+        // A rule that changes an effect can make it the twin of another, and a loop would add one on each pass.
+        self.open.dedup_by_key(|open| open.key());
+        self
+    }
+
+    fn is_like(&self, other: &State) -> bool {
+        (&self.open, self.primed, self.is_expert) == (&other.open, other.primed, other.is_expert)
     }
 
     /// The worse of two sorted states, or `None` if that is this one.
     fn joined(&self, other: &State) -> Option<State> {
         let primed = [0, 1].map(|slot| self.primed[slot] | other.primed[slot]);
         let is_expert = self.is_expert || other.is_expert;
-        let (mut open, mut grew) = (Vec::new(), primed != self.primed || is_expert != self.is_expert);
-        let mut own = self.open.iter().copied().peekable();
-        for &new in &other.open {
-            open.extend(std::iter::from_fn(|| own.next_if(|old| old.key() < new.key())));
-            let kept = own.next_if(|old| old.key() == new.key()).filter(|old| old.elapsed <= new.elapsed);
+        let mut grew = primed != self.primed || is_expert != self.is_expert;
+        let (mut open, mut own) = (Vec::with_capacity(self.open.len() + other.open.len()), &self.open[..]);
+        for new in &other.open {
+            while let Some((old, rest)) = own.split_first().filter(|(old, _)| old.key() < new.key()) {
+                open.push(*old);
+                own = rest;
+            }
+            let twin = own.first().filter(|old| old.key() == new.key());
+            let kept = twin.filter(|old| old.elapsed <= new.elapsed);
+            own = &own[usize::from(twin.is_some())..];
             grew |= kept.is_none();
-            open.push(kept.unwrap_or(new));
+            open.push(*kept.unwrap_or(new));
         }
-        grew.then(|| State { open: open.into_iter().chain(own).collect(), primed, is_expert })
+        open.extend_from_slice(own);
+        let [own, other] = [self.summary, other.summary];
+        let summary = Summary { registers: own.registers | other.registers, kinds: own.kinds | other.kinds };
+        grew.then_some(State { open, summary, primed, is_expert })
     }
 }
 
@@ -100,8 +160,10 @@ pub(in crate::check) trait Rules {
         State::default()
     }
 
-    /// Runs one instruction. After a fault, the state is as if its fix stood there, so that one fix has one finding.
-    fn step(&self, index: usize, state: &mut State, faults: &mut Vec<Fault>);
+    /// Runs one block, and gives its work: for each instruction, one more than the effects that it leaves open.
+    ///
+    /// After a fault, the state is as if its fix stood there, so that one fix has one finding.
+    fn run(&self, block: usize, state: &mut State, faults: &mut Vec<Fault>) -> usize;
 
     /// The words between the second instruction and the first in a message.
     fn cause(&self, fault: &Fault) -> String;
@@ -129,27 +191,22 @@ pub(super) fn solve(flow: &Flow, paths: Rc<Paths>, rules: &dyn Rules) -> Solutio
     let count = paths.blocks.len();
     let (mut entries, mut exits) = (vec![None::<Rc<State>>; count], vec![None; count]);
     let mut faults: Vec<Vec<Fault>> = std::iter::repeat_with(Vec::new).take(count).collect();
-    let (mut queue, mut is_queued): (BinaryHeap<_>, _) =
-        ((0..count).map(|rank| Reverse((0, rank))).collect(), vec![true; count]);
-    let (mut stored, mut work) = (0, 0);
+    let (mut first_sweep, mut queue, mut is_queued) = (0..count, BinaryHeap::new(), vec![true; count]);
+    let (mut stored, mut work, mut state) = (0, 0, State::default());
     let most_work = WORK_FOR_ANY_FUNCTION + WORK_PER_INSTRUCTION * flow.steps.len();
     if let Some(entry) = entries.first_mut() {
         *entry = Some(Rc::new(rules.at_entry()));
     }
     // Whole sweeps in order: going back to a loop's head at once would repeat the work for each of its back edges.
-    while let Some(Reverse((sweep, node))) = queue.pop() {
+    while let Some(Reverse((sweep, node))) = first_sweep.next().map(|node| Reverse((0, node))).or_else(|| queue.pop()) {
         is_queued[node] = false;
         let entry = entries[node].clone().unwrap_or_default();
-        let mut state = State::clone(&entry);
+        state.open.clone_from(&entry.open);
+        state = State { open: state.open, ..*entry };
         faults[node].clear();
-        for index in flow.blocks[paths.blocks[node]].steps.clone() {
-            rules.step(index, &mut state, &mut faults[node]);
-            work += 1 + state.open.len();
-        }
-        // A rule that changes an effect can make it the twin of another, and a loop would add one on each pass.
-        state.open.sort_unstable_by_key(|open| (open.key(), open.elapsed));
-        state.open.dedup_by_key(|open| open.key());
-        let exit = keep(&mut exits[node], if state == *entry { entry } else { Rc::new(state) }, &mut stored).clone();
+        work += rules.run(paths.blocks[node], &mut state, &mut faults[node]);
+        let exit = if state.is_like(&entry) || state.sort().is_like(&entry) { entry } else { Rc::new(state.clone()) };
+        let exit = keep(&mut exits[node], exit, &mut stored).clone();
         for successor in paths.successors[node].into_iter().flatten() {
             let joined = match &entries[successor] {
                 None => Some(exit.clone()),
@@ -166,7 +223,8 @@ pub(super) fn solve(flow: &Flow, paths: Rc<Paths>, rules: &dyn Rules) -> Solutio
             break;
         }
     }
-    Solution { paths, exits, predecessors: OnceCell::new(), faults: merged(faults), is_complete: queue.is_empty() }
+    let is_complete = first_sweep.is_empty() && queue.is_empty();
+    Solution { paths, exits, predecessors: OnceCell::new(), faults: merged(faults), is_complete }
 }
 
 /// Where several nodes have a fault at one step, one fault stands for all, with a fix that serves each.

@@ -1,10 +1,10 @@
 //! Accesses through what the launch gave: past the end of the arguments, or through something that is no pointer.
 
 use gfxasm_code::initial::Given;
+use gfxasm_code::known::{Access, Value};
+use gfxasm_code::slots::Span;
 use gfxasm_isa::Action;
 
-use super::known::{Access, Value};
-use super::slots::Span;
 use super::{Notes, Start, unset, unused, warn_at};
 
 const RULE: &str = "kernarg-size";

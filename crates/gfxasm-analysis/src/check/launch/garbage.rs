@@ -7,11 +7,11 @@
 use std::collections::BTreeMap;
 
 use gfxasm_code::flow::{Block, Flow};
+use gfxasm_code::known::{AbsentId, Seen};
+use gfxasm_code::slots::{EXEC, Holdings, Slots, Span};
 use gfxasm_isa::{Access, Action, Instruction, Operation, RegisterFile, RegisterRange, Role, Space, Unit};
 
-use super::known::{AbsentId, Seen};
-use super::slots::{EXEC, Holdings, Slots, Span};
-use super::{Start, plain};
+use super::Start;
 
 /// Why an instruction's result is garbage.
 #[derive(Clone, Copy)]
@@ -57,7 +57,7 @@ impl Summary {
     fn of(flow: &Flow, block: &Block) -> Summary {
         let (mut writes, mut needs) = (Slots::NONE, Slots::NONE);
         for step in block.steps.clone() {
-            if plain(flow, step).is_none() {
+            if flow.plain(step).is_none() {
                 return Summary { writes: Slots::ALL, needs };
             }
             let accesses = flow.accesses(step);
@@ -152,7 +152,7 @@ impl Walk<'_> {
 
     fn step(&mut self, step: usize) {
         let flow = self.start.flow;
-        let Some(instruction) = plain(flow, step) else { return self.overwrite(&Slots::ALL) };
+        let Some(instruction) = flow.plain(step) else { return self.overwrite(&Slots::ALL) };
         // Each half of a dual instruction has a result of its own.
         let (accesses, mut results) = (flow.accesses(step), [None; 2]);
         let half_of = |access: &Access| {

@@ -3,18 +3,16 @@
 mod addresses;
 mod barriers;
 mod garbage;
-mod known;
 mod preload;
 mod scratch;
-mod slots;
 mod unset;
 mod unused;
 
-use gfxasm_code::flow::{Destination, Flow, HighBits, control_of};
+use gfxasm_code::flow::{Destination, Flow, control_of};
 use gfxasm_code::initial::Given;
 use gfxasm_code::launch::Launch;
-use gfxasm_code::{Finding, Severity};
-use gfxasm_isa::{Control, Instruction, RegisterRange};
+use gfxasm_code::{Finding, Severity, known};
+use gfxasm_isa::{Control, RegisterRange};
 
 use super::Notes;
 pub(super) use scratch::check_callees;
@@ -38,7 +36,7 @@ pub(super) fn check(flow: &Flow, launch: &Launch, notes: &mut Notes) {
     }
     let (first, mut reloads) = (notes.report.findings.len(), Vec::new());
     for start in &starts {
-        let seen = known::follow(start);
+        let seen = known::follow(flow, launch, start.block, &start.registers, start.side_doors());
         unset::check(start, &seen, notes);
         addresses::check(start, &seen.accesses, notes);
         scratch::check(start, &seen.accesses, notes);
@@ -71,16 +69,6 @@ impl Start<'_> {
     fn home_of(&self, wanted: Given) -> Option<RegisterRange> {
         self.registers.iter().find(|(_, given)| *given == wanted).map(|(registers, _)| *registers)
     }
-}
-
-/// A step's instruction, unless the step may read and write any register.
-#[inline]
-fn plain<'f>(flow: &'f Flow, step: usize) -> Option<&'f Instruction> {
-    let instruction = flow.steps[step].decoded.as_ref().ok()?;
-    let is_opaque = Control::of(instruction) == Control::Call
-        || instruction.indexes_registers()
-        || flow.high_bits(step) == HighBits::Mixed;
-    (!is_opaque).then_some(instruction)
 }
 
 /// Adds a warning that starts with the text of its instruction.

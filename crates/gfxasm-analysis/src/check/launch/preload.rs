@@ -3,13 +3,13 @@
 
 use gfxasm_code::flow::Flow;
 use gfxasm_code::initial::Given;
+use gfxasm_code::known::Value;
 use gfxasm_code::launch::Launch;
 use gfxasm_code::program::NOP;
+use gfxasm_code::slots::{Slot, Span};
 use gfxasm_isa::Unit;
 use gfxasm_object::descriptor::Directive;
 
-use super::known::Value;
-use super::slots::{Slot, Span};
 use super::{Notes, Start, warn_at};
 
 const RULE: &str = "entry";

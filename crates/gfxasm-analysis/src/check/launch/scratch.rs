@@ -3,12 +3,12 @@
 use gfxasm_code::Severity;
 use gfxasm_code::flow::Flow;
 use gfxasm_code::initial::Given;
+use gfxasm_code::known::Access;
 use gfxasm_code::launch::Launch;
 use gfxasm_code::usage::Usage;
 use gfxasm_isa::{Action, Feature, Operation, Place, RegisterFile, Space, Special, View};
 use gfxasm_object::descriptor::{Directive, has_architected_scratch};
 
-use super::known::Access;
 use super::{Notes, Start, warn_at};
 
 const RULE: &str = "scratch-size";

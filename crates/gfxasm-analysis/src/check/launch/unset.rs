@@ -2,12 +2,12 @@
 
 use gfxasm_code::flow::control_of;
 use gfxasm_code::initial::{AXES, Given};
+use gfxasm_code::known::{AbsentId, Seen};
+use gfxasm_code::slots::{Slots, Span};
 use gfxasm_isa::{Action, Control, Feature, Operation, RegisterFile, RegisterRange, Unit};
 use gfxasm_object::descriptor::Directive;
 
 use super::garbage::{self, Cause};
-use super::known::{AbsentId, Seen};
-use super::slots::{Slots, Span};
 use super::{Notes, Start, warn_at};
 
 pub(super) const RULE: &str = "unset-register";

@@ -8,6 +8,7 @@ mod unseen;
 
 use std::collections::BTreeMap;
 
+use gfxasm_code::outline::Outline;
 use gfxasm_isa::{Control, Counter, Family, Feature, HardwareBits, Instruction, Operation, Processor, Queue, Queues};
 use gfxasm_isa::{RegisterFile, Role, Unit, Wait};
 
@@ -83,6 +84,8 @@ struct Waits<'a> {
     processor: Processor,
     /// Each queue's counter, and its largest value.
     counters: [(Counter, u8); Queue::ALL.len()],
+    /// For each counter, a bit for each queue whose operations a wait for it can end.
+    ended_by: [u64; u32::BITS as usize],
     lds: Lds<'a>,
     /// Only `fix` has these, and only it waits for what `check` cannot see the need of.
     callees: Option<&'a Callees>,
@@ -117,8 +120,11 @@ impl<'a> Waits<'a> {
     fn new(code: &'a Code<'a>, callees: Option<&'a Callees>) -> Waits<'a> {
         let (processor, lds) = (code.processor(), Lds::new(code, callees.is_some()));
         let counters = Queue::ALL.map(|queue| queue.counter(processor));
+        let early_parts = Queue::ALL.into_iter().map(|queue| u64::from(registers::is_early_part(queue)) << queue as u8);
+        let mut ended_by = [early_parts.sum(); _];
+        counters.iter().enumerate().for_each(|(queue, &(counter, _))| ended_by[counter as usize] |= 1 << queue);
         let flat_may_be_lds = callees.is_some() && !processor.has(Feature::Gfx9) && unseen::may_point_into_lds(code);
-        Waits { code, processor, counters, lds, callees, flat_may_be_lds, planned: BTreeMap::new() }
+        Waits { code, processor, counters, ended_by, lds, callees, flat_may_be_lds, planned: BTreeMap::new() }
     }
 
     fn has(&self, feature: Feature) -> bool {
@@ -139,7 +145,10 @@ impl<'a> Waits<'a> {
 
     /// An operation is over when its counter is no higher than the number of later ones in its queue.
     fn wait(&self, state: &mut State, counter: Counter, count: u32) {
-        state.open.retain(|open| {
+        if state.summary.kinds & self.ended_by[counter as usize] == 0 {
+            return;
+        }
+        state.retain(|open| {
             let (own, most) = self.counter(open);
             // gfx12's dependency counters stop at their most, so a wait for that many says nothing.
             let is_void = own >= Counter::DepctrHoldCnt && count >= most.into();
@@ -183,18 +192,22 @@ impl<'a> Waits<'a> {
     /// What stands in the way of one instruction: each effect, and the use of a register that meets it.
     fn obstacles(&self, it: Issued, state: &State, found: &mut impl FnMut(&Open, Option<Use>)) {
         let uses = self.code.uses(it.index);
-        let touched = uses.iter().fold(0, |all, used| all | registers::outline(used.registers));
+        let touched = self.code.flow.touched(it.index);
         let is_exit = self.callees.is_some_and(|callees| self.must_be_idle(it, callees));
         let needs_translations = self.callees.is_some() && unseen::must_not_replay(it.instruction);
-        let may_meet_memory =
-            self.callees.is_some() || !matches!(Unit::of(it.instruction), Unit::Vector | Unit::Matrix | Unit::Scalar);
+        let may_meet_memory = self.callees.is_some()
+            || lds::arrives_at_barrier(it.instruction)
+            || self.lds.has_copies() && !matches!(Unit::of(it.instruction), Unit::Vector | Unit::Matrix | Unit::Scalar);
+        if !may_meet_memory && !touched.may_meet(state.summary.registers) {
+            return;
+        }
         for open in &state.open {
             match Held::of(open) {
                 Some(held) if may_meet_memory && self.meets(held, open, it, is_exit) => found(open, None),
                 Some(_) => {}
                 None if needs_translations && queue_of(open) == Queue::VectorAddress => found(open, None),
                 None if is_exit && !is_address(queue_of(open)) => found(open, None),
-                None if registers::outline(open.registers) & touched == 0 => {}
+                None if !touched.may_meet(Outline::of(open.registers)) => {}
                 None => uses
                     .iter()
                     .find(|used| self.conflict(open, it, used))
@@ -254,6 +267,25 @@ impl<'a> Waits<'a> {
         self.hold_registers(it, state);
         self.hold_memory(it, state);
     }
+
+    fn step(&self, index: usize, state: &mut State, faults: &mut Vec<Fault>) {
+        let Some(it) = self.issued(index, state) else { return state.open.clear() };
+        if !state.open.is_empty() {
+            self.finish(it, state);
+            faults.extend(self.check_with_clause(it, state));
+            if let Some(mend) = self.planned.get(&index) {
+                self.apply(mend, state);
+            }
+        }
+        if !it.entered.is_empty() {
+            self.issue(it, state);
+        } else if let Some(is_expert) = self.scheduling_set_by(it.instruction) {
+            state.is_expert = is_expert == Some(true);
+        } else if Control::of(it.instruction) == Control::Call {
+            // A function waits for everything at its entry, and for its results before it returns.
+            state.open.retain(|open| outlasts_calls(queue_of(open)));
+        }
+    }
 }
 
 impl Rules for Waits<'_> {
@@ -273,22 +305,19 @@ impl Rules for Waits<'_> {
         advice::subject(fault)
     }
 
-    fn step(&self, index: usize, state: &mut State, faults: &mut Vec<Fault>) {
-        let Some(it) = self.issued(index, state) else { return state.open.clear() };
-        if !state.open.is_empty() {
-            self.finish(it, state);
-            faults.extend(self.check_with_clause(it, state));
-            if let Some(mend) = self.planned.get(&index) {
-                self.apply(mend, state);
+    fn run(&self, block: usize, state: &mut State, faults: &mut Vec<Fault>) -> usize {
+        let (flow, mut work) = (self.code.flow, 0);
+        for index in flow.blocks[block].steps.clone() {
+            // Most instructions compute with registers that nothing holds. Only `fix` may have a wait for those.
+            let is_free = self.code.instruction(index).is_some_and(Instruction::only_computes)
+                & !flow.touched(index).may_meet(state.summary.registers)
+                & !state.is_expert
+                & self.callees.is_none();
+            if !is_free {
+                self.step(index, state, faults);
             }
+            work += 1 + state.open.len();
         }
-        if !it.entered.is_empty() {
-            self.issue(it, state);
-        } else if let Some(is_expert) = self.scheduling_set_by(it.instruction) {
-            state.is_expert = is_expert == Some(true);
-        } else if Control::of(it.instruction) == Control::Call {
-            // A function waits for everything at its entry, and for its results before it returns.
-            state.open.retain(|open| outlasts_calls(queue_of(open)));
-        }
+        work
     }
 }

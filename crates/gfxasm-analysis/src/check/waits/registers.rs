@@ -14,21 +14,15 @@ const FINISHING: [Counter; 6] =
 const ON_DOUBLES: u16 = 1 << 8;
 pub(super) const AS_SOURCE: u16 = 1 << 9;
 
-/// Ranges that overlap have a bit of this in common, and most others have none.
-#[inline]
-pub(super) fn outline(registers: RegisterRange) -> u64 {
-    let bits = u64::MAX >> (64 - registers.count.clamp(1, 64));
-    bits.rotate_left(u32::from(registers.first) + 23 * registers.file as u32)
-}
-
 /// An operation that is over has read its sources, and has had its addresses translated.
 #[inline]
 pub(super) fn finishing_counter(open: &Open) -> Option<Counter> {
-    let is_early_part = matches!(
-        queue_of(open),
-        Queue::VectorAddress | Queue::ScalarAddress | Queue::MemorySources | Queue::LdsSources
-    );
-    is_early_part.then(|| FINISHING.get(usize::from(open.variant)).copied())?
+    is_early_part(queue_of(open)).then(|| FINISHING.get(usize::from(open.variant)).copied())?
+}
+
+#[inline]
+pub(super) fn is_early_part(queue: Queue) -> bool {
+    matches!(queue, Queue::VectorAddress | Queue::ScalarAddress | Queue::MemorySources | Queue::LdsSources)
 }
 
 /// Whether `other` is arithmetic of another kind than `one`, so that a count cannot tell which of them is over.

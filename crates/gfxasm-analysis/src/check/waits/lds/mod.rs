@@ -90,6 +90,10 @@ impl<'a> Lds<'a> {
         self.position(step).map(|at| self.accesses[at].1)
     }
 
+    pub fn has_copies(&self) -> bool {
+        self.copies.is_some()
+    }
+
     /// The number of the copy at this step, or of the store if a copy may read it.
     pub fn copy_at(&self, step: usize) -> Option<u16> {
         let copies = self.copies.as_ref()?;

@@ -1,0 +1,83 @@
+//! The instructions of functions are most of the source, so they are written on several cores. All else is a frame
+//! around them, which is written first and in order.
+
+use std::cell::RefCell;
+use std::io::{self, Write};
+use std::ops::Range;
+
+use gfxasm_code::Place;
+use gfxasm_isa::Codec;
+use gfxasm_support::text::Output;
+use gfxasm_support::{memory, parallel};
+
+use super::Lifted;
+use super::plan::Plan;
+use super::writer::Writer;
+
+/// A byte of real code seldom gives more bytes of text.
+const TEXT_PER_BYTE: usize = 8;
+
+/// A function whose instructions are still to be written.
+pub struct Body {
+    pub region: usize,
+    /// The frame's text between the body before and this one.
+    pub after: Range<usize>,
+    /// How many of the frame's warnings come before its own.
+    pub warnings: usize,
+    /// The place whose alignment the frame has written last.
+    pub aligned: Option<Place>,
+}
+
+/// Text whose length can be seen while an [`Output`] writes to it.
+#[derive(Default)]
+pub struct Frame(RefCell<Vec<u8>>);
+
+impl Frame {
+    pub fn length(&self) -> usize {
+        self.0.borrow().len()
+    }
+}
+
+impl Write for &Frame {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.borrow_mut().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Puts the bodies into the frame, and their warnings among the frame's.
+pub fn fill(
+    plan: &Plan,
+    portable: Option<Codec>,
+    frame: &Frame,
+    bodies: &[Body],
+    warnings: Vec<String>,
+) -> io::Result<Lifted> {
+    let frame = &frame.0.borrow()[..];
+    let write = |batch: &[Body], out: &mut Output| {
+        let one = |body: &Body| {
+            out.put(&frame[body.after.clone()]);
+            Ok((body.warnings, Writer::body(plan, out, portable, body)?))
+        };
+        batch.iter().map(one).collect::<io::Result<Vec<_>>>()
+    };
+    let size = |body: &Body| plan.program.regions()[body.region].bytes.len();
+    let length = frame.len() + TEXT_PER_BYTE * bodies.iter().map(size).sum::<usize>();
+    let (mut source, mut merged, mut taken) = (memory::large_buffer(length), Vec::new(), 0);
+    let merge = |written: io::Result<Vec<(usize, Vec<String>)>>| {
+        for (earlier, own) in written? {
+            merged.extend(warnings[std::mem::replace(&mut taken, earlier)..earlier].iter().cloned().chain(own));
+        }
+        io::Result::Ok(())
+    };
+    let batches = parallel::batches(bodies, size);
+    let out = &mut Output::new(&mut source);
+    parallel::stream(batches.into_iter(), out, || write, merge)?;
+    out.flush()?;
+    source.extend_from_slice(&frame[bodies.last().map_or(0, |last| last.after.end)..]);
+    merged.extend_from_slice(&warnings[taken..]);
+    Ok(Lifted { source, warnings: merged })
+}

@@ -1,0 +1,87 @@
+//! The registers that each step reads and writes, found when they are first asked for.
+
+use gfxasm_isa::{Access, Action, Control, Instruction};
+
+use super::{Flow, HighBits};
+use crate::outline::Outline;
+
+/// The accesses of so many steps are found together. Some analyses look only at the start of a function.
+pub(super) const PAGE: usize = 128;
+
+/// What one step reads and writes, roughly.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Touched {
+    /// The registers that it reads.
+    pub read: Outline,
+    /// Those that it writes, whole or in part.
+    pub written: Outline,
+}
+
+impl Touched {
+    /// False only if the step has none of these registers.
+    #[inline]
+    pub fn may_meet(self, registers: Outline) -> bool {
+        (self.read | self.written).may_meet(registers)
+    }
+}
+
+pub(super) struct Page {
+    accesses: Vec<Access>,
+    /// Where each step's accesses start, and where the last end.
+    starts: [u32; PAGE + 1],
+    touched: [Touched; PAGE],
+}
+
+impl Page {
+    #[inline(never)]
+    fn new(flow: &Flow, first: usize) -> Box<Page> {
+        let accesses = Vec::with_capacity(5 * PAGE.min(flow.steps.len() - first));
+        let mut page = Box::new(Page { accesses, starts: [0; _], touched: [Touched::default(); _] });
+        for (index, step) in flow.steps[first..].iter().take(PAGE).enumerate() {
+            let mut outlines = [Outline::default(); 2];
+            if let Ok(instruction) = &step.decoded {
+                flow.codec(first + index).each_access(
+                    instruction,
+                    #[inline(always)]
+                    |access| {
+                        outlines[usize::from(access.action != Action::Read)] |= Outline::of(access.registers);
+                        page.accesses.push(access);
+                    },
+                );
+            }
+            page.touched[index] = Touched { read: outlines[0], written: outlines[1] };
+            page.starts[index + 1] = page.accesses.len() as u32;
+        }
+        page
+    }
+}
+
+impl Flow<'_> {
+    #[inline]
+    fn page(&self, step: usize) -> &Page {
+        self.pages[step / PAGE].get_or_init(|| Page::new(self, step - step % PAGE))
+    }
+
+    /// What a step reads and writes.
+    #[inline]
+    pub fn accesses(&self, step: usize) -> &[Access] {
+        let (page, index) = (self.page(step), step % PAGE);
+        &page.accesses[page.starts[index] as usize..page.starts[index + 1] as usize]
+    }
+
+    /// The outlines of its [accesses](Flow::accesses).
+    #[inline]
+    pub fn touched(&self, step: usize) -> Touched {
+        self.page(step).touched[step % PAGE]
+    }
+
+    /// A step's instruction, unless the step may read and write any register.
+    #[inline]
+    pub fn plain(&self, step: usize) -> Option<&Instruction> {
+        let instruction = self.steps[step].decoded.as_ref().ok()?;
+        let is_opaque = Control::of(instruction) == Control::Call
+            || instruction.indexes_registers()
+            || self.high_bits(step) == HighBits::Mixed;
+        (!is_opaque).then_some(instruction)
+    }
+}
