@@ -82,11 +82,11 @@ impl Span {
 
 #[inline]
 pub(crate) fn ones(count: u16) -> u64 {
-    ((1u128 << count) - 1) as u64
+    !u64::MAX.unbounded_shl(count.into())
 }
 
 /// A set of slots.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Slots([u64; WORDS]);
 
 impl Slots {

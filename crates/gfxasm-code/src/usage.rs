@@ -38,13 +38,21 @@ pub struct Usage {
 impl Usage {
     /// Code that no known path reaches counts only where a jump may lead to it.
     pub fn of(flow: &Flow, program: &Program) -> Usage {
-        let mut usage = Usage::default();
+        // For each file, how far the accesses reach that can add nothing more.
+        let (mut usage, mut counted) = (Usage::default(), [None; 16]);
         let is_open = flow.transfers.iter().any(|transfer| transfer.1 == Destination::Unknown);
         for index in
             flow.blocks.iter().filter(|block| block.is_reachable || is_open).flat_map(|block| block.steps.clone())
         {
             let step = &flow.steps[index];
             for access in flow.accesses(index) {
+                let (counted, end) = (&mut counted[access.registers.file as usize], Some(access.registers.end()));
+                if end <= *counted {
+                    continue;
+                }
+                if access.registers.file != RegisterFile::FlatScratch && flow.high_bits(index) != HighBits::Mixed {
+                    *counted = end;
+                }
                 let highest = match access.registers.file {
                     RegisterFile::Scalar => &mut usage.sgprs,
                     RegisterFile::Vector if flow.high_bits(index) != HighBits::Mixed => &mut usage.vgprs,
@@ -59,7 +67,7 @@ impl Usage {
                     .raise(Highest { count: access.registers.end().into(), place: (flow.region.section, step.offset) });
             }
             usage.allocates |=
-                step.decoded.is_ok_and(|instruction| instruction.operation() == Operation::AllocateRegisters);
+                step.decoded.is_ok_and(|instruction| matches!(instruction.operation(), Operation::AllocateRegisters));
             if !flow.region.is_kernel && usage.stack.is_none() && uses_stack(flow, index) {
                 usage.stack = flow.place(index);
             }

@@ -22,7 +22,7 @@ pub(super) fn check(flow: &Flow, program: &Program, notes: &mut Notes) {
     for block in flow.blocks.iter().filter(|block| block.is_reachable) {
         let index = block.steps.end - 1;
         let step = &flow.steps[index];
-        let is_padding = step.decoded.is_ok_and(|instruction| instruction.operation() == Operation::CodeEnd);
+        let is_padding = step.decoded.is_ok_and(|instruction| matches!(instruction.operation(), Operation::CodeEnd));
         if is_padding || block.steps == last.steps && control_of(step).continues() {
             let cause =
                 if is_padding { "a path runs into s_code_end" } else { "a path runs past the last instruction" };

@@ -1,5 +1,7 @@
 //! The registers that each step reads and writes, found when they are first asked for.
 
+use std::hint::select_unpredictable;
+
 use gfxasm_isa::{Access, Action, Control, Instruction};
 
 use super::{Flow, HighBits};
@@ -18,6 +20,13 @@ pub struct Touched {
 }
 
 impl Touched {
+    #[inline(always)]
+    fn add(&mut self, access: &Access) {
+        let (registers, is_read) = (Outline::of(access.registers), access.action == Action::Read);
+        self.read |= select_unpredictable(is_read, registers, Outline::default());
+        self.written |= select_unpredictable(is_read, Outline::default(), registers);
+    }
+
     /// False only if the step has none of these registers.
     #[inline]
     pub fn may_meet(self, registers: Outline) -> bool {
@@ -35,23 +44,23 @@ pub(super) struct Page {
 impl Page {
     #[inline(never)]
     fn new(flow: &Flow, first: usize) -> Box<Page> {
-        let accesses = Vec::with_capacity(5 * PAGE.min(flow.steps.len() - first));
-        let mut page = Box::new(Page { accesses, starts: [0; _], touched: [Touched::default(); _] });
+        let mut accesses = Vec::with_capacity(6 * PAGE.min(flow.steps.len() - first));
+        let mut page = Box::new(Page { accesses: Vec::new(), starts: [0; _], touched: [Touched::default(); _] });
         for (index, step) in flow.steps[first..].iter().take(PAGE).enumerate() {
-            let mut outlines = [Outline::default(); 2];
+            let mut touched = Touched::default();
             if let Ok(instruction) = &step.decoded {
                 flow.codec(first + index).each_access(
                     instruction,
                     #[inline(always)]
                     |access| {
-                        outlines[usize::from(access.action != Action::Read)] |= Outline::of(access.registers);
-                        page.accesses.push(access);
+                        touched.add(&access);
+                        accesses.push(access);
                     },
                 );
             }
-            page.touched[index] = Touched { read: outlines[0], written: outlines[1] };
-            page.starts[index + 1] = page.accesses.len() as u32;
+            (page.touched[index], page.starts[index + 1]) = (touched, accesses.len() as u32);
         }
+        page.accesses = accesses;
         page
     }
 }

@@ -43,7 +43,7 @@ impl Instruction {
     }
 
     /// The part that an operand plays, by its position as an [`Access`] gives it.
-    #[inline]
+    #[inline(always)]
     pub fn operand_role(&self, operand: u8) -> Option<Role> {
         let (own, operand) = (self.layout().operands(), usize::from(operand));
         match own.get(operand).or_else(|| Form::at(self.second?).layout().operands().get(operand - own.len()))?.purpose

@@ -11,6 +11,7 @@ mod llvm;
 mod oracles;
 mod packets;
 mod provenance;
+mod repeats;
 mod witness;
 
 use std::fs;

@@ -194,8 +194,8 @@ fn no_path_or_command_in_a_packet_is_followed() {
 fn what_is_no_packet_of_ours_is_refused() {
     let bench = with_fixture();
     bench.run("replay .").exits(2).says("not a packet");
-    reseal(&bench, |index| index["format_version"] = 3.into());
-    bench.run("replay packet").exits(2).says("format version 3 needs a later gfxasm");
+    reseal(&bench, |index| index["format_version"] = 4.into());
+    bench.run("replay packet").exits(2).says("format version 4 needs a later gfxasm");
 }
 
 #[test]

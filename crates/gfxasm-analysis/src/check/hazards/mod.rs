@@ -81,10 +81,14 @@ fn with_those_nearby(flow: &Flow, own: &[Rows]) -> Vec<Rows> {
     let mut all = own.to_vec();
     // A block has at least one instruction, so this many rounds go far enough.
     for _ in 0..BRIEF {
-        for (index, block) in flow.blocks.iter().enumerate() {
-            for next in block.successors() {
-                all[index] |= if flow.blocks[next].steps.len() < BRIEF { all[next] } else { own[next] };
-            }
+        let mut has_grown = false;
+        for (index, block) in flow.blocks.iter().enumerate().rev() {
+            let of = |next: usize| if flow.blocks[next].steps.len() < BRIEF { all[next] } else { own[next] };
+            let rows = all[index] | block.next.map_or(0, of) | block.taken.map_or(0, of);
+            has_grown |= std::mem::replace(&mut all[index], rows) != rows;
+        }
+        if !has_grown {
+            break;
         }
     }
     all
@@ -263,7 +267,7 @@ impl<'a> Hazards<'a> {
     }
 
     fn pass(&self, index: usize, instruction: &Instruction, parts: &Parts, state: &mut State) {
-        let is_nop = instruction.operation() == Operation::Nop;
+        let is_nop = matches!(instruction.operation(), Operation::Nop);
         let count = is_nop.then(|| self.code.codec().view(instruction).value(Role::Source(0))).flatten();
         let more = count.map_or(0, |count| count as u8 % longest_nop(self.code.processor()));
         let Table { hazards, slots, .. } = self.table;

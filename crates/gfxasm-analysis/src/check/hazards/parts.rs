@@ -1,6 +1,8 @@
 //! Which hazards each kind of instruction can take part in.
 
 use gfxasm_code::flow::Touched;
+use gfxasm_code::outline::Outline;
+use gfxasm_code::slots::EXEC;
 use gfxasm_isa::hazards::{Class, Counts, Distance, Hazard, Kind, Property, Relation, role};
 use gfxasm_isa::{Instruction, RegisterFile, Target, Unit};
 
@@ -41,6 +43,8 @@ pub(super) struct Table {
     pub brief: Rows,
     /// Those whose first instruction can have its registers, by the [`shape`] of what it touches.
     by_shape: [Rows; 16],
+    /// Those that start only with a write to `exec`, which few instructions do.
+    of_exec: Rows,
     /// For each form, the kinds that have been met, with their positions in `parts`.
     known: Vec<Vec<(Kind, u32)>>,
 }
@@ -92,14 +96,18 @@ impl Table {
         let lasts = |hazard: &Hazard| outlives_calls(hazard) || matches!(hazard.distance, Distance::Passes(_));
         let (lasting, brief) = (rows(&hazards, lasts), rows(&hazards, is_brief));
         let by_shape = std::array::from_fn(|shape| rows(&hazards, |hazard| can_start(hazard, shape)));
+        let is_of_exec =
+            |hazard: &Hazard| hazard.files == 1 << RegisterFile::Exec as u8 && hazard.first.roles == role::WRITE;
+        let of_exec = rows(&hazards, is_of_exec);
         let (gaps, parts) = (Hazard::gaps_on(target), vec![Parts::default()]);
-        Table { hazards, gaps, slots, parts, lasting, brief, by_shape, known: Vec::new() }
+        Table { hazards, gaps, slots, parts, lasting, brief, by_shape, of_exec, known: Vec::new() }
     }
 
     /// The hazards that an instruction has the registers to start.
     #[inline]
     pub fn startable(&self, Touched { read, written }: Touched) -> Rows {
-        self.by_shape[shape([read.has_scalars(), read.has_vectors(), written.has_scalars(), written.has_vectors()])]
+        let own = shape([read.has_scalars(), read.has_vectors(), written.has_scalars(), written.has_vectors()]);
+        self.by_shape[own] & if written.may_meet(Outline::at(EXEC, 0b11)) { !0 } else { !self.of_exec }
     }
 
     /// The position in `parts`.

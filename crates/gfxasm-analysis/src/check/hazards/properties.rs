@@ -36,7 +36,9 @@ pub(super) fn kind_of(code: &Code, index: usize, instruction: &Instruction) -> K
         Unit::Control => control(&mut kind, codec.view(instruction)),
         _ => {}
     }
-    scalar_results(&mut kind, code, instruction, uses);
+    if code.flow.touched(index).written.has_scalars() || code.processor().has(Feature::Gfx1250) {
+        scalar_results(&mut kind, code, instruction, uses);
+    }
     if instruction.only_computes() {
         return kind;
     }

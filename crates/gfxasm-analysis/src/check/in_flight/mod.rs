@@ -36,6 +36,8 @@ pub(crate) struct Code<'a> {
     uses: Vec<Use>,
     /// Where each step's uses start.
     starts: Vec<usize>,
+    /// The steps that a path reaches and whose registers are not known, each with the reason.
+    blind_spots: Vec<(usize, &'static str)>,
 }
 
 /// A fault as `fix` sees it.
@@ -55,10 +57,19 @@ pub(super) fn common(one: RegisterRange, other: RegisterRange) -> RegisterRange 
     RegisterRange::new(one.file, first, one.end().min(other.end()) - first)
 }
 
+#[inline]
+fn blind_spot(flow: &Flow, step: usize) -> Option<&'static str> {
+    match &flow.steps[step].decoded {
+        Err(_) => Some("what is in flight across a word that is no instruction"),
+        Ok(instruction) if instruction.indexes_registers() => Some("registers that an index picks at run time"),
+        Ok(_) => (flow.high_bits(step) == HighBits::Mixed).then_some("VGPRs whose high bits differ by path"),
+    }
+}
+
 impl<'a> Code<'a> {
     pub fn new(flow: &'a Flow<'a>) -> Code<'a> {
         let (mut all, mut starts) =
-            (Vec::with_capacity(4 * flow.steps.len()), Vec::with_capacity(flow.steps.len() + 1));
+            (Vec::with_capacity(5 * flow.steps.len()), Vec::with_capacity(flow.steps.len() + 1));
         starts.push(0);
         let with_scc = flow.region.codec.target().processor().has(gfxasm_isa::Feature::Gfx12);
         for (index, step) in flow.steps.iter().enumerate() {
@@ -69,7 +80,8 @@ impl<'a> Code<'a> {
             }
             starts.push(all.len());
         }
-        Code { flow, paths: Paths::all(flow).into(), consistent_paths: OnceCell::new(), uses: all, starts }
+        let blind_spots = flow.reachable_steps().filter_map(|step| Some((step, blind_spot(flow, step)?))).collect();
+        Code { flow, paths: Paths::all(flow).into(), consistent_paths: OnceCell::new(), uses: all, starts, blind_spots }
     }
 
     pub fn codec(&self) -> &Codec {
@@ -97,8 +109,9 @@ impl<'a> Code<'a> {
     }
 
     /// The steps that the `s_clause` at this step holds together.
+    #[inline]
     pub(super) fn clause_members(&self, step: usize) -> std::ops::Range<usize> {
-        let clause = self.instruction(step).filter(|it| it.operation() == Operation::Clause);
+        let clause = self.instruction(step).filter(|it| matches!(it.operation(), Operation::Clause));
         let count = clause.and_then(|it| self.codec().view(it).value(Role::Source(0)));
         let end = |count| {
             (step + 2 + count as usize % LONGEST_CLAUSE).min(self.flow.blocks[self.flow.block_of(step)].steps.end)
@@ -201,17 +214,6 @@ impl<'a> Code<'a> {
                 _ => note(step, "what is in flight across a jump to a computed address or out of the function"),
             }
         }
-        for step in self.flow.reachable_steps() {
-            match self.instruction(step) {
-                None => note(step, "what is in flight across a word that is no instruction"),
-                Some(instruction) if instruction.indexes_registers() => {
-                    note(step, "registers that an index picks at run time")
-                }
-                Some(_) if self.flow.high_bits(step) == HighBits::Mixed => {
-                    note(step, "VGPRs whose high bits differ by path")
-                }
-                Some(_) => {}
-            }
-        }
+        self.blind_spots.iter().for_each(|&(step, reason)| note(step, reason));
     }
 }

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use gfxasm_code::flow::Flow;
 use gfxasm_code::outline::Outline;
+use gfxasm_code::slots::{Slots, Span};
 use gfxasm_isa::hazards::Source;
 use gfxasm_isa::{RegisterFile, RegisterRange};
 
@@ -53,7 +54,7 @@ impl Open {
 #[derive(Clone, Default)]
 pub(in crate::check) struct State {
     pub open: Vec<Open>,
-    /// At least what `open` has.
+    /// At least what `open` has, if each effect began with [`State::hold`].
     pub summary: Summary,
     /// For hazards of three instructions: the scalar registers that the earliest has touched.
     pub primed: [u128; 2],
@@ -65,14 +66,24 @@ pub(in crate::check) struct State {
 #[derive(Clone, Copy, Default)]
 pub(in crate::check) struct Summary {
     pub registers: Outline,
+    /// The same exactly, for when there are so many that the outline is full.
+    pub slots: Slots,
     /// A bit for each kind, modulo 64.
     pub kinds: u64,
 }
 
 impl Summary {
     #[inline]
-    fn with(self, open: &Open) -> Summary {
-        Summary { registers: self.registers | Outline::of(open.registers), kinds: self.kinds | 1 << (open.kind % 64) }
+    fn add(&mut self, open: &Open) {
+        self.registers |= Outline::of(open.registers);
+        self.slots.insert(Span::of(open.registers));
+        self.kinds |= 1 << (open.kind % 64);
+    }
+
+    fn include(&mut self, other: &Summary) {
+        self.registers |= other.registers;
+        self.slots.include(&other.slots);
+        self.kinds |= other.kinds;
     }
 }
 
@@ -83,14 +94,21 @@ impl State {
         let before = self.open.len();
         self.open.retain(keep);
         if self.open.len() < before {
-            self.summary = self.open.iter().fold(Summary::default(), Summary::with);
+            self.summary = Summary::default();
+            self.open.iter().for_each(|open| self.summary.add(open));
         }
+    }
+
+    /// As [`State::begin`], for a rule that has many effects open and looks at their summary.
+    #[inline]
+    pub fn hold(&mut self, new: Open) {
+        self.summary.add(&new);
+        self.begin(new);
     }
 
     /// Replaces an older effect of the same kind on the same registers.
     #[inline]
     pub fn begin(&mut self, new: Open) {
-        self.summary = self.summary.with(&new);
         match self.open.iter_mut().find(|old| old.registers.first == new.registers.first && old.key() == new.key()) {
             Some(old) => *old = new,
             None => self.open.push(new),
@@ -105,25 +123,36 @@ impl State {
             return self;
         }
         for index in sorted..self.open.len() {
-            let new = rank(&self.open[index]);
-            let place = self.open[..index].iter().rposition(|old| rank(old) <= new).map_or(0, |before| before + 1);
-            self.open[place..=index].rotate_right(1);
+            let new = self.open[index];
+            let place =
+                self.open[..index].iter().rposition(|old| rank(old) <= rank(&new)).map_or(0, |before| before + 1);
+            self.open.copy_within(place..index, place + 1);
+            self.open[place] = new;
         }
         // A rule that changes an effect can make it the twin of another, and a loop would add one on each pass.
         self.open.dedup_by_key(|open| open.key());
         self
     }
 
+    /// One that is stored already if that is the same, or else a copy.
+    fn shared_with(&self, stored: &Rc<State>) -> Rc<State> {
+        if self.is_like(stored) { stored.clone() } else { Rc::new(self.clone()) }
+    }
+
+    #[inline]
     fn is_like(&self, other: &State) -> bool {
         (&self.open, self.primed, self.is_expert) == (&other.open, other.primed, other.is_expert)
     }
 
-    /// The worse of two sorted states, or `None` if that is this one.
-    fn joined(&self, other: &State) -> Option<State> {
-        let primed = [0, 1].map(|slot| self.primed[slot] | other.primed[slot]);
-        let is_expert = self.is_expert || other.is_expert;
-        let mut grew = primed != self.primed || is_expert != self.is_expert;
-        let (mut open, mut own) = (Vec::with_capacity(self.open.len() + other.open.len()), &self.open[..]);
+    /// Becomes the worse of two sorted states, and gives whether that is other than `known`.
+    fn join(&mut self, known: &State, other: &State) -> bool {
+        self.primed = [0, 1].map(|slot| known.primed[slot] | other.primed[slot]);
+        self.is_expert = known.is_expert || other.is_expert;
+        self.summary = known.summary;
+        self.summary.include(&other.summary);
+        let mut grew = self.primed != known.primed || self.is_expert != known.is_expert;
+        let (open, mut own) = (&mut self.open, &known.open[..]);
+        open.clear();
         for new in &other.open {
             while let Some((old, rest)) = own.split_first().filter(|(old, _)| old.key() < new.key()) {
                 open.push(*old);
@@ -136,9 +165,7 @@ impl State {
             open.push(*kept.unwrap_or(new));
         }
         open.extend_from_slice(own);
-        let [own, other] = [self.summary, other.summary];
-        let summary = Summary { registers: own.registers | other.registers, kinds: own.kinds | other.kinds };
-        grew.then_some(State { open, summary, primed, is_expert })
+        grew
     }
 }
 
@@ -193,6 +220,7 @@ pub(super) fn solve(flow: &Flow, paths: Rc<Paths>, rules: &dyn Rules) -> Solutio
     let mut faults: Vec<Vec<Fault>> = std::iter::repeat_with(Vec::new).take(count).collect();
     let (mut first_sweep, mut queue, mut is_queued) = (0..count, BinaryHeap::new(), vec![true; count]);
     let (mut stored, mut work, mut state) = (0, 0, State::default());
+    let empty = Rc::new(State::default());
     let most_work = WORK_FOR_ANY_FUNCTION + WORK_PER_INSTRUCTION * flow.steps.len();
     if let Some(entry) = entries.first_mut() {
         *entry = Some(Rc::new(rules.at_entry()));
@@ -200,18 +228,22 @@ pub(super) fn solve(flow: &Flow, paths: Rc<Paths>, rules: &dyn Rules) -> Solutio
     // Whole sweeps in order: going back to a loop's head at once would repeat the work for each of its back edges.
     while let Some(Reverse((sweep, node))) = first_sweep.next().map(|node| Reverse((0, node))).or_else(|| queue.pop()) {
         is_queued[node] = false;
-        let entry = entries[node].clone().unwrap_or_default();
+        let entry = entries[node].clone().unwrap_or_else(|| empty.clone());
         state.open.clone_from(&entry.open);
         state = State { open: state.open, ..*entry };
         faults[node].clear();
         work += rules.run(paths.blocks[node], &mut state, &mut faults[node]);
-        let exit = if state.is_like(&entry) || state.sort().is_like(&entry) { entry } else { Rc::new(state.clone()) };
+        let exit = match state.is_like(&entry) {
+            true => entry,
+            false if state.open.is_empty() => state.shared_with(&empty),
+            false => state.sort().shared_with(&entry),
+        };
         let exit = keep(&mut exits[node], exit, &mut stored).clone();
         for successor in paths.successors[node].into_iter().flatten() {
             let joined = match &entries[successor] {
                 None => Some(exit.clone()),
                 Some(known) if Rc::ptr_eq(known, &exit) => None,
-                Some(known) => known.joined(&exit).map(Rc::new),
+                Some(known) => state.join(known, &exit).then(|| state.shared_with(&exit)),
             };
             let Some(joined) = joined else { continue };
             keep(&mut entries[successor], joined, &mut stored);

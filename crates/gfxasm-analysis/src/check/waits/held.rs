@@ -44,7 +44,7 @@ impl Held {
             plain => PLAIN.iter().take_while(|&&it| it != plain).count() as u16,
         };
         let registers = Open::no_registers();
-        state.begin(Open { kind: queue as u8, variant, registers, halves: 0, elapsed: 0, first: step as u32 });
+        state.hold(Open { kind: queue as u8, variant, registers, halves: 0, elapsed: 0, first: step as u32 });
     }
 }
 

@@ -9,6 +9,7 @@ mod unseen;
 use std::collections::BTreeMap;
 
 use gfxasm_code::outline::Outline;
+use gfxasm_code::slots::Span;
 use gfxasm_isa::{Control, Counter, Family, Feature, HardwareBits, Instruction, Operation, Processor, Queue, Queues};
 use gfxasm_isa::{RegisterFile, Role, Unit, Wait};
 
@@ -163,8 +164,8 @@ impl<'a> Waits<'a> {
 
     /// Whether it turns expert scheduling on or off, if it sets the mode. `Some(None)` if a register says which.
     fn scheduling_set_by(&self, instruction: &Instruction) -> Option<Option<bool>> {
-        let view =
-            (instruction.operation() == Operation::SetHardwareRegister).then(|| self.code.codec().view(instruction))?;
+        let view = matches!(instruction.operation(), Operation::SetHardwareRegister)
+            .then(|| self.code.codec().view(instruction))?;
         let bits = view.hardware_bits().filter(|bits| bits.id == HardwareBits::SCHEDULING && bits.offset < 2)?;
         let is_expert = |value: u64| value << bits.offset & u64::from(bits.mask()) & 3 == EXPERT_MODE;
         self.has(Feature::Gfx12).then(|| view.value(Role::Source(1)).map(is_expert))
@@ -177,7 +178,7 @@ impl<'a> Waits<'a> {
             Wait::Until(counter, count) => self.wait(state, counter, count),
             Wait::Everything => state.open.clear(),
         });
-        if it.instruction.operation() == Operation::BarrierWait {
+        if matches!(it.instruction.operation(), Operation::BarrierWait) {
             // A barrier that has opened has answered who came first.
             let number = |instruction| codec.view(instruction).value(Role::Source(0)).map(|number| number as u16);
             let is_answered =
@@ -198,7 +199,11 @@ impl<'a> Waits<'a> {
         let may_meet_memory = self.callees.is_some()
             || lds::arrives_at_barrier(it.instruction)
             || self.lds.has_copies() && !matches!(Unit::of(it.instruction), Unit::Vector | Unit::Matrix | Unit::Scalar);
-        if !may_meet_memory && !touched.may_meet(state.summary.registers) {
+        let may_be_held = |used: &Use| {
+            let span = Span::of(used.registers);
+            span.count != used.registers.count || state.summary.slots.among(span) != 0
+        };
+        if !(may_meet_memory || touched.may_meet(state.summary.registers) && uses.iter().any(may_be_held)) {
             return;
         }
         for open in &state.open {

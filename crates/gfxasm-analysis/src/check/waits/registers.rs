@@ -132,7 +132,7 @@ impl Waits<'_> {
             for used in held {
                 let variant =
                     variant | if queue == Queue::Arithmetic && used.plays(role::READ) { AS_SOURCE } else { 0 };
-                state.begin(Open { kind, variant, registers: used.registers, halves: used.halves, elapsed: 0, first });
+                state.hold(Open { kind, variant, registers: used.registers, halves: used.halves, elapsed: 0, first });
             }
         }
     }
