@@ -1,12 +1,13 @@
 //! The scalar loads of a kernel that read its arguments, found by following the pointer that it starts with.
 
-use gfxasm_isa::{Control, Modifier, Operation, RegisterRange, Role, Space, Unit};
+use gfxasm_isa::{Control, Family, Instruction, Modifier, Operation, RegisterFile, RegisterRange, Role, Space, Unit};
 
 use crate::Step;
 use crate::flow::{Destination, Flow, control_of};
 use crate::initial::Given;
 use crate::known::{self, Access, Known, Value};
 use crate::launch::Launch;
+use crate::outline::Outline;
 use crate::slots::Span;
 
 /// A load that reads the same bytes of the arguments on every path.
@@ -42,8 +43,20 @@ pub fn loads(flow: &Flow, launch: &Launch) -> Vec<ArgumentLoad> {
         let end = ends[block].filter(|_| follows_edges || flow.entries.binary_search(&block).is_ok());
         end.map_or(0..0, |end| flow.blocks[block].steps.start..end)
     };
-    let seen = known::follow_from(flow, launch, flow.entries.iter().map(arriving).collect(), &steps_of);
+    let roots = flow.entries.iter().map(arriving).collect();
+    let seen = known::follow_from(flow, launch, roots, steps_of, |step, held| may_overwrite(&flow.steps[step], held));
     seen.accesses.iter().filter_map(|access| as_load(flow, access)).collect()
+}
+
+/// Most instructions write only VGPRs and `vcc`, and their family says so quickly. Copies into those are of no interest.
+#[inline]
+fn may_overwrite(step: &Step, held: Outline) -> bool {
+    let spares_sgprs = |instruction: &Instruction| {
+        matches!(instruction.family(), Family::Vop1 | Family::Vop2 | Family::Vop3p | Family::Ds | Family::Global)
+            && !matches!(instruction.operation(), Operation::ReadLane | Operation::ReadFirstLane)
+    };
+    let vcc = Outline::of(RegisterRange::new(RegisterFile::Vcc, 0, 2));
+    held.has_vectors() || held.may_meet(vcc) || !step.decoded.as_ref().is_ok_and(spares_sgprs)
 }
 
 fn as_load(flow: &Flow, access: &Access) -> Option<ArgumentLoad> {

@@ -117,23 +117,33 @@ pub fn follow(
         }
     }
     let roots = side_doors.map(|block| (block, Known::NONE)).chain([(start, given)]).collect();
-    follow_from(flow, launch, roots, &|block| flow.blocks[block].steps.clone())
+    follow_from(
+        flow,
+        launch,
+        roots,
+        |block| flow.blocks[block].steps.clone(),
+        |step, held| flow.touched(step).may_meet(held),
+    )
 }
 
-/// `steps_of` gives the part of a block that is of interest.
+/// `steps_of` gives the part of a block that is of interest. `may_touch` is a quick test of a step against the registers
+/// that hold a value, and a step that fails it leaves them as they are.
 pub(crate) fn follow_from(
     flow: &Flow,
     launch: &Launch,
     roots: Vec<(usize, Known)>,
-    steps_of: &dyn Fn(usize) -> Range<usize>,
+    steps_of: impl Fn(usize) -> Range<usize>,
+    may_touch: impl Fn(usize, Outline) -> bool,
 ) -> Seen {
-    let mut by_block = vec![Seen::default(); flow.blocks.len()];
+    let (mut by_block, mut accesses) = (vec![Seen::default(); flow.blocks.len()], Vec::new());
     let through = |block: usize, known: &mut Known| {
         let mut held = outline(known);
-        let mut walk = Walk { flow, launch, known, step: 0, seen: Seen::default() };
+        let mut walk = Walk { flow, launch, known, step: 0, accesses: &mut accesses, seen: Seen::default() };
         for step in steps_of(block) {
-            if walk.may_matter(step, held) {
-                walk.step = step;
+            let must_be_seen = flow.plain(step).is_none_or(|instruction| is_in_scratch(flow, instruction));
+            if (must_be_seen || !walk.known.all().is_empty() && may_touch(step, held))
+                && (walk.go_to(step) | must_be_seen)
+            {
                 walk.apply();
                 held = outline(walk.known);
             }
@@ -152,6 +162,11 @@ pub(crate) fn follow_from(
     all
 }
 
+#[inline]
+fn is_in_scratch(flow: &Flow, instruction: &Instruction) -> bool {
+    Unit::of(instruction) == Unit::VectorMemory && flow.region.codec.view(instruction).space() == Some(Space::Scratch)
+}
+
 fn outline(known: &Known) -> Outline {
     known.all().iter().map(|entry| Outline::at(entry.0, 1)).collect()
 }
@@ -165,21 +180,20 @@ struct Walk<'a> {
     launch: &'a Launch<'a>,
     known: &'a mut Known,
     step: usize,
+    /// Those of the step. Few steps get this far, so the flow is not asked for all.
+    accesses: &'a mut Vec<gfxasm_isa::Access>,
     seen: Seen,
 }
 
 impl Walk<'_> {
-    /// A quick test, which most instructions fail.
-    #[inline]
-    fn may_matter(&self, step: usize, held: Outline) -> bool {
-        let flow = self.flow;
-        let Some(instruction) = flow.plain(step) else { return true };
-        let is_held = |access: &gfxasm_isa::Access| !self.known.within(Span::of(access.registers)).is_empty();
-        Unit::of(instruction) == Unit::VectorMemory
-            && flow.region.codec.view(instruction).space() == Some(Space::Scratch)
-            || !self.known.all().is_empty()
-                && flow.touched(step).may_meet(held)
-                && flow.accesses(step).iter().any(is_held)
+    /// Gives whether the step touches a register that holds a value.
+    fn go_to(&mut self, step: usize) -> bool {
+        self.step = step;
+        self.accesses.clear();
+        if let Ok(instruction) = &self.flow.steps[step].decoded {
+            self.flow.codec(step).each_access(instruction, |access| self.accesses.push(access));
+        }
+        self.accesses.iter().any(|access| !self.known.within(Span::of(access.registers)).is_empty())
     }
 
     fn apply(&mut self) {
@@ -190,7 +204,7 @@ impl Walk<'_> {
         };
         let (codec, mut results, mut loaded) = (flow.codec(step), [None; 4], None);
         match Unit::of(instruction) {
-            Unit::Scalar | Unit::Vector if self.may_give_value(step, instruction) => {
+            Unit::Scalar | Unit::Vector if self.may_give_value(instruction) => {
                 for (half, view) in (0..).zip(codec.view(instruction).halves()) {
                     let Some(to) = view.operand(Role::Result).and_then(|it| it.place.registers()) else { continue };
                     let [low, high] = self.compute(view);
@@ -204,7 +218,7 @@ impl Walk<'_> {
             Unit::ScalarMemory | Unit::VectorMemory => loaded = self.access(step, codec.view(instruction)),
             _ => {}
         }
-        for access in flow.accesses(step).iter().filter(|access| access.action != Action::Read) {
+        for access in self.accesses.iter().filter(|access| access.action != Action::Read) {
             self.known.remove(Span::of(access.registers));
             if access.action == Action::Merge || access.half.is_some() {
                 results = [None; 4];
@@ -216,7 +230,7 @@ impl Walk<'_> {
         }
     }
 
-    fn may_give_value(&self, step: usize, instruction: &Instruction) -> bool {
+    fn may_give_value(&self, instruction: &Instruction) -> bool {
         use Operation::*;
         let is_followed = matches!(
             instruction.operation(),
@@ -239,8 +253,7 @@ impl Walk<'_> {
         let is_read = |access: &gfxasm_isa::Access| {
             access.action == Action::Read && !self.known.within(Span::of(access.registers)).is_empty()
         };
-        (is_followed || instruction.family() == gfxasm_isa::Family::Vopd)
-            && self.flow.accesses(step).iter().any(is_read)
+        (is_followed || instruction.family() == gfxasm_isa::Family::Vopd) && self.accesses.iter().any(is_read)
     }
 
     /// The constant that a move has put into a register, on the one path that leads here.

@@ -96,12 +96,10 @@ pub fn prepare_for_source(length: usize) {
 }
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-const HUGE_PAGE: usize = 2 << 20;
-
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[allow(unsafe_code)]
 fn ask_for_huge_pages() {
     const HEAP: usize = 18 << 20;
+    const HUGE_PAGE: usize = 2 << 20;
     // SAFETY: both settings only choose where later blocks come from.
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, (HEAP + HUGE_PAGE) as i32);
@@ -116,18 +114,3 @@ fn ask_for_huge_pages() {
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 fn ask_for_huge_pages() {}
-
-/// An empty buffer for text of about this length, in huge pages where the system gives them to those who ask.
-pub fn large_buffer(length: usize) -> Vec<u8> {
-    let mut buffer = Vec::<u8>::new();
-    // The length is a guess, so a refusal is no error yet.
-    _ = fallibly(|| buffer.try_reserve_exact(length));
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    #[allow(unsafe_code)]
-    if let Some(inside) = buffer.capacity().checked_sub(HUGE_PAGE) {
-        let start = buffer.as_mut_ptr().map_addr(|address| address.next_multiple_of(HUGE_PAGE));
-        // SAFETY: the range lies within the buffer, and the advice changes no contents.
-        unsafe { libc::madvise(start.cast(), inside - inside % HUGE_PAGE, libc::MADV_HUGEPAGE) };
-    }
-    buffer
-}

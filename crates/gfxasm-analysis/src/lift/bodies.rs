@@ -7,15 +7,12 @@ use std::ops::Range;
 
 use gfxasm_code::Place;
 use gfxasm_isa::Codec;
+use gfxasm_support::parallel;
 use gfxasm_support::text::Output;
-use gfxasm_support::{memory, parallel};
 
 use super::Lifted;
 use super::plan::Plan;
 use super::writer::Writer;
-
-/// A byte of real code seldom gives more bytes of text.
-const TEXT_PER_BYTE: usize = 8;
 
 /// A function whose instructions are still to be written.
 pub struct Body {
@@ -65,8 +62,7 @@ pub fn fill(
         batch.iter().map(one).collect::<io::Result<Vec<_>>>()
     };
     let size = |body: &Body| plan.program.regions()[body.region].bytes.len();
-    let length = frame.len() + TEXT_PER_BYTE * bodies.iter().map(size).sum::<usize>();
-    let (mut source, mut merged, mut taken) = (memory::large_buffer(length), Vec::new(), 0);
+    let (mut source, mut merged, mut taken) = (Vec::new(), Vec::new(), 0);
     let merge = |written: io::Result<Vec<(usize, Vec<String>)>>| {
         for (earlier, own) in written? {
             merged.extend(warnings[std::mem::replace(&mut taken, earlier)..earlier].iter().cloned().chain(own));
