@@ -6,6 +6,8 @@ use std::collections::{BinaryHeap, VecDeque};
 use std::rc::Rc;
 
 use gfxasm_code::flow::Flow;
+use gfxasm_code::outline::Outline;
+use gfxasm_code::slots::{Slots, Span};
 use gfxasm_isa::hazards::Source;
 use gfxasm_isa::{RegisterFile, RegisterRange};
 
@@ -41,6 +43,7 @@ impl Open {
         RegisterRange::new(RegisterFile::Mode, 0, 0)
     }
 
+    #[inline]
     fn key(&self) -> u64 {
         let RegisterRange { file, first, count, .. } = self.registers;
         let place = (file as u64) << 20 | u64::from(first) << 8 | u64::from(count);
@@ -48,37 +51,121 @@ impl Open {
     }
 }
 
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default)]
 pub(in crate::check) struct State {
     pub open: Vec<Open>,
+    /// At least what `open` has, if each effect began with [`State::hold`].
+    pub summary: Summary,
     /// For hazards of three instructions: the scalar registers that the earliest has touched.
     pub primed: [u128; 2],
     /// Whether the wave may be in gfx12's expert scheduling mode.
     pub is_expert: bool,
 }
 
+/// What some effects are about, so that an instruction which meets none need not go through them.
+#[derive(Clone, Copy, Default)]
+pub(in crate::check) struct Summary {
+    pub registers: Outline,
+    /// The same exactly, for when there are so many that the outline is full.
+    pub slots: Slots,
+    /// A bit for each kind, modulo 64.
+    pub kinds: u64,
+}
+
+impl Summary {
+    #[inline]
+    fn add(&mut self, open: &Open) {
+        self.registers |= Outline::of(open.registers);
+        self.slots.insert(Span::of(open.registers));
+        self.kinds |= 1 << (open.kind % 64);
+    }
+
+    fn include(&mut self, other: &Summary) {
+        self.registers |= other.registers;
+        self.slots.include(&other.slots);
+        self.kinds |= other.kinds;
+    }
+}
+
 impl State {
+    /// Ends the effects that are not to be kept, and takes them out of the summary.
+    #[inline]
+    pub fn retain(&mut self, keep: impl Fn(&Open) -> bool) {
+        let before = self.open.len();
+        self.open.retain(keep);
+        if self.open.len() < before {
+            self.summary = Summary::default();
+            self.open.iter().for_each(|open| self.summary.add(open));
+        }
+    }
+
+    /// As [`State::begin`], for a rule that has many effects open and looks at their summary.
+    #[inline]
+    pub fn hold(&mut self, new: Open) {
+        self.summary.add(&new);
+        self.begin(new);
+    }
+
     /// Replaces an older effect of the same kind on the same registers.
+    #[inline]
     pub fn begin(&mut self, new: Open) {
-        match self.open.iter_mut().find(|old| old.kind == new.kind && old.key() == new.key()) {
+        match self.open.iter_mut().find(|old| old.registers.first == new.registers.first && old.key() == new.key()) {
             Some(old) => *old = new,
             None => self.open.push(new),
         }
     }
 
-    /// The worse of two sorted states, or `None` if that is this one.
-    fn joined(&self, other: &State) -> Option<State> {
-        let primed = [0, 1].map(|slot| self.primed[slot] | other.primed[slot]);
-        let is_expert = self.is_expert || other.is_expert;
-        let (mut open, mut grew) = (Vec::new(), primed != self.primed || is_expert != self.is_expert);
-        let mut own = self.open.iter().copied().peekable();
-        for &new in &other.open {
-            open.extend(std::iter::from_fn(|| own.next_if(|old| old.key() < new.key())));
-            let kept = own.next_if(|old| old.key() == new.key()).filter(|old| old.elapsed <= new.elapsed);
-            grew |= kept.is_none();
-            open.push(kept.unwrap_or(new));
+    /// Puts the effects in order. All but those that the last block began are so already.
+    fn sort(&mut self) -> &State {
+        let rank = |open: &Open| (open.key(), open.elapsed);
+        let sorted = self.open.chunk_by(|a, b| a.key() < b.key()).next().map_or(0, <[Open]>::len);
+        if sorted == self.open.len() {
+            return self;
         }
-        grew.then(|| State { open: open.into_iter().chain(own).collect(), primed, is_expert })
+        for index in sorted..self.open.len() {
+            let new = self.open[index];
+            let place =
+                self.open[..index].iter().rposition(|old| rank(old) <= rank(&new)).map_or(0, |before| before + 1);
+            self.open.copy_within(place..index, place + 1);
+            self.open[place] = new;
+        }
+        // A rule that changes an effect can make it the twin of another, and a loop would add one on each pass.
+        self.open.dedup_by_key(|open| open.key());
+        self
+    }
+
+    /// One that is stored already if that is the same, or else a copy.
+    fn shared_with(&self, stored: &Rc<State>) -> Rc<State> {
+        if self.is_like(stored) { stored.clone() } else { Rc::new(self.clone()) }
+    }
+
+    #[inline]
+    fn is_like(&self, other: &State) -> bool {
+        (&self.open, self.primed, self.is_expert) == (&other.open, other.primed, other.is_expert)
+    }
+
+    /// Becomes the worse of two sorted states, and gives whether that is other than `known`.
+    fn join(&mut self, known: &State, other: &State) -> bool {
+        self.primed = [0, 1].map(|slot| known.primed[slot] | other.primed[slot]);
+        self.is_expert = known.is_expert || other.is_expert;
+        self.summary = known.summary;
+        self.summary.include(&other.summary);
+        let mut grew = self.primed != known.primed || self.is_expert != known.is_expert;
+        let (open, mut own) = (&mut self.open, &known.open[..]);
+        open.clear();
+        for new in &other.open {
+            while let Some((old, rest)) = own.split_first().filter(|(old, _)| old.key() < new.key()) {
+                open.push(*old);
+                own = rest;
+            }
+            let twin = own.first().filter(|old| old.key() == new.key());
+            let kept = twin.filter(|old| old.elapsed <= new.elapsed);
+            own = &own[usize::from(twin.is_some())..];
+            grew |= kept.is_none();
+            open.push(*kept.unwrap_or(new));
+        }
+        open.extend_from_slice(own);
+        grew
     }
 }
 
@@ -100,8 +187,10 @@ pub(in crate::check) trait Rules {
         State::default()
     }
 
-    /// Runs one instruction. After a fault, the state is as if its fix stood there, so that one fix has one finding.
-    fn step(&self, index: usize, state: &mut State, faults: &mut Vec<Fault>);
+    /// Runs one block, and gives its work: for each instruction, one more than the effects that it leaves open.
+    ///
+    /// After a fault, the state is as if its fix stood there, so that one fix has one finding.
+    fn run(&self, block: usize, state: &mut State, faults: &mut Vec<Fault>) -> usize;
 
     /// The words between the second instruction and the first in a message.
     fn cause(&self, fault: &Fault) -> String;
@@ -129,32 +218,32 @@ pub(super) fn solve(flow: &Flow, paths: Rc<Paths>, rules: &dyn Rules) -> Solutio
     let count = paths.blocks.len();
     let (mut entries, mut exits) = (vec![None::<Rc<State>>; count], vec![None; count]);
     let mut faults: Vec<Vec<Fault>> = std::iter::repeat_with(Vec::new).take(count).collect();
-    let (mut queue, mut is_queued): (BinaryHeap<_>, _) =
-        ((0..count).map(|rank| Reverse((0, rank))).collect(), vec![true; count]);
-    let (mut stored, mut work) = (0, 0);
+    let (mut first_sweep, mut queue, mut is_queued) = (0..count, BinaryHeap::new(), vec![true; count]);
+    let (mut stored, mut work, mut state) = (0, 0, State::default());
+    let empty = Rc::new(State::default());
     let most_work = WORK_FOR_ANY_FUNCTION + WORK_PER_INSTRUCTION * flow.steps.len();
     if let Some(entry) = entries.first_mut() {
         *entry = Some(Rc::new(rules.at_entry()));
     }
     // Whole sweeps in order: going back to a loop's head at once would repeat the work for each of its back edges.
-    while let Some(Reverse((sweep, node))) = queue.pop() {
+    while let Some(Reverse((sweep, node))) = first_sweep.next().map(|node| Reverse((0, node))).or_else(|| queue.pop()) {
         is_queued[node] = false;
-        let entry = entries[node].clone().unwrap_or_default();
-        let mut state = State::clone(&entry);
+        let entry = entries[node].clone().unwrap_or_else(|| empty.clone());
+        state.open.clone_from(&entry.open);
+        state = State { open: state.open, ..*entry };
         faults[node].clear();
-        for index in flow.blocks[paths.blocks[node]].steps.clone() {
-            rules.step(index, &mut state, &mut faults[node]);
-            work += 1 + state.open.len();
-        }
-        // A rule that changes an effect can make it the twin of another, and a loop would add one on each pass.
-        state.open.sort_unstable_by_key(|open| (open.key(), open.elapsed));
-        state.open.dedup_by_key(|open| open.key());
-        let exit = keep(&mut exits[node], if state == *entry { entry } else { Rc::new(state) }, &mut stored).clone();
+        work += rules.run(paths.blocks[node], &mut state, &mut faults[node]);
+        let exit = match state.is_like(&entry) {
+            true => entry,
+            false if state.open.is_empty() => state.shared_with(&empty),
+            false => state.sort().shared_with(&entry),
+        };
+        let exit = keep(&mut exits[node], exit, &mut stored).clone();
         for successor in paths.successors[node].into_iter().flatten() {
             let joined = match &entries[successor] {
                 None => Some(exit.clone()),
                 Some(known) if Rc::ptr_eq(known, &exit) => None,
-                Some(known) => known.joined(&exit).map(Rc::new),
+                Some(known) => state.join(known, &exit).then(|| state.shared_with(&exit)),
             };
             let Some(joined) = joined else { continue };
             keep(&mut entries[successor], joined, &mut stored);
@@ -166,7 +255,8 @@ pub(super) fn solve(flow: &Flow, paths: Rc<Paths>, rules: &dyn Rules) -> Solutio
             break;
         }
     }
-    Solution { paths, exits, predecessors: OnceCell::new(), faults: merged(faults), is_complete: queue.is_empty() }
+    let is_complete = first_sweep.is_empty() && queue.is_empty();
+    Solution { paths, exits, predecessors: OnceCell::new(), faults: merged(faults), is_complete }
 }
 
 /// Where several nodes have a fault at one step, one fault stands for all, with a fix that serves each.
