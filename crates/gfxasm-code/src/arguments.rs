@@ -1,6 +1,6 @@
 //! The scalar loads of a kernel that read its arguments, found by following the pointer that it starts with.
 
-use gfxasm_isa::{Control, Family, Instruction, Modifier, Operation, RegisterFile, RegisterRange, Role, Space, Unit};
+use gfxasm_isa::{Control, Family, Instruction, Operation, RegisterFile, RegisterRange, Role, Space, Unit};
 
 use crate::Step;
 use crate::flow::{Destination, Flow, control_of};
@@ -65,8 +65,7 @@ fn as_load(flow: &Flow, access: &Access) -> Option<ArgumentLoad> {
     let view = flow.region.codec.view(instruction);
     let registers = |role| view.operand(role)?.place.registers();
     let is_load = matches!((view.operation(), view.space()), (Operation::Load(_), Some(Space::Global)));
-    let states_offset = view.value(Role::Offset).is_some() || view.modifier(Modifier::Offset).is_some();
-    let is_fixed = access.has_high_word && access.is_exact && states_offset && registers(Role::ScalarOffset).is_none();
+    let is_fixed = access.has_high_word && access.is_exact && registers(Role::ScalarOffset).is_none();
     let offset = u64::try_from(i64::from(start) + access.offset).ok().filter(|_| is_load && is_fixed)?;
     Some(ArgumentLoad { step: access.step, offset, size: access.bytes.into(), registers: registers(Role::Result)? })
 }

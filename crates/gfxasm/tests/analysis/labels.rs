@@ -63,6 +63,7 @@ fn a_load_of_arguments_names_them_only_where_every_path_agrees() {
         assert_eq!(remarks, remark, "{code}");
     }
     assert_has(&lifted("gfx700", "s_load_dwordx2 s[4:5], s[0:1], 2"), &["// gemm()\n", "// s[4:5] = x\n"]);
+    assert_has(&lifted("gfx1100", "s_load_b32 s2, s[0:1], null"), &["// s2 = n\n"]);
     assert_has(&lifted("gfx1201", "s_add_nc_u64 s[4:5], s[0:1], 4; s_load_u16 s2, s[4:5], 2"), &["// s2[15:0] = hi\n"]);
 }
 
