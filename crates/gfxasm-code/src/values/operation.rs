@@ -1,7 +1,8 @@
 //! The one place where this analysis tells instructions apart.
 
 use gfxasm_isa::{
-    Access, Codec, Condition, Control, Family, Instruction, Literal, Modifier, Place, Role, Type, Unit, View,
+    Access, Codec, Condition, Control, Family, Instruction, Literal, Logic, Modifier, Place, RegisterFile, Role, Type,
+    Unit, View,
 };
 
 use super::state::Location;
@@ -87,6 +88,8 @@ pub(super) enum Operation {
     },
     /// Any other load or store.
     Memory,
+    /// Keeps the bits of the active lanes, or those of the others.
+    Mask,
     Arithmetic,
 }
 
@@ -133,12 +136,18 @@ pub(super) fn recognise(codec: &Codec, instruction: &Instruction) -> Operation {
             Operation::Shuffle
         }
         Is::MovePair => Operation::Shuffle,
+        Is::Logic(Logic::And | Logic::AndNot, _) if instruction.is_scalar() && takes_exec(view) => Operation::Mask,
         Is::Prefetch(_) | Is::PrefetchHere(_) | Is::Compare(Condition::Eq | Condition::Lg, _) => Operation::Indifferent,
         _ => with_result(view, instruction).unwrap_or(match Unit::of(instruction) {
             Unit::ScalarMemory | Unit::VectorMemory | Unit::DataShare => Operation::Memory,
             _ => Operation::Arithmetic,
         }),
     }
+}
+
+fn takes_exec(view: View) -> bool {
+    let file = |source| Some(view.operand(Role::Source(source))?.place.registers()?.file);
+    [0, 1].map(file).contains(&Some(RegisterFile::Exec))
 }
 
 fn register(view: View, role: Role) -> Option<Location> {

@@ -146,7 +146,9 @@ impl Effect<'_, '_> {
                 match operation {
                     _ if !value.is_code_address() && !is_spill => {}
                     Operation::Indifferent => {}
-                    Operation::Arithmetic => self.doubt(Doubt::Sum),
+                    // Compilers start a mask of lanes from whatever a free register holds.
+                    Operation::Mask if matches!(value, Value::Return { .. }) => {}
+                    Operation::Arithmetic | Operation::Mask => self.doubt(Doubt::Sum),
                     Operation::Memory if !is_stored(instruction, access) => self.doubt(Doubt::Load),
                     _ if value.must_stay_in_sight() || is_spill => self.doubt(Doubt::Escape),
                     _ => {}

@@ -200,6 +200,24 @@ fn sums_of_64_bits_and_prefetches_let_code_move() {
 }
 
 #[test]
+fn a_mask_that_starts_from_a_stale_return_address_lets_code_move() {
+    let call = "s_call_b64 s[30:31], .Lf; v_mov_b32 v9, 2";
+    for (code, can_move) in [
+        ("s_andn2_b64 s[4:5], s[30:31], exec; s_or_b64 s[30:31], s[4:5], vcc", true),
+        ("s_andn2_b64 s[4:5], s[30:31], vcc", false),
+        ("s_and_b64 s[4:5], s[30:31], exec; s_setpc_b64 s[4:5]", false),
+    ] {
+        let source = [
+            TARGET.into(),
+            function("k", &format!("{call}; {code}; s_endpgm")),
+            function("f", ".Lf: s_setpc_b64 s[30:31]"),
+        ]
+        .concat();
+        assert_eq!(is_taken(&source, Emit::Hsaco, after(2)), can_move, "{code}");
+    }
+}
+
+#[test]
 fn the_tables_of_a_relocatable_object_follow_the_code() {
     let code = function("f", "s_endpgm;.La:;v_mov_b32 v9, 0;v_nop;s_endpgm;.Lb:;v_mov_b32 v9, 1;v_nop;s_endpgm");
     for table in [
