@@ -148,6 +148,15 @@ impl<'a> Region<'a> {
         Steps { codec: self.codec, rest: self.bytes, offset: self.offset, address: self.address }
     }
 
+    /// Decodes what starts at an offset in the section. There is nothing at the region's end.
+    #[doc(hidden)]
+    #[inline]
+    pub fn step_at(&self, offset: u64) -> Option<Step<'a>> {
+        let skipped = offset.checked_sub(self.offset)?;
+        Steps { codec: self.codec, rest: self.bytes.get(skipped as usize..)?, offset, address: self.address + skipped }
+            .next()
+    }
+
     /// The part from `start` to `end`, which count from the section's start.
     pub fn part(&self, start: u64, end: u64, content: Content) -> Region<'a> {
         let skipped = start - self.offset;

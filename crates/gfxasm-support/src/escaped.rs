@@ -1,5 +1,12 @@
 use std::fmt::{self, Write};
 
+/// Whether every byte of a name passes the test. C++ names run to kilobytes, and with no early exit this takes many
+/// bytes at once.
+#[inline]
+pub fn all_are(name: &[u8], test: impl Fn(u8) -> bool) -> bool {
+    name.iter().fold(true, |all, &byte| all & test(byte))
+}
+
 /// Displays a name from a file on one line, with nothing that a terminal would act on.
 ///
 /// Backslashes are doubled, and bytes that are not printable UTF-8 become `\xNN`.
@@ -8,8 +15,7 @@ pub struct Escaped<'a>(pub &'a [u8]);
 
 impl fmt::Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // C++ names run to kilobytes. With no early exit, the test takes many bytes at once.
-        let is_plain = self.0.iter().fold(true, |all, byte| all & matches!(byte, b' '..=b'~') & (*byte != b'\\'));
+        let is_plain = all_are(self.0, |byte| matches!(byte, b' '..=b'~') & (byte != b'\\'));
         if is_plain && let Ok(text) = str::from_utf8(self.0) {
             return f.write_str(text);
         }

@@ -11,6 +11,6 @@ mod pattern;
 mod printed;
 pub mod text;
 
-pub use escaped::Escaped;
+pub use escaped::{Escaped, all_are};
 pub use html::HtmlText;
 pub use pattern::Pattern;

@@ -6,13 +6,11 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use gfxasm_code::Place;
-use gfxasm_isa::Codec;
 use gfxasm_support::parallel;
 use gfxasm_support::text::Output;
 
-use super::Lifted;
 use super::plan::Plan;
-use super::writer::Writer;
+use super::writer::{Manner, Writer};
 
 /// A function whose instructions are still to be written.
 pub struct Body {
@@ -45,24 +43,25 @@ impl Write for &Frame {
     }
 }
 
-/// Puts the bodies into the frame, and their warnings among the frame's.
+/// Writes the frame with the bodies in it, and gives their warnings among the frame's.
 pub fn fill(
     plan: &Plan,
-    portable: Option<Codec>,
+    manner: Manner,
     frame: &Frame,
     bodies: &[Body],
     warnings: Vec<String>,
-) -> io::Result<Lifted> {
+    out: &mut Output,
+) -> io::Result<Vec<String>> {
     let frame = &frame.0.borrow()[..];
     let write = |batch: &[Body], out: &mut Output| {
         let one = |body: &Body| {
             out.put(&frame[body.after.clone()]);
-            Ok((body.warnings, Writer::body(plan, out, portable, body)?))
+            Ok((body.warnings, Writer::body(plan, out, manner, body)?))
         };
         batch.iter().map(one).collect::<io::Result<Vec<_>>>()
     };
     let size = |body: &Body| plan.program.regions()[body.region].bytes.len();
-    let (mut source, mut merged, mut taken) = (Vec::new(), Vec::new(), 0);
+    let (mut merged, mut taken) = (Vec::new(), 0);
     let merge = |written: io::Result<Vec<(usize, Vec<String>)>>| {
         for (earlier, own) in written? {
             merged.extend(warnings[std::mem::replace(&mut taken, earlier)..earlier].iter().cloned().chain(own));
@@ -70,10 +69,8 @@ pub fn fill(
         io::Result::Ok(())
     };
     let batches = parallel::batches(bodies, size);
-    let out = &mut Output::new(&mut source);
     parallel::stream(batches.into_iter(), out, || write, merge)?;
-    out.flush()?;
-    source.extend_from_slice(&frame[bodies.last().map_or(0, |last| last.after.end)..]);
+    out.pass_on(&frame[bodies.last().map_or(0, |last| last.after.end)..])?;
     merged.extend_from_slice(&warnings[taken..]);
-    Ok(Lifted { source, warnings: merged })
+    Ok(merged)
 }

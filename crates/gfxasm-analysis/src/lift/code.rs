@@ -9,11 +9,9 @@ use gfxasm_isa::{Codec, Control, Instruction, IntegersOnly};
 use gfxasm_object::relocation;
 
 use super::links::{Link, Referent};
+use super::runs::put_run;
 use super::writer::Writer;
 use crate::source;
-
-/// So many instructions take as long to write as a read from memory.
-const LOOK_AHEAD: usize = 12;
 
 /// `@rel32@lo` and its kin, for a relocation that can stand in a literal of this size.
 pub fn specifier(kind: u32, size: u8) -> Option<String> {
@@ -127,8 +125,24 @@ impl Writer<'_, '_> {
 
     pub fn raw_relocation(&mut self, link: &Link, ahead: u64, gap: &str) -> io::Result<()> {
         let name = relocation::name(link.kind)
-            .ok_or_else(|| io::Error::other(format!("relocation type {} is not known", link.kind)))?;
+            .ok_or_else(|| super::error(format_args!("relocation type {} is not known", link.kind)))?;
         writeln!(self.out, "\t.reloc .{}, {name}, {}{gap}", signed(ahead as i64), self.link_text(link, ""))
+    }
+
+    /// In order, the offsets in a function at which a line needs more than its instruction's text.
+    fn landmarks(&self, index: usize) -> Vec<u64> {
+        let (plan, region) = (self.plan, &self.plan.program.regions()[index]);
+        // A relocation that starts before the function can reach into it.
+        let places = (region.section, region.offset.saturating_sub(7))..=(region.section, region.end());
+        let mut offsets: Vec<_> = plan.labels.marks.range(places.clone()).map(|(place, _)| place.1).collect();
+        offsets.extend(plan.references[index].iter().map(|reference| reference.site));
+        offsets.extend(&plan.dead_ends[index]);
+        offsets.extend(plan.remarks[index].above.iter().chain(&plan.remarks[index].beside).map(|remark| remark.0));
+        offsets.extend(plan.links.range(places.clone()).flat_map(|(place, _)| [0, 4, 7].map(|byte| place.1 + byte)));
+        offsets.extend(plan.bases.range(places.clone()).map(|place| place.1.saturating_sub(1)));
+        offsets.extend(plan.one_sided.range(places).map(|(place, _)| place.1));
+        offsets.sort();
+        offsets
     }
 
     pub fn code(&mut self, index: usize) -> io::Result<()> {
@@ -143,12 +157,18 @@ impl Writer<'_, '_> {
         let [mut above, mut beside] = [&remarks.above, &remarks.beside].map(|remarks| remarks.iter().peekable());
         let mut marks = plan.labels.marks.range((section, region.offset)..(section + 1, 0)).peekable();
         let (mut next_mark, mut resume, mut is_reached) = (region.offset, 0, true);
-        let mut steps = Vec::with_capacity(region.bytes.len() / 5);
-        steps.extend(region.steps());
-        for (number, &step) in steps.iter().enumerate() {
-            if let Some(Ok(later)) = steps.get(number + LOOK_AHEAD).map(|step| &step.decoded) {
-                self.out.expect_instruction(later);
+        let has_runs = self.is_hasty && high_bits.is_empty();
+        let mut landmarks = if has_runs { self.landmarks(index) } else { Vec::new() }.into_iter().peekable();
+        let mut at = region.offset;
+        for number in 0.. {
+            if has_runs && is_reached {
+                while landmarks.next_if(|&offset| offset < at).is_some() {}
+                let (code, end) = (&region.bytes[(at - region.offset) as usize..], landmarks.peek().copied());
+                let length = end.map_or(code.len(), |end| code.len().min((end - at) as usize));
+                at += put_run(self.out, &region.codec, code, length)? as u64;
             }
+            let Some(step) = region.step_at(at) else { break };
+            at = step.end();
             if step.offset < resume {
                 continue;
             }

@@ -5,27 +5,26 @@ mod code;
 mod links;
 mod plan;
 mod remarks;
+mod runs;
 mod sections;
 mod writer;
 
 use std::fmt;
 use std::io::{self, Write};
-use std::sync::Arc;
 
 use gfxasm_asm::{Assembly, LAYOUT_VERSION, Options, Severity, Source, assemble};
 use gfxasm_code::Program;
 use gfxasm_isa::{Codec, Feature, Setting, Target, Wave};
-use gfxasm_object::CodeObject;
 use gfxasm_object::layout::Layout;
-use gfxasm_object::link::{LinkOptions, link};
-use gfxasm_object::write::Object;
+use gfxasm_object::link::links_to;
 use gfxasm_support::Escaped;
+use gfxasm_support::file::Draft;
 use gfxasm_support::text::Output;
 
 use crate::source;
 use bodies::Frame;
 use plan::Plan;
-use writer::Writer;
+use writer::{Manner, Writer};
 
 /// Source, with what its reader should know.
 #[derive(Clone, Debug)]
@@ -66,55 +65,68 @@ impl fmt::Display for LiftError {
 
 impl std::error::Error for LiftError {}
 
-fn error(cause: impl fmt::Display) -> LiftError {
-    LiftError::NotRebuilt(cause.to_string())
+/// A [`LiftError`] travels in the same way as a failure to write.
+fn error(cause: impl fmt::Display) -> io::Error {
+    io::Error::other(LiftError::NotRebuilt(cause.to_string()))
 }
 
 /// Source from which the strict assembler rebuilds the identical file. That has been checked when this returns.
 pub fn exact(program: &Program) -> Result<Lifted, LiftError> {
+    in_memory(|draft| write_exact(program, draft))
+}
+
+/// Source from which llvm-mc 22 makes the same code, data and kernels. The layout and debug sections are lost.
+pub fn portable(program: &Program) -> Result<Lifted, LiftError> {
+    in_memory(|draft| write_portable(program, draft))
+}
+
+fn in_memory(write: impl FnOnce(&mut Draft) -> io::Result<Vec<String>>) -> Result<Lifted, LiftError> {
+    let mut draft = Draft::default();
+    let warnings = write(&mut draft)
+        .map_err(|error| error.downcast().unwrap_or_else(|other| LiftError::NotRebuilt(other.to_string())))?;
+    Ok(Lifted { source: draft.into_bytes(), warnings })
+}
+
+/// As [`exact`], into an empty draft. Gives the warnings. An error holds a [`LiftError`], unless it is the draft's.
+pub fn write_exact(program: &Program, draft: &mut Draft) -> io::Result<Vec<String>> {
     refuse_other_target(program)?;
-    let (plan, file) = (Plan::new(program, false), program.object());
-    let Lifted { source, warnings } = write(&plan, None).map_err(error)?;
-    let source = Arc::new(source);
-    let assembly = assemble(&Source::new("lifted source", Shared(source.clone())), &Options::strict(None));
-    let Some(object) = &assembly.object else { return Err(error(first_error(&assembly))) };
-    let is_pinned = !plan.pins.is_empty();
-    let mut block = String::new();
-    if is_pinned || !links_identically(object, file) {
-        let names: Vec<_> = (0..plan.labels.names.symbols.len()).map(|index| plan.labels.names.name(index)).collect();
-        let text = Layout::describe(file, object, &names, is_pinned).map_err(error)?.to_string();
-        let reread = Layout::parse(&text).map_err(|fault| error(fault.message))?;
-        if reread.write(object).map_err(error)?.bytes != file.bytes() {
-            return Err(error("its layout is not one that can be stated"));
+    let plan = Plan::new(program, false);
+    match write_and_rebuild(&plan, Manner::Hasty, draft) {
+        Err(error) if error.get_ref().is_some_and(|cause| cause.is::<LiftError>()) => {
+            draft.clear()?;
+            write_and_rebuild(&plan, Manner::Careful, draft)
         }
-        block = format!(
-            "\n// How the producer arranged the file. Without this block, asm links the source in its own way.\n\
-             .gfxasm_layout {LAYOUT_VERSION}\n{text}.end_gfxasm_layout\n"
-        );
+        outcome => outcome,
     }
+}
+
+fn write_and_rebuild(plan: &Plan, manner: Manner, draft: &mut Draft) -> io::Result<Vec<String>> {
+    let warnings = write(plan, manner, draft)?;
+    let assembly = assemble(&Source::new("lifted source", draft.read_back()?), &Options::strict(None));
+    let Some(object) = &assembly.object else { return Err(error(first_error(&assembly))) };
+    let (file, is_pinned) = (plan.program.object(), !plan.pins.is_empty());
+    if !is_pinned && links_to(object, file) {
+        return Ok(warnings);
+    }
+    let names: Vec<_> = (0..plan.labels.names.symbols.len()).map(|index| plan.labels.names.name(index)).collect();
+    let layout = Layout::text_for(file, object, &names, is_pinned).map_err(error)?;
     drop(assembly);
-    let mut source = Arc::unwrap_or_clone(source);
-    source.extend(block.bytes());
-    Ok(Lifted { source, warnings })
+    writeln!(
+        draft,
+        "\n// How the producer arranged the file. Without this block, asm links the source in its own way."
+    )?;
+    writeln!(draft, ".gfxasm_layout {LAYOUT_VERSION}\n{layout}.end_gfxasm_layout")?;
+    Ok(warnings)
 }
 
 /// The same bytes mean something else on another processor, and the rebuilt file would still name the first.
-fn refuse_other_target(program: &Program) -> Result<(), LiftError> {
+fn refuse_other_target(program: &Program) -> io::Result<()> {
     let wanted = program.target();
     match program.object().target() {
-        Ok(built) if built.to_string() != wanted.to_string() => Err(LiftError::OtherTarget { built, wanted }),
+        Ok(built) if built.to_string() != wanted.to_string() => {
+            Err(io::Error::other(LiftError::OtherTarget { built, wanted }))
+        }
         _ => Ok(()),
-    }
-}
-
-/// Lets the assembler read the text without a copy.
-struct Shared(Arc<Vec<u8>>);
-
-impl std::ops::Deref for Shared {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.0
     }
 }
 
@@ -123,30 +135,24 @@ fn first_error(assembly: &Assembly) -> String {
     format!("its source does not assemble\n{}", first.map_or(String::new(), |first| first.render(false)).trim_end())
 }
 
-/// Whether `asm` needs no layout to give the file.
-fn links_identically(object: &Object, file: &CodeObject) -> bool {
-    !file.is_relocatable()
-        && link(std::slice::from_ref(object), &LinkOptions::strict()).0.is_some_and(|bytes| bytes == file.bytes())
-}
-
-/// Source from which llvm-mc 22 makes the same code, data and kernels. The layout and debug sections are lost.
-pub fn portable(program: &Program) -> Result<Lifted, LiftError> {
+/// As [`portable`], in the way of [`write_exact`].
+pub fn write_portable(program: &Program, draft: &mut Draft) -> io::Result<Vec<String>> {
     refuse_other_target(program)?;
     let (plan, file, processor) = (Plan::new(program, true), program.object(), program.target().processor());
-    let mut lifted = write(&plan, Some(Codec::llvm(program.target()))).map_err(error)?;
+    let mut warnings = write(&plan, Manner::Portable(Codec::llvm(program.target())), draft)?;
     if !processor.has(Feature::Llvm22) {
-        lifted.warnings.push(format!("llvm-mc 22 does not know {processor}"));
+        warnings.push(format!("llvm-mc 22 does not know {processor}"));
     }
     if let Some(version @ ..4) = file.version() {
-        lifted.warnings.push(format!("llvm-mc 22 cannot write code object version {version}, so the source states 4"));
+        warnings.push(format!("llvm-mc 22 cannot write code object version {version}, so the source states 4"));
     }
     let debug =
         file.sections().iter().filter(|section| section.name.starts_with(b".debug") || section.name == b".eh_frame");
     let debug: Vec<_> = debug.map(|section| Escaped(section.name).to_string()).collect();
     if !debug.is_empty() {
-        lifted.warnings.push(format!("portable source leaves out {}", debug.join(", ")));
+        warnings.push(format!("portable source leaves out {}", debug.join(", ")));
     }
-    Ok(lifted)
+    Ok(warnings)
 }
 
 /// The flags with which llvm-mc reads portable source.
@@ -167,8 +173,9 @@ fn llvm_flags(program: &Program) -> String {
     format!("-triple={} -mcpu={processor}{attributes}", triple.split("--").next().unwrap_or_default())
 }
 
-fn write(plan: &Plan, portable: Option<Codec>) -> io::Result<Lifted> {
-    let (program, frame) = (plan.program, &Frame::default());
+/// Gives the warnings.
+fn write(plan: &Plan, manner: Manner, draft: &mut Draft) -> io::Result<Vec<String>> {
+    let (program, frame, portable) = (plan.program, &Frame::default(), manner.portable());
     let mut sink = frame;
     let out = &mut Output::new(&mut sink);
     if portable.is_some() {
@@ -181,7 +188,7 @@ fn write(plan: &Plan, portable: Option<Codec>) -> io::Result<Lifted> {
     if portable.is_none() {
         source::put_filler(out, program.codec())?;
     }
-    let mut writer = Writer::new(plan, out, portable);
+    let mut writer = Writer::new(plan, out, manner);
     let pins =
         plan.pins.iter().map(|pin| format!("{}; that address cannot be recovered, so code must keep its place", pin.1));
     writer.warnings.extend(pins);
@@ -192,5 +199,5 @@ fn write(plan: &Plan, portable: Option<Codec>) -> io::Result<Lifted> {
     let bodies = writer.frame(frame)?;
     let warnings = writer.warnings;
     out.flush()?;
-    bodies::fill(plan, portable, frame, &bodies, warnings)
+    bodies::fill(plan, manner, frame, &bodies, warnings, &mut Output::new(draft))
 }

@@ -38,8 +38,10 @@ pub struct Plan<'a> {
     pub references: Vec<Vec<Reference>>,
     /// By region.
     pub remarks: Vec<Remarks>,
+    /// By region: the offsets of the instructions that execution does not run on from.
+    pub dead_ends: Vec<Vec<u64>>,
     /// The sums that are right only while their target stays on one side, each with whether that is behind them.
-    pub one_sided: HashMap<Place, bool>,
+    pub one_sided: BTreeMap<Place, bool>,
     /// The ends of the `s_getpc` instructions that sums count from.
     pub bases: BTreeSet<Place>,
     pub links: BTreeMap<Place, Vec<Link>>,
@@ -63,10 +65,11 @@ impl<'a> Plan<'a> {
             is_source: object.sections().iter().map(|section| comes_from_source(object, section)).collect(),
             references: Vec::new(),
             remarks: Vec::new(),
+            dead_ends: Vec::new(),
             bases: BTreeSet::new(),
             links: BTreeMap::new(),
             descriptors: BTreeMap::new(),
-            one_sided: HashMap::new(),
+            one_sided: BTreeMap::new(),
             pins: Vec::new(),
             ties: BTreeSet::new(),
             loop_heads: BTreeSet::new(),
@@ -112,10 +115,14 @@ impl<'a> Plan<'a> {
         let (program, mut bases) = (self.program, HashMap::new());
         let launches = Launches::new(program);
         let (addresses, seen) = values::addresses_and(program, |flow: &Flow| {
-            let branches: Vec<_> = flow.steps.iter().filter_map(Step::branch).collect();
-            (branches, Remarks::of(flow, launches.of(&flow.region), program))
+            let branches: Vec<_> = flow.transfers.iter().filter_map(|&(step, _)| flow.steps[step].branch()).collect();
+            let last_steps = flow.blocks.iter().map(|block| &flow.steps[block.steps.end - 1]);
+            let dead_ends = last_steps.filter(|step| !control_of(step).continues()).map(|step| step.offset).collect();
+            (branches, dead_ends, Remarks::of(flow, launches.of(&flow.region), program))
         });
-        for ((region, mut addresses), (mut references, remarks)) in program.regions().iter().zip(addresses).zip(seen) {
+        for ((region, mut addresses), seen) in program.regions().iter().zip(addresses).zip(seen) {
+            let (mut references, dead_ends, remarks) = seen;
+            self.dead_ends.push(dead_ends);
             self.remarks.push(remarks);
             if region.content != Content::Code || !self.is_source[region.section] {
                 self.references.push(Vec::new());

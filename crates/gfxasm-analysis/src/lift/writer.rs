@@ -20,11 +20,29 @@ use super::sections;
 use crate::source::labels::Mark;
 use crate::source::{self, data, descriptor};
 
+/// How instructions are written.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manner {
+    /// For the strict assembler, which has yet to show that no marker is missing.
+    Hasty,
+    /// Each line is read back, and gets the markers that it needs.
+    Careful,
+    /// For llvm-mc, whose codec this is.
+    Portable(Codec),
+}
+
+impl Manner {
+    pub fn portable(self) -> Option<Codec> {
+        if let Manner::Portable(codec) = self { Some(codec) } else { None }
+    }
+}
+
 pub struct Writer<'a, 'o> {
     pub plan: &'a Plan<'a>,
     pub out: &'a mut Output<'o>,
     /// llvm-mc's codec, if the source is for llvm-mc.
     pub portable: Option<Codec>,
+    pub is_hasty: bool,
     pub warnings: Vec<String>,
     /// By section: the line that selects it.
     directives: Vec<String>,
@@ -37,11 +55,12 @@ pub struct Writer<'a, 'o> {
 }
 
 impl<'a, 'o> Writer<'a, 'o> {
-    pub fn new(plan: &'a Plan<'a>, out: &'a mut Output<'o>, portable: Option<Codec>) -> Writer<'a, 'o> {
+    pub fn new(plan: &'a Plan<'a>, out: &'a mut Output<'o>, manner: Manner) -> Writer<'a, 'o> {
         Writer {
             plan,
             out,
-            portable,
+            portable: manner.portable(),
+            is_hasty: manner == Manner::Hasty,
             warnings: Vec::new(),
             directives: Vec::new(),
             written: HashMap::new(),
@@ -56,13 +75,8 @@ impl<'a, 'o> Writer<'a, 'o> {
     }
 
     /// Writes one function's instructions, and gives their warnings.
-    pub fn body(
-        plan: &'a Plan<'a>,
-        out: &'a mut Output<'o>,
-        portable: Option<Codec>,
-        body: &Body,
-    ) -> io::Result<Vec<String>> {
-        let (mut writer, region) = (Writer::new(plan, out, portable), &plan.program.regions()[body.region]);
+    pub fn body(plan: &'a Plan<'a>, out: &'a mut Output<'o>, manner: Manner, body: &Body) -> io::Result<Vec<String>> {
+        let (mut writer, region) = (Writer::new(plan, out, manner), &plan.program.regions()[body.region]);
         writer.written.insert(region.section, region.offset);
         writer.aligned = body.aligned;
         writer.code(body.region).map(|()| writer.warnings)

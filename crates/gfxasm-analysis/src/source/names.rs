@@ -6,6 +6,7 @@ use gfxasm_isa::Codec;
 use gfxasm_object::CodeObject;
 use gfxasm_object::elf::{Symbol, consts};
 use gfxasm_object::layout::{comes_from_source, symbols_of};
+use gfxasm_support::all_are;
 use hashbrown::HashMap;
 
 /// A file's symbols, in the order of [`symbols_of`], with their names in source.
@@ -18,18 +19,13 @@ pub struct Names<'a> {
     by_identity: HashMap<(&'a [u8], u16, u64), usize>,
 }
 
-fn is_identifier_byte(byte: &u8) -> bool {
+fn is_identifier_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() | matches!(byte, b'_' | b'.' | b'$')
-}
-
-/// C++ names run to kilobytes. With no early exit, the test takes many bytes at once.
-fn all_are(name: &[u8], test: impl Fn(&u8) -> bool) -> bool {
-    name.iter().fold(true, |all, byte| all & test(byte))
 }
 
 /// Whether source can have the name, in quotes if need be. A leading dot could meet a section or a built-in symbol.
 pub fn is_spellable(name: &[u8]) -> bool {
-    let is_plain = |byte: &u8| matches!(byte, b' '..=b'~') & !matches!(byte, b'"' | b'\\' | b'@');
+    let is_plain = |byte: u8| matches!(byte, b' '..=b'~') & !matches!(byte, b'"' | b'\\' | b'@');
     name.first().is_some_and(|&first| first != b'.') && all_are(name, is_plain)
 }
 
@@ -63,7 +59,7 @@ impl<'a> Names<'a> {
         }
         for (index, (symbol, name)) in symbols.iter().zip(&mut names).enumerate() {
             if name.is_none() && is_stated(symbol) {
-                let plain = symbol.name.iter().map(|byte| if is_identifier_byte(byte) { *byte } else { b'_' });
+                let plain = symbol.name.iter().map(|&byte| if is_identifier_byte(byte) { byte } else { b'_' });
                 let mut new: Vec<u8> = plain.chain(format!(".{index}").bytes()).collect();
                 while !new[0].is_ascii_alphabetic() && new[0] != b'_' || taken.contains_key(&new[..]) {
                     new.insert(0, b'_');

@@ -65,7 +65,7 @@ impl Layout {
         self.check_processor(object)?;
         let mut build = Build::new(self, object, Stored::Frozen)?;
         let (mut bytes, mut dropped) = (build.finish()?, Vec::new());
-        if self.file.get(Key::FileHash) == Some(hash(&bytes)) {
+        if self.file.get(Key::FileHash).is_some_and(|stated| stated == hash(&bytes)) {
             return Ok(Written { bytes: self.write_unchanged(object)?, dropped });
         }
         let frozen = self.sections.iter().filter(|section| section.is(Key::Frozen));

@@ -40,16 +40,16 @@ struct Describer<'a> {
 }
 
 impl Layout {
-    /// The layout under which `object` becomes `file`.
+    /// The text of the layout under which `object` becomes `file`. That has been checked when this returns.
     ///
     /// `source_names` has, for each of [`symbols_of`] the file, its name in the source, if it is there. With `pinned`,
     /// the sections must keep their distances.
-    pub fn describe(
+    pub fn text_for(
         file: &CodeObject,
         object: &Object,
         source_names: &[Option<&[u8]>],
         pinned: bool,
-    ) -> Result<Layout, LayoutError> {
+    ) -> Result<String, LayoutError> {
         // A section without contents can claim any offset, and the file would be built up to there.
         if let Some(section) = file.sections().iter().skip(1).find(|it| it.offset > file.bytes().len() as u64) {
             return Err(LayoutError(format!("section {} starts past the end of the file", section.index)));
@@ -66,14 +66,33 @@ impl Layout {
         describer.string_orders(&rows)?;
         describer.offsets()?;
         describer.addresses(pinned)?;
+        // Most files follow the rules to the last byte, and then need to be built only once.
+        let has_bytes = describer.layout.sections.iter().any(|item| item.bytes.is_some());
+        if !has_bytes
+            && !describer.has_build_id()
+            && let Ok(text) = describer.checked_text()
+        {
+            return Ok(text);
+        }
         describer.remainder()?;
-        Ok(describer.layout)
+        describer.checked_text()
     }
 }
 
 impl Describer<'_> {
     fn build(&self) -> Result<Build<'_>, LayoutError> {
         Build::new(&self.layout, self.object, Stored::All)
+    }
+
+    fn checked_text(&self) -> Result<String, LayoutError> {
+        let text = self.layout.to_string();
+        let reread = Layout::parse(&text).map_err(|fault| LayoutError(fault.message))?;
+        let is_identical = reread.write(self.object)?.bytes == self.file.bytes();
+        is_identical.then_some(text).ok_or_else(|| LayoutError("its layout is not one that can be stated".to_owned()))
+    }
+
+    fn has_build_id(&self) -> bool {
+        self.file.notes().flatten().any(|note| note.is_build_id())
     }
 
     fn header(&mut self) {
@@ -402,8 +421,7 @@ impl Describer<'_> {
         let is_frozen = |item: &Item| item.is(Key::Frozen);
         let has_tables = self.layout.sections.iter().any(|item| item.bytes.is_some() && !is_frozen(item));
         let has_frozen = self.layout.sections.iter().any(is_frozen);
-        let needs_file_hash =
-            has_tables || !patches.is_empty() || self.file.notes().flatten().any(|note| note.is_build_id());
+        let needs_file_hash = has_tables || !patches.is_empty() || self.has_build_id();
         if has_frozen || needs_file_hash {
             let mut build = Build::new(&self.layout, self.object, Stored::Frozen)?;
             let generated = build.finish()?;

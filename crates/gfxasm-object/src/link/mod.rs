@@ -8,7 +8,11 @@ mod resolve;
 mod sections;
 mod tables;
 
+use crate::CodeObject;
 use crate::write::Object;
+
+/// Every linked file has this in its `.comment`, followed by a version.
+const SIGNATURE: &str = "Linker: gfxasm ";
 
 /// How to link.
 #[derive(Clone, Debug, Default)]
@@ -168,6 +172,14 @@ struct Link<'a> {
 /// The code object that one object gives, or the object itself if it needs others to link.
 pub fn link_alone(object: &Object) -> Vec<u8> {
     link(std::slice::from_ref(object), &LinkOptions::strict()).0.unwrap_or_else(|| object.to_bytes())
+}
+
+/// Whether `gfxasm asm` links the object into just this file. Another linker's file is known by its comment alone.
+pub fn links_to(object: &Object, file: &CodeObject) -> bool {
+    let mut comments = file.sections().iter().filter(|section| section.name == b".comment");
+    comments.any(|comment| memchr::memmem::find(comment.data, SIGNATURE.as_bytes()).is_some())
+        && !file.is_relocatable()
+        && link(std::slice::from_ref(object), &LinkOptions::strict()).0.is_some_and(|bytes| bytes == file.bytes())
 }
 
 /// The code object, unless a problem is fatal. The same objects always give the same bytes.

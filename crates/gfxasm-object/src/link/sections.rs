@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use gfxasm_support::Escaped;
 use gfxasm_support::memory::grow_to;
 
-use super::Link;
+use super::{Link, SIGNATURE};
 use crate::elf::consts::*;
 use crate::write::{Home, Row, Section};
 
@@ -155,11 +155,10 @@ impl Link<'_> {
 
     /// Lifted source has the signature of the release that linked its file, and must give that file again.
     fn signature(&self) -> Vec<u8> {
-        const NAME: &str = "Linker: gfxasm ";
         let comments = self.objects.iter().flat_map(|object| &object.sections).filter(|it| it.name == b".comment");
         let mut texts = comments.flat_map(|comment| comment.data.split(|&byte| byte == 0));
-        let own = format!("{NAME}{}", env!("CARGO_PKG_VERSION"));
-        [texts.find(|text| text.starts_with(NAME.as_bytes())).unwrap_or(own.as_bytes()), b"\0"].concat()
+        let own = format!("{SIGNATURE}{}", env!("CARGO_PKG_VERSION"));
+        [texts.find(|text| text.starts_with(SIGNATURE.as_bytes())).unwrap_or(own.as_bytes()), b"\0"].concat()
     }
 
     pub fn gather_sections(&mut self) -> Result<(), String> {

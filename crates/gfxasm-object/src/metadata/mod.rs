@@ -2,6 +2,7 @@
 
 mod message_pack;
 mod schema;
+mod yaml_blocks;
 mod yaml_in;
 mod yaml_out;
 
@@ -111,8 +112,11 @@ impl Value {
 
     /// What an untagged YAML scalar means. As in LLVM, quotes make no difference.
     fn from_scalar(text: &[u8]) -> Value {
-        let typed = std::str::from_utf8(text)
-            .ok()
+        // Most names can be told from a number, `true`, `false`, `inf` and `nan` by how they start.
+        let is_name = matches!(text, [b'.', b'a'..=b'z', ..] | [b'_' | b'a'..=b'e' | b'g' | b'h', ..]);
+        let typed = (!is_name)
+            .then(|| std::str::from_utf8(text).ok())
+            .flatten()
             .and_then(|text| integer(text).or_else(|| text.parse().ok().map(Value::Boolean)).or_else(|| float(text)));
         typed.unwrap_or_else(|| Value::String(text.to_vec()))
     }

@@ -1,10 +1,11 @@
 //! Reads metadata from YAML, keeping where each node stands.
 
 use std::collections::HashSet;
+use std::sync::OnceLock;
 
 use saphyr_parser::{Event, Parser, ScalarStyle, Tag};
 
-use super::{MAX_DEPTH, Step, Value, float, integer};
+use super::{MAX_DEPTH, Step, Value, float, integer, yaml_blocks};
 
 /// Why text is no metadata.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +22,9 @@ pub struct YamlError {
 pub struct Document {
     /// The root.
     pub value: Value,
-    places: Places,
+    places: OnceLock<Places>,
+    /// Kept while the places are unknown. Only an error needs them, so the short way leaves them out.
+    text: String,
 }
 
 /// Mirrors a value. A map has a child for each entry's value.
@@ -43,10 +46,17 @@ struct Open {
 impl Document {
     /// Reads the first document. Scalars get their types as in LLVM: `!str` makes `1` a string, and quotes do not.
     pub fn parse(text: &str) -> Result<Document, YamlError> {
-        Document::parse_exactly(text).or_else(|_| Document::parse_exactly(&indented(text)))
+        match yaml_blocks::read(text) {
+            Some(value) => Ok(Document { value, places: OnceLock::new(), text: text.to_owned() }),
+            None => Document::parse_exactly(text).or_else(|_| Document::parse_exactly(&indented(text))),
+        }
     }
 
-    fn parse_exactly(text: &str) -> Result<Document, YamlError> {
+    fn with_places(value: Value, places: Places) -> Document {
+        Document { value, places: places.into(), text: String::new() }
+    }
+
+    pub(super) fn parse_exactly(text: &str) -> Result<Document, YamlError> {
         let mut open: Vec<Open> = Vec::new();
         for event in Parser::new_from_str(text) {
             let (event, span) = event.map_err(|error| YamlError {
@@ -95,16 +105,17 @@ impl Document {
                 }
                 _ => continue,
             };
-            let Some(parent) = open.last_mut() else { return Ok(Document { value, places }) };
+            let Some(parent) = open.last_mut() else { return Ok(Document::with_places(value, places)) };
             parent.items.push(value);
             parent.places.children.extend((!is_key).then_some(places));
         }
-        Ok(Document { value: Value::Array(Vec::new()), places: Places::default() })
+        Ok(Document::with_places(Value::Array(Vec::new()), Places::default()))
     }
 
     /// The line and column, counted from 0, of the node that a path leads to.
     pub fn place(&self, path: &[Step]) -> (usize, usize) {
-        let (mut value, mut places) = (&self.value, &self.places);
+        let find = || Document::parse_exactly(&self.text).ok()?.places.into_inner();
+        let (mut value, mut places) = (&self.value, self.places.get_or_init(|| find().unwrap_or_default()));
         for step in path {
             let found = match (step, value) {
                 (Step::Index(index), Value::Array(elements)) => elements.get(*index).map(|element| (*index, element)),

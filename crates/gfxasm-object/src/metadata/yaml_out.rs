@@ -1,6 +1,9 @@
 //! Prints metadata as YAML, in the layout of llvm-readobj and llvm-mc.
 
+use std::borrow::Cow;
 use std::io::Write;
+
+use gfxasm_support::all_are;
 
 use super::Value;
 
@@ -78,9 +81,9 @@ impl Printer {
         self.out.resize(self.out.len() + count, b' ');
     }
 
-    fn text(&self, value: &Value) -> Vec<u8> {
+    fn text<'v>(&self, value: &'v Value) -> Cow<'v, [u8]> {
         match value {
-            Value::String(text) => return text.clone(),
+            Value::String(text) => return text.into(),
             Value::Unsigned(number @ 1..) if self.hex => format!("{number:#x}"),
             Value::Unsigned(number) => number.to_string(),
             Value::Signed(number) => number.to_string(),
@@ -98,15 +101,16 @@ impl Printer {
             Value::Map(_) => "{}".to_owned(),
         }
         .into_bytes()
+        .into()
     }
 
     fn quoted(&mut self, text: &[u8], always: bool) {
-        let plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-^., \t".contains(byte);
-        if text.iter().any(|&byte| byte != b'\t' && !(0x20..0x7f).contains(&byte)) {
-            return self.double_quoted(text);
-        }
-        if !always && text.iter().all(plain) && text.trim_ascii() == text && !matches!(text, [] | [b'-' | b',', ..]) {
+        let plain = |byte: u8| byte.is_ascii_alphanumeric() | matches!(byte, b'_' | b'^' | b','..=b'.' | b' ' | b'\t');
+        if !always && all_are(text, plain) && text.trim_ascii() == text && !matches!(text, [] | [b'-' | b',', ..]) {
             return self.out.extend_from_slice(text);
+        }
+        if !all_are(text, |byte| matches!(byte, b'\t' | b' '..=b'~')) {
+            return self.double_quoted(text);
         }
         self.out.push(b'\'');
         text.iter().for_each(|&byte| self.out.extend(std::iter::repeat_n(byte, 1 + usize::from(byte == b'\''))));

@@ -1,5 +1,6 @@
 //! Whole files in and out. The path `-` is standard input or output.
 
+mod draft;
 mod inputs;
 mod mapping;
 mod output;
@@ -9,12 +10,14 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Deref;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::Escaped;
 
+pub use draft::Draft;
 pub use inputs::{is_input, protect_inputs};
 pub use mapping::{end_if_changed, map_large_files};
-pub use output::{move_folder, write, write_copy, write_with};
+pub use output::{move_folder, write, write_copy, write_draft, write_with};
 pub use stream::{stdout, stdout_is_closed};
 
 /// The bytes of an input file.
@@ -24,12 +27,12 @@ pub struct Contents(Storage);
 #[derive(Debug)]
 enum Storage {
     Mapped(mapping::Map),
-    Owned(Vec<u8>),
+    Shared(Arc<Vec<u8>>),
 }
 
 impl From<Vec<u8>> for Contents {
     fn from(bytes: Vec<u8>) -> Contents {
-        Contents(Storage::Owned(bytes))
+        Contents(Storage::Shared(Arc::new(bytes)))
     }
 }
 
@@ -39,7 +42,7 @@ impl Deref for Contents {
     fn deref(&self) -> &[u8] {
         match &self.0 {
             Storage::Mapped(map) => &map.bytes,
-            Storage::Owned(bytes) => bytes,
+            Storage::Shared(bytes) => bytes,
         }
     }
 }

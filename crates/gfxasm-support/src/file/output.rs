@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 
 use super::inputs::Identity;
 use super::stream::Stream;
-use super::{end_if_changed, is_input, is_standard_stream, stdout};
+use super::{Draft, end_if_changed, is_input, is_standard_stream, stdout};
 
 const DRAFT_PREFIX: &str = ".gfxasm-";
 /// As many as Linux follows.
@@ -22,22 +22,47 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// As [`write()`], with the contents from `fill`, which should write large pieces.
 pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    write_any(path, None, fill)
+    write_any(path, None, |sink| fill(sink.writer()))
 }
 
 /// As [`write_with`], for a changed copy of `original`. It gets that file's permissions, and may take its place.
 pub fn write_copy(path: &Path, original: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    write_any(path, Some(original).filter(|path| !is_standard_stream(path)), fill)
+    write_any(path, Some(original).filter(|path| !is_standard_stream(path)), |sink| fill(sink.writer()))
 }
 
-fn write_any(
-    path: &Path,
-    original: Option<&Path>,
-    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
+/// As [`write_with`], for contents that must be read back first. Even a pipe gets nothing unless `fill` succeeds.
+pub fn write_draft(path: &Path, fill: impl FnOnce(&mut Draft) -> io::Result<()>) -> io::Result<()> {
+    write_any(path, None, |sink| match sink {
+        Sink::Unseen(file) => {
+            let draft = &mut Draft::in_file(file, path);
+            fill(draft).and_then(|()| draft.flush())
+        }
+        Sink::Stream(out) => {
+            let mut draft = Draft::default();
+            fill(&mut draft).and_then(|()| out.write_all(&draft.into_bytes()))
+        }
+    })
+}
+
+enum Sink<'a> {
+    /// A file that gets the output's name once it is whole.
+    Unseen(&'a mut File),
+    Stream(&'a mut dyn Write),
+}
+
+impl<'a> Sink<'a> {
+    fn writer(self) -> &'a mut dyn Write {
+        match self {
+            Sink::Unseen(file) => file,
+            Sink::Stream(out) => out,
+        }
+    }
+}
+
+fn write_any(path: &Path, original: Option<&Path>, fill: impl FnOnce(Sink) -> io::Result<()>) -> io::Result<()> {
     if is_standard_stream(path) {
         let out = &mut stdout();
-        return fill(out).and_then(|()| out.flush());
+        return fill(Sink::Stream(out)).and_then(|()| out.flush());
     }
     let refuse_input =
         |may_replace: Option<&Path>| match is_input(path) && may_replace.and_then(Identity::at) != Identity::at(path) {
@@ -48,12 +73,12 @@ fn write_any(
         Destination::File(real) => {
             refuse_input(original)?;
             // Filling may read more, as source does that includes a file.
-            replace(&real, original, |out| fill(out).and_then(|()| refuse_input(original)))
+            replace(&real, original, |file| fill(Sink::Unseen(file)).and_then(|()| refuse_input(original)))
         }
         Destination::Stream(open) => {
             refuse_input(None)?;
             let out = &mut Stream { inner: open, is_closed: &AtomicBool::new(false) };
-            fill(out).and_then(|()| out.flush())
+            fill(Sink::Stream(out)).and_then(|()| out.flush())
         }
     }
 }
@@ -100,11 +125,7 @@ fn is_descriptor(path: &Path) -> bool {
         && fs::canonicalize(folder_of(path)).is_ok_and(is_table)
 }
 
-fn replace(
-    path: &Path,
-    original: Option<&Path>,
-    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
+fn replace(path: &Path, original: Option<&Path>, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     let (folder, existing) = (folder_of(path), fs::metadata(path).ok());
     let original = original.and_then(|path| fs::metadata(path).ok()).filter(Metadata::is_file);
     let finish = |file: &mut File| {
@@ -208,7 +229,7 @@ mod nameless {
 
     /// `None` on a file system that has no such files, or without `/proc`.
     pub fn create(folder: &Path) -> Option<File> {
-        let file = rustix::fs::open(folder, OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC, Mode::from(0o666));
+        let file = rustix::fs::open(folder, OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC, Mode::from(0o666));
         file.ok().map(File::from).filter(|file| Path::new(&alias(file)).exists())
     }
 

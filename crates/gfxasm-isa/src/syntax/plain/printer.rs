@@ -69,6 +69,12 @@ impl Planned {
         (self.seems_plain() && !codec.is_strict()).then(|| self.write_operands(codec, line))?
     }
 
+    /// As [`Self::write`], in any dialect. Strict text is not read back, so it lacks any marker that it needs.
+    #[inline(always)]
+    pub fn write_unread(&self, codec: &Codec, line: &mut [u8; Planned::ROOM]) -> Option<(usize, usize)> {
+        self.seems_plain().then(|| self.write_operands(codec, line))?
+    }
+
     /// Appends an instruction that only its modifiers keep from being plain, in an LLVM dialect. Gives its size.
     pub fn print_with_modifiers(&self, codec: &Codec, out: &mut Vec<u8>) -> Option<usize> {
         let words = Words([self.bits as u32, (self.bits >> 32) as u32, 0, 0, 0]);

@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
-use gfxasm_analysis::lift;
+use gfxasm_analysis::lift::{self, LiftError};
 use gfxasm_object::container;
+use gfxasm_support::file::write_draft;
 
 use crate::cli::failure::{Failure, Outcome, warn};
 use crate::cli::input::{Input, Selection};
-use crate::cli::{files, progress};
+use crate::cli::progress;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,11 +31,16 @@ pub fn run(Arguments { file, output, portable, selection }: Arguments) -> Outcom
             let mut selection = selection.clone();
             selection.target.target.take_if(|wanted| container::is_for(found.object(), *wanted));
             let program = found.program(&selection)?;
-            let lifted =
-                progress::during("lifting", || if portable { lift::portable(&program) } else { lift::exact(&program) });
-            let lifted = lifted.map_err(|error| Failure::in_file(&file, error))?;
-            lifted.warnings.iter().for_each(|warning| warn(&file, warning));
-            files::write(&output, &lifted.source)
+            let write = if portable { lift::write_portable } else { lift::write_exact };
+            let written = write_draft(&output, |draft| {
+                let warnings = progress::during("lifting", || write(&program, draft))?;
+                warnings.iter().for_each(|warning| warn(&file, warning));
+                Ok(())
+            });
+            written.map_err(|error| match error.downcast::<LiftError>() {
+                Ok(refusal) => Failure::in_file(&file, refusal),
+                Err(error) => Failure::unwritten(&output, error),
+            })
         },
     )
 }
