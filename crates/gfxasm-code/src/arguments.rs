@@ -39,8 +39,10 @@ pub fn loads(flow: &Flow, launch: &Launch) -> Vec<ArgumentLoad> {
         to == Destination::Unknown && control_of(&flow.steps[step]) != Control::Call
     };
     let (follows_edges, ends) = (!flow.transfers.iter().any(is_lost), useful_ends(flow));
-    let steps_of = |block: usize| {
-        let end = ends[block].filter(|_| follows_edges || flow.entries.binary_search(&block).is_ok());
+    let steps_of = |block: usize, known: &Known| {
+        // Once the last copy of the pointer is gone, nothing brings it back.
+        let has_pointer = known.all().iter().any(|entry| matches!(entry.1, Value::Pointer(..)));
+        let end = ends[block].filter(|_| has_pointer && (follows_edges || flow.entries.binary_search(&block).is_ok()));
         end.map_or(0..0, |end| flow.blocks[block].steps.start..end)
     };
     let roots = flow.entries.iter().map(arriving).collect();
@@ -55,8 +57,16 @@ fn may_overwrite(step: &Step, held: Outline) -> bool {
         matches!(instruction.family(), Family::Vop1 | Family::Vop2 | Family::Vop3p | Family::Ds | Family::Global)
             && !matches!(instruction.operation(), Operation::ReadLane | Operation::ReadFirstLane)
     };
-    let vcc = Outline::of(RegisterRange::new(RegisterFile::Vcc, 0, 2));
-    held.has_vectors() || held.may_meet(vcc) || !step.decoded.as_ref().is_ok_and(spares_sgprs)
+    let is_test_or_control = |instruction: &Instruction| match instruction.family() {
+        Family::Sopc | Family::Sopp => true,
+        family => family == Family::Vopc && instruction.extension().is_none(),
+    };
+    let holds = |file, count| held.may_meet(Outline::of(RegisterRange::new(file, 0, count)));
+    let is_spared = |instruction| {
+        spares_sgprs(instruction)
+            || is_test_or_control(instruction) && !holds(RegisterFile::Exec, 2) && !holds(RegisterFile::M0, 1)
+    };
+    held.has_vectors() || holds(RegisterFile::Vcc, 2) || !step.decoded.as_ref().is_ok_and(is_spared)
 }
 
 fn as_load(flow: &Flow, access: &Access) -> Option<ArgumentLoad> {

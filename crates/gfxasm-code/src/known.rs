@@ -121,25 +121,25 @@ pub fn follow(
         flow,
         launch,
         roots,
-        |block| flow.blocks[block].steps.clone(),
+        |block, _| flow.blocks[block].steps.clone(),
         |step, held| flow.touched(step).may_meet(held),
     )
 }
 
-/// `steps_of` gives the part of a block that is of interest. `may_touch` is a quick test of a step against the registers
-/// that hold a value, and a step that fails it leaves them as they are.
+/// `steps_of` gives the part of a block that is of interest, from what is known at its start. `may_touch` is a quick test
+/// of a step against the registers that hold a value, and a step that fails it leaves them as they are.
 pub(crate) fn follow_from(
     flow: &Flow,
     launch: &Launch,
     roots: Vec<(usize, Known)>,
-    steps_of: impl Fn(usize) -> Range<usize>,
+    steps_of: impl Fn(usize, &Known) -> Range<usize>,
     may_touch: impl Fn(usize, Outline) -> bool,
 ) -> Seen {
     let (mut by_block, mut accesses) = (vec![Seen::default(); flow.blocks.len()], Vec::new());
     let through = |block: usize, known: &mut Known| {
         let mut held = outline(known);
         let mut walk = Walk { flow, launch, known, step: 0, accesses: &mut accesses, seen: Seen::default() };
-        for step in steps_of(block) {
+        for step in steps_of(block, walk.known) {
             let must_be_seen = flow.plain(step).is_none_or(|instruction| is_in_scratch(flow, instruction));
             if (must_be_seen || !walk.known.all().is_empty() && may_touch(step, held))
                 && (walk.go_to(step) | must_be_seen)

@@ -197,6 +197,15 @@ impl<V: Copy + PartialEq> Holdings<V> {
         self.0.retain(|&(slot, value)| keep(slot, value));
     }
 
+    /// The values that the other does not have in the same slot.
+    pub fn without<'a>(&'a self, other: &'a Holdings<V>) -> impl Iterator<Item = (Slot, V)> {
+        let mut others = other.0.iter().peekable();
+        self.0.iter().copied().filter(move |own| {
+            while others.next_if(|entry| entry.0 < own.0).is_some() {}
+            others.next_if(|entry| entry.0 == own.0) != Some(own)
+        })
+    }
+
     /// Keeps what the other has too, and gives whether anything has gone.
     pub fn meet(&mut self, other: &Holdings<V>) -> bool {
         let before = self.0.len();

@@ -39,6 +39,18 @@ impl Display for Unchecked {
     }
 }
 
+/// Takes the findings out in order, and frees their room as it goes, so that a great many are never held twice.
+pub(super) fn give_up(mut findings: Vec<Finding>) -> impl Iterator<Item = Finding> {
+    const SPARE: usize = 4096;
+    findings.reverse();
+    std::iter::from_fn(move || {
+        if findings.capacity() - findings.len() > SPARE {
+            findings.shrink_to_fit();
+        }
+        findings.pop()
+    })
+}
+
 /// The result of a check.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -52,7 +64,8 @@ pub struct Report {
 impl Report {
     /// Adds another report to this one.
     pub fn append(&mut self, other: Report) {
-        self.findings.extend(other.findings);
+        self.findings.reserve(other.findings.len());
+        self.findings.extend(give_up(other.findings));
         other.not_checked.into_iter().for_each(|gap| self.add_gap(gap));
     }
 

@@ -1,10 +1,11 @@
 //! Lifted instructions, with labels in place of distances.
 
 use std::io::{self, Write};
+use std::iter::Peekable;
 
 use gfxasm_code::flow::HighBits;
 use gfxasm_code::program::NOP;
-use gfxasm_code::{Form, Reference, Region, Step, spelling};
+use gfxasm_code::{Form, Place, Reference, Region, Step, spelling};
 use gfxasm_isa::{Codec, Control, Instruction, IntegersOnly};
 use gfxasm_object::relocation;
 
@@ -12,6 +13,7 @@ use super::links::{Link, Referent};
 use super::runs::put_run;
 use super::writer::Writer;
 use crate::source;
+use crate::source::labels::Mark;
 
 /// `@rel32@lo` and its kin, for a relocation that can stand in a literal of this size.
 pub fn specifier(kind: u32, size: u8) -> Option<String> {
@@ -136,7 +138,7 @@ impl Writer<'_, '_> {
         let places = (region.section, region.offset.saturating_sub(7))..=(region.section, region.end());
         let mut offsets: Vec<_> = plan.labels.marks.range(places.clone()).map(|(place, _)| place.1).collect();
         offsets.extend(plan.references[index].iter().map(|reference| reference.site));
-        offsets.extend(&plan.dead_ends[index]);
+        offsets.extend(plan.inner_targets[index].iter().chain(&plan.dead_ends[index]));
         offsets.extend(plan.remarks[index].above.iter().chain(&plan.remarks[index].beside).map(|remark| remark.0));
         offsets.extend(plan.links.range(places.clone()).flat_map(|(place, _)| [0, 4, 7].map(|byte| place.1 + byte)));
         offsets.extend(plan.bases.range(places.clone()).map(|place| place.1.saturating_sub(1)));
@@ -156,6 +158,7 @@ impl Writer<'_, '_> {
         let remarks = &plan.remarks[index];
         let [mut above, mut beside] = [&remarks.above, &remarks.beside].map(|remarks| remarks.iter().peekable());
         let mut marks = plan.labels.marks.range((section, region.offset)..(section + 1, 0)).peekable();
+        let mut targets = plan.inner_targets[index].iter().copied().peekable();
         let (mut next_mark, mut resume, mut is_reached) = (region.offset, 0, true);
         let has_runs = self.is_hasty && high_bits.is_empty();
         let mut landmarks = if has_runs { self.landmarks(index) } else { Vec::new() }.into_iter().peekable();
@@ -173,10 +176,7 @@ impl Writer<'_, '_> {
                 continue;
             }
             if next_mark < step.end() {
-                while let Some((&place, mark)) = marks.next_if(|(place, _)| place.1 < step.end()) {
-                    self.mark(place, mark, step.offset)?;
-                }
-                next_mark = marks.peek().map_or(plan.program.object().sections()[section].size, |(place, _)| place.1);
+                next_mark = self.labels_before(section, &step, &mut marks, &mut targets)?;
             }
             while let Some((_, remark)) = above.next_if(|remark| remark.0 <= step.offset) {
                 writeln!(self.out, "\t// {remark}")?;
@@ -230,6 +230,27 @@ impl Writer<'_, '_> {
             is_reached = control.continues();
         }
         Ok(())
+    }
+
+    /// Writes the marks and the inner targets up to a step's end, and gives the offset of the next.
+    fn labels_before<'m>(
+        &mut self,
+        section: usize,
+        step: &Step,
+        marks: &mut Peekable<impl Iterator<Item = (&'m Place, &'m Mark)>>,
+        targets: &mut Peekable<impl Iterator<Item = u64>>,
+    ) -> io::Result<u64> {
+        let size = self.plan.program.object().sections()[section].size;
+        loop {
+            let next_mark = marks.peek().map_or(size, |(place, _)| place.1);
+            if let Some(offset) = targets.next_if(|&offset| offset < next_mark.min(step.end())) {
+                self.plan.labels.put_made_up(self.out, (section, offset), offset - step.offset)?;
+            } else if let Some((&place, mark)) = marks.next_if(|(place, _)| place.1 < step.end()) {
+                self.mark(place, mark, step.offset)?;
+            } else {
+                return Ok(targets.peek().map_or(next_mark, |&offset| offset.min(next_mark)));
+            }
+        }
     }
 
     /// Whether the bytes up to a mark are what its own alignment puts there.

@@ -73,6 +73,7 @@ impl Plan<'_> {
         if offsets.is_empty() {
             return;
         }
+        self.mark_inner_targets();
         let mut block_starts: HashSet<Place> = self.labels.marks.keys().copied().collect();
         for region in self.program.code() {
             let ends = region.steps().filter(|step| !control_of(step).continues() && step.end() < region.end());

@@ -38,6 +38,9 @@ pub struct Plan<'a> {
     pub references: Vec<Vec<Reference>>,
     /// By region.
     pub remarks: Vec<Remarks>,
+    /// By region, in order: the offsets inside it that only its own code refers to. They are most of the labels, and need
+    /// no mark.
+    pub inner_targets: Vec<Vec<u64>>,
     /// By region: the offsets of the instructions that execution does not run on from.
     pub dead_ends: Vec<Vec<u64>>,
     /// The sums that are right only while their target stays on one side, each with whether that is behind them.
@@ -65,6 +68,7 @@ impl<'a> Plan<'a> {
             is_source: object.sections().iter().map(|section| comes_from_source(object, section)).collect(),
             references: Vec::new(),
             remarks: Vec::new(),
+            inner_targets: vec![Vec::new(); program.regions().len()],
             dead_ends: Vec::new(),
             bases: BTreeSet::new(),
             links: BTreeMap::new(),
@@ -92,6 +96,7 @@ impl<'a> Plan<'a> {
             regions.filter_map(|(index, region)| Some((index, plan.labels.detach_empty(region)?))).collect();
         plan.mark_ends();
         plan.pin();
+        plan.merge_marked_targets();
         plan
     }
 
@@ -120,7 +125,7 @@ impl<'a> Plan<'a> {
             let dead_ends = last_steps.filter(|step| !control_of(step).continues()).map(|step| step.offset).collect();
             (branches, dead_ends, Remarks::of(flow, launches.of(&flow.region), program))
         });
-        for ((region, mut addresses), seen) in program.regions().iter().zip(addresses).zip(seen) {
+        for (((index, region), mut addresses), seen) in program.regions().iter().enumerate().zip(addresses).zip(seen) {
             let (mut references, dead_ends, remarks) = seen;
             self.dead_ends.push(dead_ends);
             self.remarks.push(remarks);
@@ -138,11 +143,16 @@ impl<'a> Plan<'a> {
             references.retain(|reference| {
                 let target = self.target_of(region, reference);
                 match target {
+                    Some(inner) if place(region.offset) < inner && inner < place(region.end()) => {
+                        self.inner_targets[index].push(inner.1)
+                    }
                     Some(target) => self.labels.at(target).is_target = true,
                     None => drop(addresses.doubts.insert(reference.site, values::Doubt::Sum)),
                 }
                 target.is_some()
             });
+            self.inner_targets[index].sort_unstable();
+            self.inner_targets[index].dedup();
             let is_back_at_start = |step: Step| {
                 control_of(&step) != Control::Call
                     && step.branch().is_some_and(|branch| branch.target == region.address)
@@ -162,6 +172,25 @@ impl<'a> Plan<'a> {
             }
         }
         bases
+    }
+
+    /// For the rare work that asks the marks for every label.
+    pub(super) fn mark_inner_targets(&mut self) {
+        for (region, targets) in self.program.regions().iter().zip(&mut self.inner_targets) {
+            targets.drain(..).for_each(|offset| self.labels.at((region.section, offset)).is_target = true);
+        }
+    }
+
+    /// Leaves an inner target to the mark that its place has for another reason.
+    fn merge_marked_targets(&mut self) {
+        for (region, targets) in self.program.regions().iter().zip(&mut self.inner_targets) {
+            let mut marks = self.labels.marks.range_mut((region.section, region.offset)..).peekable();
+            targets.retain(|&offset| {
+                while marks.next_if(|mark| *mark.0 < (region.section, offset)).is_some() {}
+                let mark = marks.next_if(|mark| *mark.0 == (region.section, offset));
+                mark.map(|(_, mark)| mark.is_target = true).is_none()
+            });
+        }
     }
 
     /// The label of a loop that starts with its function. A line added after the symbol runs once, before the loop.
@@ -251,6 +280,7 @@ impl<'a> Plan<'a> {
         if self.pins.is_empty() {
             return;
         }
+        self.mark_inner_targets();
         let (program, sections) = (self.program, self.program.object().sections());
         let suspects: BTreeSet<_> = self.pins.iter().filter_map(|pin| program.region_index(pin.0)).collect();
         let mut places: Vec<Place> = self.labels.marks.keys().copied().collect();

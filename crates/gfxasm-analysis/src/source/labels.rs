@@ -9,7 +9,7 @@ use gfxasm_isa::Codec;
 use gfxasm_object::CodeObject;
 use gfxasm_object::elf::consts;
 use gfxasm_support::Escaped;
-use gfxasm_support::text::{Output, demangle};
+use gfxasm_support::text::{Output, demangle, put_hex};
 use hashbrown::HashMap;
 
 use super::names::Names;
@@ -37,13 +37,32 @@ pub enum Label {
     Place(Place),
 }
 
+impl Label {
+    /// Appends the name. Each branch and each target needs one, so this does without `core::fmt`.
+    fn put(&self, text: &mut Vec<u8>) {
+        match *self {
+            Label::Symbol(ref name) => text.extend_from_slice(name.as_bytes()),
+            Label::Address(address) => {
+                text.extend_from_slice(b".L");
+                put_hex(text, address);
+            }
+            Label::Place((section, offset)) => {
+                _ = write!(text, ".L{section}_");
+                put_hex(text, offset);
+            }
+        }
+    }
+
+    fn spelt(&self) -> String {
+        let mut text = Vec::with_capacity(32);
+        self.put(&mut text);
+        String::from_utf8(text).expect("its parts are text")
+    }
+}
+
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Label::Symbol(name) => f.write_str(name),
-            Label::Address(address) => write!(f, ".L{address:x}"),
-            Label::Place((section, offset)) => write!(f, ".L{section}_{offset:x}"),
-        }
+        f.write_str(&self.spelt())
     }
 }
 
@@ -95,7 +114,7 @@ impl<'a> Labels<'a> {
 
     /// What every view calls a place.
     pub fn name(&self, place: Place) -> String {
-        self.label(place).to_string()
+        self.label(place).spelt()
     }
 
     /// As [`Labels::name`], not yet spelt.
@@ -139,7 +158,17 @@ impl<'a> Labels<'a> {
 
     /// As `put_label`, for a place that is known to be a target.
     pub fn put_target(&self, out: &mut Output, place: Place, mark: &Mark, ahead: u64) -> io::Result<()> {
-        if self.own_label(mark).is_none() { put_definition(out, self.made_up(place), ahead) } else { Ok(()) }
+        if self.own_label(mark).is_none() { self.put_made_up(out, place, ahead) } else { Ok(()) }
+    }
+
+    /// As `put_target`, for a place at which no symbol starts.
+    pub fn put_made_up(&self, out: &mut Output, place: Place, ahead: u64) -> io::Result<()> {
+        if ahead > 0 {
+            return put_definition(out, self.made_up(place), ahead);
+        }
+        self.made_up(place).put(&mut out.text);
+        out.put(":");
+        out.end_line()
     }
 }
 

@@ -1,5 +1,7 @@
 //! Where each branch, jump and call of a function goes, also through a sum after `s_getpc`.
 
+use std::ops::Range;
+
 use gfxasm_isa::{Control, RegisterFile, RegisterRange, Role};
 use gfxasm_object::relocation;
 
@@ -20,12 +22,13 @@ struct Search<'s, 'a> {
 pub(super) fn direct<'a>(
     region: &Region<'a>,
     steps: &[Step<'a>],
+    turns: &[usize],
     program: Option<&Program<'a>>,
 ) -> Vec<(usize, Destination<'a>)> {
     let search = Search { region, steps, program };
     let is_transfer = |step: &Step| matches!(control_of(step), Control::Branch | Control::Jump | Control::Call);
-    let sites = steps.iter().enumerate().filter(|(_, step)| is_transfer(step));
-    sites.map(|(index, step)| (index, search.direct(step))).collect()
+    let sites = turns.iter().filter(|&&index| is_transfer(&steps[index]));
+    sites.map(|&index| (index, search.direct(index))).collect()
 }
 
 /// The destinations of the jumps and calls that `flow` leaves unknown, each with its position in the transfers.
@@ -57,11 +60,16 @@ pub(super) fn through_registers<'a>(flow: &Flow<'a>, program: Option<&Program<'a
 
 impl<'a> Search<'_, 'a> {
     fn at_address(&self, address: u64) -> Destination<'a> {
+        self.among(0..self.steps.len(), address)
+    }
+
+    /// If the address is in the function, it is in one of these steps.
+    fn among(&self, steps: Range<usize>, address: u64) -> Destination<'a> {
         let distance = address.wrapping_sub(self.region.address);
         match distance.cmp(&(self.region.bytes.len() as u64)) {
             std::cmp::Ordering::Less => {
                 let offset = self.region.offset + distance;
-                let index = self.steps.partition_point(|step| step.end() <= offset);
+                let index = steps.start + self.steps[steps].partition_point(|step| step.end() <= offset);
                 if self.steps[index].offset == offset { Destination::Step(index) } else { Destination::Within(index) }
             }
             std::cmp::Ordering::Equal => Destination::End,
@@ -98,10 +106,16 @@ impl<'a> Search<'_, 'a> {
         self.program.is_none_or(|program| program.is_settled(self.region, reference))
     }
 
-    fn direct(&self, step: &Step) -> Destination<'a> {
+    fn direct(&self, index: usize) -> Destination<'a> {
+        let step = &self.steps[index];
         let branch = step.branch().filter(|branch| self.is_settled(branch));
         match (branch, self.relocation(self.region.section, step.offset, step.end())) {
-            (Some(branch), _) => self.at_address(branch.target),
+            (Some(branch), _) => {
+                // Most branches are short, and only the last step can have less than a word.
+                let words = (branch.target.wrapping_sub(step.address) as i64 / 4) as isize;
+                let farthest = index.saturating_add_signed(words).min(self.steps.len() - 1);
+                self.among(index.min(farthest)..index.max(farthest) + 1, branch.target)
+            }
             (None, Some(entry)) if entry.0.kind == relocation::REL16 => {
                 self.at_symbol(entry, entry.0.addend.unwrap_or(0))
             }

@@ -78,6 +78,8 @@ pub struct Flow<'a> {
     pub order: Vec<usize>,
     /// The step and the destination of each branch, jump and call, in order.
     pub transfers: Vec<(usize, Destination<'a>)>,
+    /// The steps that transfer control or stop.
+    turns: Vec<usize>,
     predecessors: Vec<usize>,
     /// For each step. Empty where there are none.
     high_bits: Vec<HighBits>,
@@ -106,7 +108,8 @@ impl<'a> Flow<'a> {
     pub(crate) fn direct(region: &Region<'a>, program: Option<&Program<'a>>) -> Flow<'a> {
         let mut steps = Vec::with_capacity(region.bytes.len() / 5);
         steps.extend(region.steps());
-        let transfers = destinations::direct(region, &steps, program);
+        let turns: Vec<_> = (0..steps.len()).filter(|&step| control_of(&steps[step]) != Control::Next).collect();
+        let transfers = destinations::direct(region, &steps, &turns, program);
         let mut flow = Flow {
             region: *region,
             steps,
@@ -114,6 +117,7 @@ impl<'a> Flow<'a> {
             entries: Vec::new(),
             order: Vec::new(),
             transfers,
+            turns,
             predecessors: Vec::new(),
             high_bits: Vec::new(),
             pages: Vec::new(),
@@ -136,9 +140,8 @@ impl<'a> Flow<'a> {
     }
 
     fn cut_blocks(&mut self) {
-        let ends = self.steps.iter().enumerate();
-        let ends = ends.filter(|(_, step)| !matches!(control_of(step), Control::Next | Control::Call));
-        let mut starts: Vec<usize> = ends.map(|(index, _)| index + 1).chain([0, self.steps.len()]).collect();
+        let ends = self.turns.iter().filter(|&&step| control_of(&self.steps[step]) != Control::Call);
+        let mut starts: Vec<usize> = ends.map(|step| step + 1).chain([0, self.steps.len()]).collect();
         starts.extend(self.local_transfers().map(|(_, to)| to).chain(self.second_entry()));
         starts.sort_unstable();
         starts.dedup();

@@ -37,8 +37,9 @@ impl State {
         let State { sound, garbage } = self;
         garbage.retain(|slot, _| !sound.has(slot));
         let before = garbage.all().len();
-        for &(slot, origin) in other.garbage.all() {
-            if !sound.has(slot) && garbage.get(slot).is_none() {
+        let news: Vec<_> = other.garbage.without(garbage).filter(|entry| !sound.has(entry.0)).collect();
+        for (slot, origin) in news {
+            if garbage.get(slot).is_none() {
                 garbage.set(slot, origin);
             }
         }
@@ -116,8 +117,7 @@ pub(super) fn harmful(start: &Start, seen: &Seen) -> Vec<(usize, Cause)> {
     let (mut causes, mut verdicts) = (BTreeMap::new(), BTreeMap::new());
     for (block, (events, leaving)) in flow.blocks.iter().zip(&outcomes) {
         let later = block.successors().filter_map(|next| entering[next].as_ref());
-        let lost = later
-            .flat_map(|kept| leaving.all().iter().filter(|&&(slot, origin)| kept.garbage.get(slot) != Some(origin)));
+        let lost = later.flat_map(|kept| leaving.without(&kept.garbage));
         for (origin, event) in events.iter().copied().chain(lost.map(|entry| (entry.1, Event::Mixed))) {
             match event {
                 Event::Made(cause) => drop(causes.insert(origin, cause)),

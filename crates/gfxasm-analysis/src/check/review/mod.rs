@@ -13,6 +13,7 @@ use gfxasm_code::{Finding, Severity};
 use gfxasm_support::{Escaped, json};
 use serde::Serialize;
 
+use super::report::give_up;
 use super::{Report, Unchecked};
 pub use text::Detail;
 
@@ -92,7 +93,8 @@ impl Review {
         self.files += usize::from(!reports.is_empty());
         for (report, object) in reports {
             let origin = || Origin { input: input.clone(), object };
-            self.findings.extend(report.findings.into_iter().map(|item| Located { item, origin: origin() }));
+            self.findings.reserve(report.findings.len());
+            self.findings.extend(give_up(report.findings).map(|item| Located { item, origin: origin() }));
             for gap in report.not_checked {
                 match self.not_checked.iter_mut().find(|known| known.item.is_like(&gap)) {
                     Some(known) => known.item.count += gap.count,
