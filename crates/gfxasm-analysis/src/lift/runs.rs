@@ -46,9 +46,74 @@ fn put_any(out: &mut Output, codec: &Codec, code: &[u8]) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
+    use gfxasm_asm::{Options, Source, assemble};
+    use gfxasm_code::Program;
     use gfxasm_isa::{IntegersOnly, Processor, Target};
+    use gfxasm_object::CodeObject;
+    use gfxasm_object::link::link_alone;
+    use gfxasm_support::file::Draft;
 
+    use super::super::{Manner, Plan, exact, write};
     use super::*;
+
+    /// `@` stands for a label of the same kernel.
+    const LINES: [&str; 12] = [
+        "v_mov_b32 v1, v2",
+        "v_add_f32 v1, 0x1234, v2",
+        "v_fma_f32 v0, -v1, s2, 1.0",
+        "ds_read_b32 v1, v2 offset:8",
+        "s_load_dword s2, s[0:1], 4",
+        "s_nop 0",
+        "s_endpgm\ns_nop 0",
+        "s_branch @",
+        "s_cbranch_scc0 @",
+        ".long 0xffffffff",
+        "s_getpc_b64 s[4:5]\ns_add_u32 s4, s4, table@rel32@lo+4\ns_addc_u32 s5, s5, table@rel32@hi+12",
+        "s_endpgm\n.p2align 8",
+    ];
+
+    /// A relocatable object and the linked file.
+    fn files(random: &mut fastrand::Rng, last_line: &str) -> [Vec<u8>; 2] {
+        let mut text = ".rodata\ntable: .long 1\n".to_owned();
+        for kernel in ["one", "two"] {
+            text += &format!(".text\n.globl {kernel}\n.type {kernel},@function\n.p2align 8\n{kernel}:\n");
+            for number in 0..30 {
+                let line = LINES[random.usize(..LINES.len())].replace(" @", &format!(" .L{kernel}{}", random.u8(..30)));
+                text += &format!(".L{kernel}{number}: {line}\n");
+            }
+            text += &format!("{last_line}\ns_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel {kernel}\n");
+            text += ".amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_next_free_vgpr 8\n.amdhsa_next_free_sgpr 8\n";
+            text += ".end_amdhsa_kernel\n";
+        }
+        let assembly = assemble(&Source::new("", text.into_bytes()), &Options::strict("gfx900".parse().ok()));
+        let object = assembly.object.unwrap_or_else(|| panic!("{:?}", assembly.diagnostics));
+        [object.to_bytes(), link_alone(&object)]
+    }
+
+    fn text(program: &Program, manner: Manner) -> String {
+        let mut draft = Draft::default();
+        write(&Plan::new(program, false), manner, &mut draft).unwrap();
+        String::from_utf8(draft.into_bytes()).unwrap()
+    }
+
+    #[test]
+    fn runs_change_no_source_that_needs_no_marker() {
+        let random = &mut fastrand::Rng::with_seed(1);
+        for file in (0..100).flat_map(|_| files(random, "")) {
+            let program = Program::new(CodeObject::parse(&file).unwrap(), None, None).unwrap();
+            assert_eq!(text(&program, Manner::Hasty), text(&program, Manner::Careful));
+        }
+    }
+
+    #[test]
+    fn a_missing_marker_is_made_up_for() {
+        let breach = "v_mov_b32 v0, v1\nv_fma_f32 v0, s1, s2, s3 illegal(constant-bus)";
+        let [_, file] = files(&mut fastrand::Rng::with_seed(1), breach);
+        let program = Program::new(CodeObject::parse(&file).unwrap(), None, None).unwrap();
+        let careful = text(&program, Manner::Careful);
+        assert!(careful.contains("illegal(") && !text(&program, Manner::Hasty).contains("illegal("));
+        assert!(exact(&program).unwrap().source.starts_with(careful.as_bytes()));
+    }
 
     #[test]
     fn a_plain_line_is_the_strict_printers_or_does_not_give_its_bytes() {

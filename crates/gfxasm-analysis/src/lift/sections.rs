@@ -110,10 +110,8 @@ pub fn put_homeless_symbols(out: &mut Output, names: &Names) -> io::Result<()> {
 
 /// The value as YAML, if that reads back the same, and whether its keys are in the order that assemblers give them.
 pub fn faithful_yaml(value: &Value) -> Option<(Vec<u8>, bool)> {
-    let (yaml, packed) = (value.to_yaml(), value.to_message_pack());
-    let mut reread = Document::parse(std::str::from_utf8(&yaml).ok()?).ok()?.value;
-    (reread.to_message_pack() == packed).then(|| {
-        reread.sort_keys();
-        (yaml, reread.to_message_pack() == packed)
-    })
+    let yaml = value.to_yaml();
+    let reread = Document::parse(std::str::from_utf8(&yaml).ok()?).ok()?.value;
+    // Values that differ can still give the same bytes, as a signed 1 and an unsigned one do.
+    (reread == *value || reread.to_message_pack() == value.to_message_pack()).then(|| (yaml, reread.has_sorted_keys()))
 }

@@ -90,6 +90,17 @@ impl Value {
         }
     }
 
+    /// Whether [`sort_keys`](Self::sort_keys) would change nothing.
+    pub fn has_sorted_keys(&self) -> bool {
+        match self {
+            Value::Map(entries) => {
+                entries.is_sorted_by(|left, right| left.0.compare_as_key(&right.0).is_le())
+                    && entries.iter().all(|(_, value)| value.has_sorted_keys())
+            }
+            other => other.elements().iter().all(Value::has_sorted_keys),
+        }
+    }
+
     fn compare_as_key(&self, other: &Value) -> Ordering {
         let rank = |value: &Value| match value {
             Value::Signed(_) => 0,

@@ -119,7 +119,7 @@ fn unquoted(text: &[u8]) -> Option<&[u8]> {
         [b'\'', ref inner @ .., b'\''] => {
             all_are(inner, |byte| matches!(byte, b' '..=b'~') & (byte != b'\'')).then_some(inner)
         }
-        [] | [.., b' '] => None,
+        [] | [.., b' '] | [b'.', b'.', ..] => None,
         [first, ..] => {
             let is_inner = |byte| is_word_byte(byte) | matches!(byte, b'-' | b' ');
             (is_word_byte(first) && all_are(text, is_inner)).then_some(text)
@@ -136,9 +136,9 @@ mod tests {
 
     const WORDS: [&str; 14] =
         ["a", ".name", "n", "true", "12", "0x1f", "1.5", "OpenCL C", "float*", "a--b:c-", "", "...", "~", "it's"];
-    const DAMAGE: [&str; 20] = [
+    const DAMAGE: [&str; 23] = [
         " ", "  ", "\n", "\n\n", "- ", "-", ":", ": ", "'", "#", " #", "\t", "\r", "a", "a: ", "...\n", "---\n",
-        "!str ", "[]", "\n  ",
+        "!str ", "[]", "\n  ", " ---", " ...", " -",
     ];
 
     fn tree(random: &mut Rng, depth: usize) -> Value {
