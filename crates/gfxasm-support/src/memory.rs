@@ -84,6 +84,19 @@ pub fn prefetch<T>(value: &T) {
     }
 }
 
+/// Tells the allocator of a program that it is about to analyse one function after another.
+///
+/// The tables of each are freed before the next. Without this, their pages would go back to the system each time.
+pub fn keep_freed_pages() {
+    // SAFETY: both settings only choose where later blocks come from.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code)]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);
+    }
+}
+
 /// Tells the allocator of a program that it is about to assemble this many bytes of source.
 ///
 /// A fresh page costs a microsecond or two, which is an eighth of the time to assemble a compiler's output. So the first

@@ -122,9 +122,8 @@ impl<'a> Hazards<'a> {
         }
     }
 
-    fn uses(&self, index: usize, hazard: &'a Hazard, side: &'a Side) -> impl Iterator<Item = &'a Use> {
-        let counts = |used: &&Use| used.plays(side.roles) && hazard.files >> used.registers.file as u8 & 1 != 0;
-        self.code.uses(index).iter().filter(counts)
+    fn uses(&self, index: usize, hazard: &'a Hazard, side: &'a Side) -> impl Iterator<Item = Use> {
+        self.code.uses_in(index, hazard.files, side.roles)
     }
 
     /// The registers through which an instruction takes part, and their halves.
@@ -180,7 +179,7 @@ impl<'a> Hazards<'a> {
         } else if hazard.second.roles == 0 {
             is_related(open.registers).then_some((Some(open.registers).filter(|them| them.count != 0), false))?
         } else {
-            let meets = |used: &&Use| {
+            let meets = |used: &Use| {
                 used.registers.overlaps(open.registers) && used.halves & open.halves != 0 && is_related(used.registers)
             };
             let used = self.uses(index, hazard, &hazard.second).find(meets)?;
@@ -279,7 +278,7 @@ impl<'a> Hazards<'a> {
         let is_rewritten = |open: &Open| {
             let covers =
                 |it: RegisterRange| it.overlaps(open.registers) && common(it, open.registers) == open.registers;
-            self.code.uses(index).iter().any(|used| used.plays(role::WRITE) && covers(used.registers))
+            self.code.uses_in(index, !0, role::WRITE).any(|used| covers(used.registers))
         };
         state.open.retain_mut(|open| {
             if parts.rewrite_ends >> open.kind & 1 != 0 && is_rewritten(open) {
@@ -323,8 +322,16 @@ impl<'a> Hazards<'a> {
         }
     }
 
+    /// The hazards that can matter if they begin at this step of a block that ends at `end`.
     #[inline]
-    fn step(&self, index: usize, wanted: Rows, state: &mut State, faults: &mut Vec<Fault>) {
+    fn within_reach(&self, index: usize, end: usize) -> Rows {
+        let seconds = |all, &kind: &u32| all | self.table.parts[kind as usize].second;
+        let next = self.kinds[index + 1..end].first_chunk::<BRIEF>();
+        next.map_or(!0, |next| next.iter().fold(self.closed | !self.table.brief, seconds))
+    }
+
+    #[inline]
+    fn step(&self, index: usize, block: usize, state: &mut State, faults: &mut Vec<Fault>) {
         let Some(instruction) = self.code.instruction(index) else { return state.open.clear() };
         let parts = &self.table.parts[self.kinds[index] as usize];
         if !state.open.is_empty() {
@@ -334,8 +341,9 @@ impl<'a> Hazards<'a> {
         if parts.primes | parts.unprimes != 0 {
             self.prime(index, parts, state);
         }
-        let begun = parts.first & wanted & self.table.startable(self.code.flow.touched(index));
+        let begun = parts.first & self.wanted[block] & self.table.startable(self.code.flow.touched(index));
         if begun != 0 {
+            let begun = begun & self.within_reach(index, self.code.flow.blocks[block].steps.end);
             self.begin(index, instruction, begun, state, faults);
         }
         if Control::of(instruction) == Control::Call {
@@ -402,7 +410,7 @@ impl Rules for Hazards<'_> {
 
     fn run(&self, block: usize, state: &mut State, faults: &mut Vec<Fault>) -> usize {
         let step = |index| {
-            self.step(index, self.wanted[block], state, faults);
+            self.step(index, block, state, faults);
             1 + state.open.len()
         };
         self.code.flow.blocks[block].steps.clone().map(step).sum()

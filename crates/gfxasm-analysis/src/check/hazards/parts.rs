@@ -6,7 +6,7 @@ use gfxasm_code::slots::EXEC;
 use gfxasm_isa::hazards::{Class, Counts, Distance, Hazard, Kind, Property, Relation, role};
 use gfxasm_isa::{Instruction, RegisterFile, Target, Unit};
 
-use crate::check::in_flight::State;
+use crate::check::in_flight::{State, VECTOR_FILES, file_bit};
 
 /// A bit for each hazard of a target.
 pub(super) type Rows = u128;
@@ -71,9 +71,8 @@ fn shape([read_scalars, read_vectors, written_scalars, written_vectors]: [bool; 
 /// Whether an instruction of this shape can have the registers that start the hazard.
 fn can_start(hazard: &Hazard, own: usize) -> bool {
     const WRITES: u16 = role::WRITE | role::RESULT;
-    const VECTORS: u16 = 1 << RegisterFile::Vector as u8 | 1 << RegisterFile::Accumulator as u8;
     let (reads, writes) = (hazard.first.roles & !WRITES != 0, hazard.first.roles & WRITES != 0);
-    let (scalars, vectors) = (hazard.files & !VECTORS != 0, hazard.files & VECTORS != 0);
+    let (scalars, vectors) = (hazard.files & !VECTOR_FILES != 0, hazard.files & VECTOR_FILES != 0);
     hazard.first.roles == 0
         || own & shape([reads && scalars, reads && vectors, writes && scalars, writes && vectors]) != 0
 }
@@ -97,7 +96,7 @@ impl Table {
         let (lasting, brief) = (rows(&hazards, lasts), rows(&hazards, is_brief));
         let by_shape = std::array::from_fn(|shape| rows(&hazards, |hazard| can_start(hazard, shape)));
         let is_of_exec =
-            |hazard: &Hazard| hazard.files == 1 << RegisterFile::Exec as u8 && hazard.first.roles == role::WRITE;
+            |hazard: &Hazard| hazard.files == file_bit(RegisterFile::Exec) && hazard.first.roles == role::WRITE;
         let of_exec = rows(&hazards, is_of_exec);
         let (gaps, parts) = (Hazard::gaps_on(target), vec![Parts::default()]);
         Table { hazards, gaps, slots, parts, lasting, brief, by_shape, of_exec, known: Vec::new() }

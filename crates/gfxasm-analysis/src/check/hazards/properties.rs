@@ -6,7 +6,7 @@ use gfxasm_isa::{
 };
 use gfxasm_isa::{RegisterRange, Role, Space, Special, Unit, View, Wait, Wave};
 
-use crate::check::in_flight::{Code, Use};
+use crate::check::in_flight::{Code, Use, VECTOR_FILES, file_bit};
 
 const WAITS: [(Counter, Property); 9] = [
     (Counter::DepctrVaVdst, NoVaVdst),
@@ -26,18 +26,20 @@ const VSKIP: u32 = 1 << 28;
 const SCRATCH_BASE: u16 = 102;
 
 pub(super) fn kind_of(code: &Code, index: usize, instruction: &Instruction) -> Kind {
-    let (mut kind, codec, uses) = (Kind::new(instruction), code.codec(), code.uses(index));
+    let (mut kind, codec) = (Kind::new(instruction), code.codec());
     match Unit::of(instruction) {
-        Unit::Vector | Unit::Matrix => vector(&mut kind, codec, instruction, uses),
+        Unit::Vector | Unit::Matrix => {
+            vector(&mut kind, codec, instruction, code.uses_in(index, !file_bit(RegisterFile::Vector), !0))
+        }
         Unit::VectorMemory | Unit::ScalarMemory | Unit::DataShare => {
-            memory(&mut kind, codec, instruction, uses);
+            memory(&mut kind, codec, instruction, code.uses(index));
             kind.set(OverwritesSource, overwrites_source(code, index));
         }
         Unit::Control => control(&mut kind, codec.view(instruction)),
         _ => {}
     }
     if code.flow.touched(index).written.has_scalars() || code.processor().has(Feature::Gfx1250) {
-        scalar_results(&mut kind, code, instruction, uses);
+        scalar_results(&mut kind, code, instruction, code.uses_in(index, !VECTOR_FILES, role::WRITE));
     }
     if instruction.only_computes() {
         return kind;
@@ -50,10 +52,10 @@ pub(super) fn kind_of(code: &Code, index: usize, instruction: &Instruction) -> K
     kind
 }
 
-fn scalar_results(kind: &mut Kind, code: &Code, instruction: &Instruction, uses: &[Use]) {
+fn scalar_results(kind: &mut Kind, code: &Code, instruction: &Instruction, written: impl Iterator<Item = Use>) {
     let (codec, is_gfx1250) = (code.codec(), code.processor().has(Feature::Gfx1250));
     let is_arithmetic = matches!(Unit::of(instruction), Unit::Vector | Unit::Matrix | Unit::Scalar);
-    for used in uses.iter().filter(|used| used.plays(role::WRITE) && !used.is_vector()) {
+    for used in written {
         let RegisterRange { file, count, .. } = used.registers;
         let is_half = count == 1 && codec.target().wave() == Wave::W64;
         kind.set(WritesSgpr, is_arithmetic && file != RegisterFile::Scc);
@@ -78,7 +80,8 @@ fn scalar_results(kind: &mut Kind, code: &Code, instruction: &Instruction, uses:
     }
 }
 
-fn vector(kind: &mut Kind, codec: &Codec, instruction: &Instruction, uses: &[Use]) {
+/// `uses` need not have the VGPRs.
+fn vector(kind: &mut Kind, codec: &Codec, instruction: &Instruction, uses: impl Iterator<Item = Use>) {
     let view = codec.view(instruction);
     let reads = |special| view.operands().any(|operand| operand.place == Place::Special(special));
     kind.set(TwoPasses, codec.passes(instruction) == 2);
@@ -96,7 +99,7 @@ fn vector(kind: &mut Kind, codec: &Codec, instruction: &Instruction, uses: &[Use
     }
 }
 
-fn memory(kind: &mut Kind, codec: &Codec, instruction: &Instruction, uses: &[Use]) {
+fn memory(kind: &mut Kind, codec: &Codec, instruction: &Instruction, uses: impl Iterator<Item = Use>) {
     let (view, family) = (codec.view(instruction), instruction.family());
     let (is_buffer, is_image) = (family == Family::Buffer, family == Family::Image);
     kind.set(Gds, view.space() == Some(Space::Gds));
@@ -128,11 +131,10 @@ fn control(kind: &mut Kind, view: View) {
 }
 
 fn overwrites_source(code: &Code, index: usize) -> bool {
-    let is_written = |source: &Use| {
-        code.uses(index).iter().any(|used| used.plays(role::WRITE) && used.registers.overlaps(source.registers))
-    };
+    let (written, read) = (|step| code.uses_in(step, !0, role::WRITE), |step| code.uses_in(step, !0, role::READ));
+    let is_written = |source: Use| written(index).any(|used| used.registers.overlaps(source.registers));
     let unit = |step| code.instruction(step).map(Unit::of);
-    let is_store = |&step: &usize| unit(step) == unit(index) && !code.uses(step).iter().any(|it| it.plays(role::WRITE));
+    let is_store = |&step: &usize| unit(step) == unit(index) && written(step).next().is_none();
     let run = (index.saturating_sub(STORES_BEFORE)..index).rev().take_while(is_store).chain([index]);
-    run.flat_map(|step| code.uses(step)).any(|source| source.plays(role::READ) && is_written(source))
+    written(index).next().is_some() && run.flat_map(read).any(is_written)
 }

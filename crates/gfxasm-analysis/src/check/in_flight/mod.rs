@@ -20,7 +20,7 @@ pub(super) use mend::longest_nop;
 use paths::Paths;
 use solve::Solution;
 pub(super) use solve::{Fault, Open, Rules, State};
-pub(super) use uses::{BOTH_HALVES, Use};
+pub(super) use uses::{BOTH_HALVES, Files, Use, VECTOR_FILES, file_bit};
 
 /// `s_clause` has six bits for the number of its instructions, less one.
 const LONGEST_CLAUSE: usize = 64;
@@ -33,9 +33,8 @@ pub(crate) struct Code<'a> {
     paths: Rc<Paths>,
     /// Fewer paths, which take longer to find. Only a function with faults needs them.
     consistent_paths: OnceCell<Option<Rc<Paths>>>,
-    uses: Vec<Use>,
-    /// Where each step's uses start.
-    starts: Vec<usize>,
+    /// Those that a rule can be about.
+    files: Files,
     /// The steps that a path reaches and whose registers are not known, each with the reason.
     blind_spots: Vec<(usize, &'static str)>,
 }
@@ -68,20 +67,9 @@ fn blind_spot(flow: &Flow, step: usize) -> Option<&'static str> {
 
 impl<'a> Code<'a> {
     pub fn new(flow: &'a Flow<'a>) -> Code<'a> {
-        let (mut all, mut starts) =
-            (Vec::with_capacity(5 * flow.steps.len()), Vec::with_capacity(flow.steps.len() + 1));
-        starts.push(0);
-        let with_scc = flow.region.codec.target().processor().has(gfxasm_isa::Feature::Gfx12);
-        for (index, step) in flow.steps.iter().enumerate() {
-            if let Ok(instruction) = &step.decoded {
-                let knows_vgprs = flow.high_bits(index) != HighBits::Mixed;
-                let known = uses::of(instruction, flow.accesses(index), with_scc);
-                all.extend(known.filter(|used| knows_vgprs || !used.is_vector()));
-            }
-            starts.push(all.len());
-        }
+        let files = uses::files_on(flow.region.codec.target().processor());
         let blind_spots = flow.reachable_steps().filter_map(|step| Some((step, blind_spot(flow, step)?))).collect();
-        Code { flow, paths: Paths::all(flow).into(), consistent_paths: OnceCell::new(), uses: all, starts, blind_spots }
+        Code { flow, paths: Paths::all(flow).into(), consistent_paths: OnceCell::new(), files, blind_spots }
     }
 
     pub fn codec(&self) -> &Codec {
@@ -98,9 +86,22 @@ impl<'a> Code<'a> {
         self.flow.steps[step].decoded.as_ref().ok()
     }
 
-    #[inline]
-    pub(super) fn uses(&self, step: usize) -> &[Use] {
-        &self.uses[self.starts[step]..self.starts[step + 1]]
+    /// Few steps are asked for all of them, so they are worked out each time.
+    #[inline(always)]
+    pub(super) fn uses(&self, step: usize) -> impl Iterator<Item = Use> + Clone {
+        self.uses_in(step, !0, !0)
+    }
+
+    /// Those that are in some files and play one of some roles. They may lack their other roles.
+    #[inline(always)]
+    pub(super) fn uses_in(&self, step: usize, files: Files, roles: u16) -> impl Iterator<Item = Use> + Clone {
+        let unknown = if self.flow.high_bits(step) == HighBits::Mixed { VECTOR_FILES } else { 0 };
+        let (files, instruction) = (files & self.files & !unknown, self.instruction(step));
+        let chosen = self.flow.accesses(step).iter().filter(move |access| files & file_bit(access.registers.file) != 0);
+        chosen.filter_map(
+            #[inline(always)]
+            move |access| Some(Use::of(instruction?, access, roles)).filter(|used| used.plays(roles)),
+        )
     }
 
     /// Whether it returns to a caller, as a kernel does not.

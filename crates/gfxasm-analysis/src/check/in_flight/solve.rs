@@ -152,8 +152,12 @@ impl State {
         self.summary.include(&other.summary);
         let mut grew = self.primed != known.primed || self.is_expert != known.is_expert;
         let (open, mut own) = (&mut self.open, &known.open[..]);
+        // Paths that have just parted differ in little.
+        let alike = own.iter().zip(&other.open).take_while(|(old, new)| old == new).count();
         open.clear();
-        for new in &other.open {
+        open.extend_from_slice(&own[..alike]);
+        own = &own[alike..];
+        for new in &other.open[alike..] {
             while let Some((old, rest)) = own.split_first().filter(|(old, _)| old.key() < new.key()) {
                 open.push(*old);
                 own = rest;

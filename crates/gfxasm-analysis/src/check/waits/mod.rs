@@ -192,18 +192,18 @@ impl<'a> Waits<'a> {
 
     /// What stands in the way of one instruction: each effect, and the use of a register that meets it.
     fn obstacles(&self, it: Issued, state: &State, found: &mut impl FnMut(&Open, Option<Use>)) {
-        let uses = self.code.uses(it.index);
+        let uses = || self.code.uses_in(it.index, !0, role::READ | role::WRITE);
         let touched = self.code.flow.touched(it.index);
         let is_exit = self.callees.is_some_and(|callees| self.must_be_idle(it, callees));
         let needs_translations = self.callees.is_some() && unseen::must_not_replay(it.instruction);
         let may_meet_memory = self.callees.is_some()
             || lds::arrives_at_barrier(it.instruction)
             || self.lds.has_copies() && !matches!(Unit::of(it.instruction), Unit::Vector | Unit::Matrix | Unit::Scalar);
-        let may_be_held = |used: &Use| {
+        let may_be_held = |used: Use| {
             let span = Span::of(used.registers);
             span.count != used.registers.count || state.summary.slots.among(span) != 0
         };
-        if !(may_meet_memory || touched.may_meet(state.summary.registers) && uses.iter().any(may_be_held)) {
+        if !(may_meet_memory || touched.may_meet(state.summary.registers) && uses().any(may_be_held)) {
             return;
         }
         for open in &state.open {
@@ -213,11 +213,10 @@ impl<'a> Waits<'a> {
                 None if needs_translations && queue_of(open) == Queue::VectorAddress => found(open, None),
                 None if is_exit && !is_address(queue_of(open)) => found(open, None),
                 None if !touched.may_meet(Outline::of(open.registers)) => {}
-                None => uses
-                    .iter()
+                None => uses()
                     .find(|used| self.conflict(open, it, used))
                     .into_iter()
-                    .for_each(|used| found(open, Some(*used))),
+                    .for_each(|used| found(open, Some(used))),
             }
         }
     }

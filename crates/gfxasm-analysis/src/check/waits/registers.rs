@@ -124,7 +124,7 @@ impl Waits<'_> {
     pub(super) fn hold_registers(&self, it: Issued, state: &mut State) {
         for queue in it.entered.iter() {
             let (kind, variant, first) = (queue as u8, self.variant(it, queue), it.index as u32);
-            let held = self.code.uses(it.index).iter().filter(|used| holds(queue, used));
+            let held = self.code.uses(it.index).filter(|used| holds(queue, used));
             if queue == Queue::Arithmetic {
                 let written = held.clone().filter(|used| used.plays(role::WRITE) && used.halves == BOTH_HALVES);
                 written.for_each(|used| supersede(used.registers, state));
@@ -144,7 +144,7 @@ impl Waits<'_> {
             state.open.retain(|open| queue_of(open) != Queue::VectorAddress);
         } else if it.entered.has(Queue::VectorAddress) {
             state.open.retain(|open| queue_of(open) != Queue::ScalarAddress);
-            let results = || self.code.uses(it.index).iter().filter(|used| used.plays(role::WRITE));
+            let results = || self.code.uses(it.index).filter(|used| used.plays(role::WRITE));
             let addresses = state.open.iter().filter(|open| queue_of(open) == Queue::VectorAddress);
             let overwritten = addresses.filter(|open| results().any(|used| used.registers.overlaps(open.registers)));
             if let Some(later) = overwritten.map(|open| open.elapsed).min() {

@@ -25,8 +25,7 @@ pub(crate) fn waits_at_entry(code: &Code) -> bool {
 
 /// Before gfx9, a kernel that uses LDS sets `m0`. Any other function can be given a pointer to LDS, or give one back.
 pub(super) fn may_point_into_lds(code: &Code) -> bool {
-    let sets_m0 =
-        |step| code.uses(step).iter().any(|it| it.registers.file == RegisterFile::M0 && it.plays(role::WRITE));
+    let sets_m0 = |step| code.uses(step).any(|it| it.registers.file == RegisterFile::M0 && it.plays(role::WRITE));
     code.is_called() || (0..code.flow.steps.len()).any(|step| sets_m0(step) || code.leaves(step))
 }
 
@@ -62,7 +61,7 @@ impl Waits<'_> {
 
     /// Whether it is one of the instructions that compilers put before the waits at a function's entry.
     pub(super) fn is_set_up(&self, it: Issued) -> bool {
-        self.code.uses(it.index).is_empty() && it.instruction.operation() == Operation::SetHardwareRegister
+        self.code.uses(it.index).next().is_none() && it.instruction.operation() == Operation::SetHardwareRegister
     }
 
     pub(super) fn hold_for_fences(&self, it: Issued, state: &mut State) {

@@ -34,6 +34,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { files, triage: flags, json, sarif, all, summary, selection }: Arguments) -> Outcome {
+    gfxasm_support::memory::keep_freed_pages();
     let (triage, mut review) = (flags.read(&check::names())?, Review::default());
     let read = folders::for_each_input(&files, &selection, |input| add(input, &selection, &mut review));
     if review.is_empty() || read.is_err() && flags.records() {
