@@ -28,6 +28,7 @@ impl Dispatch {
         };
         let owners: Vec<_> = (0..=PREFIX.most()).map(narrowest).collect();
         self.lookups.add("Lookup::NONE".into());
+        self.opcodes.add("Bucket::EMPTY".into());
         let mut lookups = BTreeMap::new();
         for index in owners.iter().flatten().copied() {
             lookups.entry(index).or_insert_with(|| {
@@ -41,11 +42,15 @@ impl Dispatch {
                         .filter(|form| form.layout.is_second_half == second && !form.layout.is_spelling);
                     self.add_opcodes(format, format.field(name).unwrap_or_default(), side)
                 });
-                let opcodes = ["op", "opy"].map(|name| format.field(name).unwrap_or_default());
+                let opcodes = [("op", first), ("opy", second)].map(|(name, first)| {
+                    let field = format.field(name).unwrap_or_default();
+                    format!("Opcode {{ low: {}, mask: {}, first_bucket: {first} }}", field.low(), field.most())
+                });
                 let Format { words, source, more, .. } = format;
                 self.lookups.add(format!(
-                    "Lookup {{ words: {words}, source: {source:?}, more: {more:?}, opcodes: {opcodes:?}, \
-                     buckets: [{first}, {second}], alarms: {:?} }}",
+                    "Lookup {{ words: {words}, source: {source:?}, more: {more:?}, opcodes: [{}], \
+                     alarms: {:?} }}",
+                    opcodes.join(", "),
                     alarms(format, &own)
                 ))
             });
@@ -71,7 +76,7 @@ impl Dispatch {
         let fixed_bits = |form: &Form| form.layout.key.0.iter().map(|word| word.count_ones()).sum::<u32>();
         forms.sort_by_key(|form| (!form.layout.is_extended, std::cmp::Reverse(fixed_bits(form))));
         let extended = forms.iter().filter(|form| form.layout.is_extended).count();
-        let (mut run, mut certain) = (Vec::new(), 0);
+        let (mut run, mut certain) = (Vec::new(), None);
         for (index, form) in forms.iter().enumerate() {
             let later = &forms[index + 1..];
             if let Some(other) = later.iter().find(|other| overlap(form, other)) {
@@ -84,19 +89,19 @@ impl Dispatch {
             let [mask, value] = [key, form.base & key].map(|words| format!("{:?}", &words.0[..3]));
             let Layout { words: [words, constant], sources, is_first_half, .. } = &form.layout;
             if index == extended && (key & !known).is_zero() && form.layout.words == [format_words, 0] {
-                certain = form.index + 1;
+                certain = Some(form.index);
             }
             let length = format!("Length({words}, {constant}, {sources:?}, {is_first_half})");
             run.push(format!("Candidate({mask}, {value}, {}, {length})", form.index));
         }
         let candidates = self.candidates.add_run(run) << 10 | extended << 5 | forms.len();
-        ((certain as u64) << 32 | candidates as u64).to_string()
+        format!("Bucket({candidates}, {})", certain.unwrap_or(u16::MAX.into()))
     }
 
     pub fn emit(&self, out: &mut String) {
         emit_array(out, "PREFIXES", "[u16; 512]", &self.prefixes);
         self.lookups.emit(out, "LOOKUPS", "Lookup");
-        self.opcodes.emit(out, "BUCKETS", "u64");
+        self.opcodes.emit(out, "BUCKETS", "Bucket");
         self.candidates.emit(out, "CANDIDATES", "Candidate");
     }
 }

@@ -34,7 +34,7 @@ pub fn expand<'a>(context: &Context, rows: &'a [Row], meanings: &Meanings, out: 
             let mut base = layout.base;
             base.set(low, opcode);
             base.set(high, opcode >> low.width());
-            let name = out.strings.add(operation.names[operation.names.len() - 1]);
+            let name = out.strings.add_with_suffix(operation.names[operation.names.len() - 1], &layout.suffix);
             let [shared, own] = operation.effects.each_ref().map(|words| words.iter().copied());
             let words: Vec<_> = shared.chain(layout.effects.iter().map(String::as_str)).chain(own).collect();
             let emit = || out.effects.add(effects::emit(line, words.iter().copied()));

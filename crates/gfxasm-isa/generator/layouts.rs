@@ -25,6 +25,8 @@ pub struct Layout {
     pub index: usize,
     /// For wave32 and for wave64.
     pub plans: [usize; 2],
+    /// That of its encoding, such as `_e64`.
+    pub suffix: String,
     /// The bits that choose this form, the opcode's among them.
     pub key: Words,
     /// The bits of the format and the opcode alone.
@@ -116,6 +118,8 @@ impl Context<'_> {
             sources: &sources,
             words: format.words,
             taken: key | base,
+            base,
+            identity: chooses,
             ignored: tolerated,
             aligns_vectors: self.class.meets(line, "gfx90a|gfx1250"),
             encoding,
@@ -142,6 +146,7 @@ impl Context<'_> {
         Layout {
             index: out.layouts.add(row),
             plans,
+            suffix: format!("_{encoding}"),
             key,
             identity: chooses,
             base,

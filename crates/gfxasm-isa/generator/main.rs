@@ -17,6 +17,7 @@ mod meanings;
 mod mnemonics;
 mod names;
 mod output;
+mod perfect;
 mod plans;
 mod processors;
 mod roles;

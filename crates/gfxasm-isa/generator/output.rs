@@ -61,6 +61,12 @@ pub fn emit_array(out: &mut String, name: &str, ty: &str, rows: &[String]) {
     _ = writeln!(out, "pub(crate) static {name}: [{ty}; {}] = [\n{}\n];", rows.len(), rows.join(",\n"));
 }
 
+/// The compiler reads a string many times as fast as a list of numbers.
+pub fn emit_halves(out: &mut String, name: &str, numbers: &[u16]) {
+    let bytes: Vec<_> = numbers.iter().flat_map(|number| number.to_le_bytes()).collect();
+    _ = writeln!(out, "static {name}: Halves<{}> = Halves(*b\"{}\");", bytes.len(), bytes.escape_ascii());
+}
+
 pub fn emit_enum<'a>(out: &mut String, name: &str, variants: impl Iterator<Item = &'a str>) {
     let variants: Vec<_> = variants.map(crate::source::camel_case).collect();
     _ = writeln!(out, "#[derive(Clone, Copy, PartialEq, Eq)]\npub(crate) enum {name} {{ {} }}", variants.join(", "));
@@ -76,16 +82,21 @@ pub struct Strings {
 impl Strings {
     /// A `Text` expression.
     pub fn add(&mut self, text: &str) -> String {
-        let start = *self.known.entry(text.into()).or_insert_with(|| {
-            self.all += text;
-            self.all.len() - text.len()
+        self.add_with_suffix(text, "")
+    }
+
+    /// The suffix is no part of the `Text`, but comes next in the string.
+    pub fn add_with_suffix(&mut self, text: &str, suffix: &str) -> String {
+        let start = *self.known.entry(format!("{text}{suffix}")).or_insert_with_key(|whole| {
+            self.all += whole;
+            self.all.len() - whole.len()
         });
         format!("Text({})", start << 8 | text.len())
     }
 
     /// The padding lets the printer copy a fixed number of bytes from any name.
     pub fn emit(&self, out: &mut String) {
-        _ = writeln!(out, "static STRINGS: &str = \"{}{:64}\";", self.all, "");
+        _ = writeln!(out, "static STRING_BYTES: [u8; {}] = *b\"{}{:64}\";", self.all.len() + 64, self.all, "");
     }
 }
 

@@ -39,7 +39,7 @@ pub use model::{
 pub use operand::value::{Operand, OperandValue, UnusedBits};
 pub use syntax::{
     ErrorKind, Expressions, Fixup, FixupKind, IntegersOnly, ModifierSynopsis, OperandSynopsis, ParseError, Parsed,
-    Planned, Reading, Spelling, Synopsis, Value,
+    Plain, PlainLine, PlainPrinter, PlainSize, Planned, Reading, Spelling, Synopsis, Value, hex_digits, hex_word,
 };
 pub use target::{Feature, Processor, Setting, Target, TargetError, Wave};
 pub use values::Builder;

@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
-use gfxasm_isa::{Codec, Instruction};
+pub use gfxasm_isa::hex_word;
+use gfxasm_isa::{Codec, Instruction, hex_digits};
 
 use crate::printed::Printed;
 
 /// Small enough to stay in the cache, large enough that system calls do not count.
-const FLUSH_AT: usize = 60 << 10;
+const FLUSH_AT: usize = 120 << 10;
 
 /// One reused buffer in front of a writer.
 pub struct Output<'a> {
@@ -69,10 +70,16 @@ impl<'a> Output<'a> {
         self.flush_if_full()
     }
 
+    /// Whether a buffer is full with so much text.
+    #[inline]
+    pub fn is_full_at(length: usize) -> bool {
+        length >= FLUSH_AT
+    }
+
     /// Writes the buffer out if it is full.
     #[inline]
     pub fn flush_if_full(&mut self) -> io::Result<()> {
-        if self.text.len() >= FLUSH_AT { self.flush() } else { Ok(()) }
+        if Output::is_full_at(self.text.len()) { self.flush() } else { Ok(()) }
     }
 
     /// Appends bytes.
@@ -126,24 +133,16 @@ impl Write for Output<'_> {
     }
 }
 
-/// Eight upper-case digits.
-#[inline]
-pub fn hex_word(word: u32) -> [u8; 8] {
-    let mut nibbles = u64::from(word);
-    nibbles = (nibbles | nibbles << 16) & 0x0000_ffff_0000_ffff;
-    nibbles = (nibbles | nibbles << 8) & 0x00ff_00ff_00ff_00ff;
-    nibbles = (nibbles | nibbles << 4) & 0x0f0f_0f0f_0f0f_0f0f;
-    let letters = (nibbles + 0x0606_0606_0606_0606) >> 4 & 0x0101_0101_0101_0101;
-    (nibbles + 0x3030_3030_3030_3030 + letters * 7).to_be_bytes()
-}
-
 /// Appends lower-case digits, with no prefix and no leading zeros.
+#[inline]
 pub fn put_hex(text: &mut Vec<u8>, value: u64) {
-    let digits = [hex_word((value >> 32) as u32), hex_word(value as u32)];
-    let skipped = ((value | 1).leading_zeros() / 4) as usize;
-    let lower = u128::from_be_bytes(*digits.as_flattened().as_array().expect("two words")) | (u128::MAX / 255 * 0x20);
-    text.extend_from_slice(&(lower << (8 * skipped)).to_be_bytes());
-    text.truncate(text.len() - skipped);
+    let (high, low) = ((value >> 32) as u32, value as u32);
+    let (digits, count) = hex_digits(if high == 0 { low } else { high });
+    text.extend_from_slice(&digits);
+    text.truncate(text.len() - digits.len() + count);
+    if high != 0 {
+        text.extend(hex_word(low).map(|digit| digit | 0x20));
+    }
 }
 
 /// `1 error`, `2 errors`.
@@ -189,7 +188,6 @@ mod tests {
             let mut text = Vec::new();
             put_hex(&mut text, value);
             assert_eq!(text, format!("{value:x}").as_bytes());
-            assert_eq!(hex_word(value as u32), format!("{:08X}", value as u32).as_bytes());
         }
     }
 }

@@ -4,7 +4,7 @@ use gfxasm_isa::{Codec, Expressions, Family, FixupKind, ParseError, Parsed, Valu
 
 use crate::SourceInstruction;
 use crate::assembler::Assembler;
-use crate::assembler::repeats::Repeat;
+use crate::assembler::repeats::{Key, Repeat};
 use crate::assembler::sections::{Field, GapKind, Position};
 use crate::diagnostic::{Fault, Outcome, suggestion};
 use crate::expressions::expression::{Expression, TypedOperand};
@@ -67,6 +67,14 @@ impl Expressions for Operands<'_, '_> {
     }
 }
 
+/// Appends the first `size` bytes of `code`. A copy of fixed size needs no call.
+#[inline(always)]
+fn append<const BYTES: usize>(out: &mut Vec<u8>, code: &[u8; BYTES], size: usize) {
+    let end = out.len() + size;
+    out.extend_from_slice(code);
+    out.truncate(end);
+}
+
 impl Assembler<'_> {
     /// `text` starts at offset `start` of the statement.
     #[inline]
@@ -109,12 +117,11 @@ impl Assembler<'_> {
         if self.options.record_instructions {
             self.record(&codec, parsed, text, start, position);
         }
-        let out = self.out();
-        for word in parsed.instruction.words() {
-            out.extend_from_slice(&word.to_le_bytes());
-        }
+        let (out, words) = (self.out(), parsed.instruction.words());
+        words.iter().for_each(|word| out.extend_from_slice(&word.to_le_bytes()));
         if !self.watch_for_getpc(&parsed.instruction) && !self.seen.symbol && parsed.warnings.is_empty() {
-            self.repeats.keep(text.len(), parsed.instruction.words(), parsed.next_free);
+            let (key, code) = (self.repeats.key, u64::from(words[0]) | u64::from(words[words.len() - 1]) << 32);
+            self.repeats.keep(&key, text.len(), code, parsed.instruction.size(), parsed.next_free);
         }
         if let Some((fixup, value)) = parsed.fixup.zip(symbolic) {
             let field = match fixup.kind {
@@ -126,40 +133,54 @@ impl Assembler<'_> {
             self.add_fixup(position, field, value, start + fixup.at);
             if field == Field::Branch && parsed.instruction.family() == Family::Sopp {
                 self.mind_branch_distance(value, start);
-                if parsed.warnings.is_empty() {
-                    self.repeats.keep_branch(text, fixup.at, parsed.instruction.words());
-                }
             }
         }
         Ok(())
     }
 
-    #[inline(always)]
-    pub fn repeat_instruction(&mut self, repeat: &Repeat) -> Outcome {
-        self.cover_registers(repeat.next_free, 0)?;
-        self.place_row();
-        // A copy of fixed size needs no call.
-        let out = self.out();
-        let end = out.len() + usize::from(repeat.size);
-        out.extend_from_slice(&repeat.code);
-        out.truncate(end);
-        Ok(())
+    /// Emits the statement, which is the first `length` bytes, if it is only an instruction with plain operands.
+    #[inline(never)]
+    pub fn plain_instruction(&mut self, key: &Key, text: &[u8], length: usize) -> Option<Outcome> {
+        let may_be_one = self.only_emits && !self.macros.hide_instructions;
+        let plain = self.codec.as_ref().filter(|_| may_be_one)?.parse_plain(text, length)?;
+        let (code, size) = plain.bytes();
+        if let Some(at) = plain.target() {
+            return self.plain_branch(code as u32, &text[at..], length - at, at).map(Ok);
+        }
+        Some(self.cover_registers(plain.next_free, 0).map(|()| {
+            self.place_row();
+            append(self.out(), &code.to_le_bytes(), size);
+            if !self.watch_for_getpc(&plain.instruction()) {
+                self.repeats.keep(key, length, code as u64, size, plain.next_free);
+            }
+        }))
     }
 
-    /// Emits a branch to a `.L` label, if one with this mnemonic was read before. The cursor is after the mnemonic.
-    #[inline]
-    pub fn repeat_branch(&mut self, start: usize, mut cursor: Cursor) -> bool {
-        let (label, at) = (cursor.rest(), cursor.at);
-        if !label.starts_with(b".L") || word_length(label) < label.len() || label.contains(&b'@') {
+    /// Emits the statement, if it was read before and its bytes are all that comes of it here.
+    #[inline(always)]
+    pub fn repeat_instruction(&mut self, key: &Key) -> bool {
+        let is_free = !self.conditions.is_skipping() && !self.placement.bars_repeats;
+        let is_counted = |repeat: &&Repeat| self.register_counts.cover(repeat.next_free);
+        let Some(repeat) = self.repeats.find(key).filter(|_| is_free).filter(is_counted) else {
             return false;
-        }
-        let Some(word) = self.repeats.find_branch(&cursor.text[start..], at - start) else { return false };
-        let Some(target) = self.label_operand(label, at) else { return false };
+        };
+        let (code, size) = (repeat.code, repeat.size);
+        self.place_row();
+        append(self.out(), &code, size.into());
+        true
+    }
+
+    /// Emits a branch, if its operand is a `.L` label. That is the first `length` bytes of `text`, and stands at `at`.
+    #[inline(never)]
+    fn plain_branch(&mut self, word: u32, text: &[u8], length: usize, at: usize) -> Option<()> {
+        let label = Some(&text[..length]).filter(|label| label.starts_with(b".L") && word_length(text) == length)?;
+        let has_specifier = label.iter().fold(false, |any, &byte| any | (byte == b'@'));
+        let target = (!has_specifier).then(|| self.label_operand(label, at))??;
         self.place_row();
         self.add_fixup(self.position(), Field::Branch, target, at);
-        self.out().extend_from_slice(&word);
-        self.mind_branch_distance(target, start);
-        true
+        self.out().extend_from_slice(&word.to_le_bytes());
+        self.mind_branch_distance(target, 0);
+        Some(())
     }
 
     /// gfx101x mishandles one distance.
@@ -171,12 +192,7 @@ impl Assembler<'_> {
 
     #[inline]
     fn cover_registers(&mut self, used: [u16; 3], at: usize) -> Outcome {
-        let known = self.register_counts.0;
-        if used[0] > known[0] || used[1] > known[1] || used[2] > known[2] {
-            self.count_registers(used, at)
-        } else {
-            Ok(())
-        }
+        if self.register_counts.cover(used) { Ok(()) } else { self.count_registers(used, at) }
     }
 
     /// Says which symbol kept the operand at fault from being a number, or which processors take the text.

@@ -29,7 +29,7 @@ use crate::options::Manner;
 use crate::read::cursor::Cursor;
 use crate::read::reader::{Kind, Line, next_line};
 use crate::read::short_lines::ShortLines;
-use crate::read::source::{Buffer, Location, Origin};
+use crate::read::source::{Buffer, Location, Mark, Origin};
 use crate::{Diagnostic, Options, Severity, Source, SourceInstruction, Triple};
 
 const MAX_DIAGNOSTICS: usize = 100_000;
@@ -61,6 +61,8 @@ pub(crate) struct Frame {
 pub(crate) struct Assembler<'a> {
     pub options: &'a Options,
     pub strict: bool,
+    /// Whether an instruction leaves nothing but its bytes: no listing, record or debug line.
+    pub only_emits: bool,
     pub triple: Triple,
     pub included: Vec<std::path::PathBuf>,
     pub codec: Option<Codec>,
@@ -69,6 +71,7 @@ pub(crate) struct Assembler<'a> {
     pub repeats: Repeats,
     pub register_counts: RegisterCounts,
 
+    pub source: Arc<Buffer>,
     /// What is being read now, and what it interrupted.
     pub frame: Frame,
     pub outer_frames: Vec<Frame>,
@@ -123,6 +126,7 @@ impl<'a> Assembler<'a> {
         Assembler {
             options,
             strict: options.is_strict(),
+            only_emits: options.listing.is_none() && !options.record_instructions && !options.debug_lines,
             triple: options.triple.clone(),
             included: Vec::new(),
             codec: None,
@@ -130,6 +134,7 @@ impl<'a> Assembler<'a> {
             waves,
             repeats: Repeats::default(),
             register_counts: RegisterCounts::default(),
+            source: buffer.clone(),
             frame: Frame {
                 buffer,
                 at: 0,
@@ -182,7 +187,8 @@ impl<'a> Assembler<'a> {
 
     /// Reads a whole source.
     pub fn read(&mut self, source: &Source) {
-        self.frame.buffer = Buffer::new(Origin::File { source: source.clone(), included_at: None });
+        self.source = Buffer::new(Origin::File { source: source.clone(), included_at: None });
+        self.frame.buffer = self.source.clone();
         if let Some(zero) = source.text().iter().take(64).position(|&byte| byte == 0) {
             let hint = "it is binary, or UTF-16 without a byte order mark".to_owned();
             self.is_cut_short = true;
@@ -203,10 +209,11 @@ impl<'a> Assembler<'a> {
             self.symbols.declare(id).is_redefinable = false;
             self.list_assignment(id, false);
         }
-        if self.options.listing.is_none() && !self.options.record_instructions && !self.options.debug_lines {
+        if self.only_emits {
             self.repeats = Repeats::for_source(source.text().len());
         }
         self.symbols.reserve_for(source.text().len());
+        self.fixups.reserve(source.text().len().min(16 << 20) / 512);
         let (mut scratch, mut short_lines) = (Vec::new(), ShortLines::new());
         while !self.stopped {
             self.read_frame(&mut scratch, &mut short_lines);
@@ -232,8 +239,8 @@ impl<'a> Assembler<'a> {
             (self.statement_start, self.frame.at) = (line.range.start, line.next);
             let length = line.range.len();
             let outcome = match line.kind {
-                Kind::InPlace => self.keyed_statement(&Key::of(&text[line.range.start..], length), &text[line.range]),
-                Kind::Cleaned => self.keyed_statement(&Key::of(scratch, length), scratch),
+                Kind::InPlace => self.keyed_statement(&text[line.range.start..], length),
+                Kind::Cleaned => self.keyed_statement(scratch, length),
                 Kind::Hash => {
                     line_marker(&buffer, &line);
                     continue;
@@ -251,8 +258,12 @@ impl<'a> Assembler<'a> {
     fn read_short_lines(&mut self, text: &[u8], short_lines: &mut ShortLines) -> bool {
         let lines = short_lines.find(text, self.frame.at, &self.repeats);
         for line in lines {
-            (self.statement_start, self.frame.at) = (line.range.start, line.next);
-            if let Err(fault) = self.keyed_statement(&line.key, &text[line.range.clone()]) {
+            self.frame.at = line.next;
+            if self.repeat_instruction(&line.key) {
+                continue;
+            }
+            self.statement_start = line.range.start;
+            if let Err(fault) = self.new_statement(&line.key, &text[line.range.start..], line.range.len()) {
                 self.error(fault);
             }
             // A statement may have taken the lines of its block.
@@ -294,18 +305,27 @@ impl<'a> Assembler<'a> {
         }
     }
 
+    /// The statement is the first `length` bytes of `text`.
+    fn keyed_statement(&mut self, text: &[u8], length: usize) -> Outcome {
+        let key = Key::of(text, length);
+        if self.repeat_instruction(&key) { Ok(()) } else { self.new_statement(&key, text, length) }
+    }
+
     #[inline(always)]
-    fn keyed_statement(&mut self, key: &Key, text: &[u8]) -> Outcome {
+    fn new_statement(&mut self, key: &Key, text: &[u8], length: usize) -> Outcome {
         if self.conditions.is_skipping() {
-            return self.skipped_statement(&mut Cursor::new(text));
-        } else if let Some(&repeat) = self.repeats.find(key).filter(|_| !self.placement.bars_repeats) {
-            return self.repeat_instruction(&repeat);
+            return self.skipped_statement(&mut Cursor::new(&text[..length]));
+        } else if !self.placement.bars_repeats
+            && text.first() != Some(&b'.')
+            && let Some(outcome) = self.plain_instruction(key, text, length)
+        {
+            return outcome;
         }
         self.repeats.key = *key;
         if self.output.len() >= OUTPUT_PIECE {
             self.pass_output_on();
         }
-        self.statement(text)
+        self.statement(&text[..length])
     }
 
     fn statement(&mut self, text: &[u8]) -> Outcome {
@@ -323,6 +343,9 @@ impl<'a> Assembler<'a> {
                 [b':', ..] => {
                     cursor.at += 1;
                     self.label(name, start).unwrap_or_else(|fault| self.error(fault));
+                    if cursor.at == text.len() {
+                        return Ok(());
+                    }
                     continue;
                 }
                 [b'=', b'=', ..] => {}
@@ -338,8 +361,6 @@ impl<'a> Assembler<'a> {
                 let outcome = self.directive(name, start, &mut cursor);
                 self.review_placement();
                 outcome
-            } else if !self.placement.bars_repeats && self.repeat_branch(start, cursor) {
-                Ok(())
             } else {
                 self.instruction(&text[start..], start)
             };
@@ -356,7 +377,7 @@ impl<'a> Assembler<'a> {
             self.symbols[id].is_redefinable = false;
         } else if self.symbols[id].is_defined() {
             let message = format!("symbol '{}' is already defined", Escaped(name));
-            return Err(Fault::over(at..at + name.len(), message).earlier(self.symbols[id].location.clone()));
+            return Err(Fault::over(at..at + name.len(), message).earlier(self.location_of(id)));
         }
         self.place_label(id, at);
         if !self.symbols[id].is_temporary {
@@ -394,16 +415,31 @@ impl<'a> Assembler<'a> {
         self.list_label(id);
     }
 
+    // A copy of the definition through memory would wait for every earlier write.
+    #[inline(always)]
     pub fn define(&mut self, id: SymbolId, definition: Definition, at: usize) {
-        let location = self.location(at);
+        let mark = self.mark(at);
         let symbol = self.symbols.declare(id);
-        (symbol.definition, symbol.location) = (definition, Some(location));
+        (symbol.definition, symbol.mark) = (definition, Some(mark));
         self.evaluator.forget_if_read(id);
     }
 
     /// The byte at this offset of the current statement.
     pub fn location(&self, at: usize) -> Location {
         Location { buffer: self.frame.buffer.clone(), offset: self.statement_start + at }
+    }
+
+    #[inline(always)]
+    pub fn mark(&self, at: usize) -> Mark {
+        match Arc::ptr_eq(&self.frame.buffer, &self.source) {
+            true => Mark::InSource(self.statement_start + at),
+            false => self.location(at).into(),
+        }
+    }
+
+    /// Where the symbol was defined, or else first used.
+    pub fn location_of(&self, id: SymbolId) -> Option<Location> {
+        self.symbols[id].mark.as_ref().map(|mark| mark.located(&self.source))
     }
 
     /// Stops reading: after this fault the rest would only repeat it, or never end.

@@ -2,8 +2,6 @@
 
 use gfxasm_support::memory::prefetch;
 
-use crate::read::reader::is_blank;
-
 /// A shorter source is over before the table would pay for its pages.
 const SOURCE_BYTES_PER_ENTRY: usize = 256;
 const FEWEST_ENTRIES: usize = 1 << 8;
@@ -27,6 +25,19 @@ impl Key {
     /// The key of the first `length` bytes. It is quicker where the text goes on after them.
     #[inline(always)]
     pub fn of(text: &[u8], length: usize) -> Key {
+        Key::hashed(text, length, |words| {
+            let mix = |index: usize, salt: u64| {
+                let product = u128::from(words[index] ^ salt) * u128::from(words[index + 1] ^ salt.rotate_left(29));
+                product as u64 ^ (product >> 64) as u64
+            };
+            let sum = mix(0, 0x9e37_79b9_7f4a_7c15) ^ mix(2, 0xbf58_476d_1ce4_e5b9) ^ mix(4, 0x94d0_49bb_1331_11eb);
+            (sum ^ sum >> 32) as u32
+        })
+    }
+
+    /// With any hash. A line whose keys have two hashes only takes two slots.
+    #[inline(always)]
+    pub fn hashed(text: &[u8], length: usize, hash: impl FnOnce(&[u64; TEXT / 8]) -> u32) -> Key {
         static ONES_THEN_ZEROS: [[u8; TEXT]; 2] = [[!0; TEXT], [0; TEXT]];
         let mut padded;
         let bytes = match text.first_chunk() {
@@ -41,12 +52,7 @@ impl Key {
         let mask = &ONES_THEN_ZEROS.as_flattened()[TEXT - length..][..TEXT];
         let word = |bytes: &[u8], index: usize| u64::from_le_bytes(bytes.as_chunks().0[index]);
         let text: [u64; TEXT / 8] = std::array::from_fn(|index| word(bytes, index) & word(mask, index));
-        let mix = |index: usize, salt: u64| {
-            let product = u128::from(text[index] ^ salt) * u128::from(text[index + 1] ^ salt.rotate_left(29));
-            product as u64 ^ (product >> 64) as u64
-        };
-        let sum = mix(0, 0x9e37_79b9_7f4a_7c15) ^ mix(2, 0xbf58_476d_1ce4_e5b9) ^ mix(4, 0x94d0_49bb_1331_11eb);
-        Key { text, length: length as u8, hash: (sum ^ sum >> 32) as u32 }
+        Key { text, length: length as u8, hash: hash(&text) }
     }
 }
 
@@ -112,33 +118,18 @@ impl Repeats {
     #[inline(always)]
     pub fn find(&self, key: &Key) -> Option<&Repeat> {
         let repeat = self.slots.get(self.slot(key))?;
-        let differences = repeat.text.iter().zip(key.text).fold(0, |all, (kept, word)| all | kept ^ word);
-        ((differences == 0) & (repeat.text_length == key.length) & (key.length != 0)).then_some(repeat)
+        let same = |half: usize| repeat.text[half..half + TEXT / 16] == key.text[half..half + TEXT / 16];
+        // The compiler would call a function for more than 32 bytes at once.
+        (same(0) && same(TEXT / 16) && repeat.text_length == key.length && key.length != 0).then_some(repeat)
     }
 
-    /// For the statement that is being read, if `length` is all of it and its bytes follow from its text alone.
-    #[inline]
-    pub fn keep(&mut self, length: usize, words: &[u32], next_free: [u16; 3]) {
-        let (slot, Key { text, length: text_length, .. }) = (self.slot(&self.key), self.key);
-        let fits = usize::from(text_length) == length && 4 * words.len() <= CODE;
+    /// For a statement whose bytes follow from its text alone, if `length` is all of it.
+    #[inline(always)]
+    pub fn keep(&mut self, key: &Key, length: usize, code: u64, size: usize, next_free: [u16; 3]) {
+        let (slot, Key { text, length: text_length, .. }) = (self.slot(key), *key);
+        let fits = usize::from(text_length) == length && size <= CODE;
         let Some(repeat) = self.slots.get_mut(slot).filter(|_| fits) else { return };
-        let code = u64::from(words[0]) | u64::from(words[words.len() - 1]) << 32;
-        *repeat = Repeat { text, text_length, size: 4 * words.len() as u8, next_free, code: code.to_le_bytes() };
+        *repeat = Repeat { text, text_length, size: size as u8, next_free, code: code.to_le_bytes() };
         self.is_used = true;
-    }
-
-    /// For a branch whose only operand starts at `target`. Its key is the text up to there, and ends in a blank as no
-    /// statement does.
-    pub fn keep_branch(&mut self, text: &[u8], target: usize, words: &[u32]) {
-        if text[..target].last().is_some_and(|&byte| is_blank(byte)) {
-            self.key = Key::of(text, target);
-            self.keep(target, words, [0; 3]);
-        }
-    }
-
-    /// The bytes of such a branch, with a distance of zero.
-    #[inline]
-    pub fn find_branch(&self, text: &[u8], target: usize) -> Option<[u8; 4]> {
-        self.find(&Key::of(text, target))?.code.first_chunk().copied()
     }
 }

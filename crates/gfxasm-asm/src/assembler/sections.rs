@@ -13,7 +13,7 @@ use crate::assembler::Assembler;
 use crate::assembler::symbols::{Definition, SymbolId};
 use crate::diagnostic::{Fault, Outcome};
 use crate::expressions::expression::{Expression, Operand};
-use crate::read::source::Location;
+use crate::read::source::{Location, Mark};
 
 pub(crate) const SECTION_LIMIT: u64 = 2 << 30;
 /// A longer fill is only noted until the end, so that a source that is refused has not taken the memory.
@@ -99,7 +99,7 @@ pub(crate) struct Fixup {
     pub position: Position,
     pub field: Field,
     pub value: Expression,
-    pub location: Location,
+    pub mark: Mark,
 }
 
 /// One subsection. Nearly every section has only number 0.
@@ -313,9 +313,11 @@ impl Assembler<'_> {
         self.out().extend_from_slice(&[0; 8][..size.into()]);
     }
 
+    // A copy of the position through memory would wait for every earlier write.
+    #[inline(always)]
     pub fn add_fixup(&mut self, position: Position, field: Field, value: Expression, at: usize) {
         self.declare_symbols(value);
-        self.fixups.push(Fixup { position, field, value, location: self.location(at) });
+        self.fixups.push(Fixup { position, field, value, mark: self.mark(at) });
     }
 
     pub fn add_gap(&mut self, kind: GapKind, at: usize) {

@@ -9,7 +9,7 @@ use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 use crate::assembler::sections::Position;
 use crate::expressions::expression::Expression;
 use crate::expressions::number::NumberKind;
-use crate::read::source::Location;
+use crate::read::source::Mark;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct SymbolId(u32);
@@ -40,7 +40,7 @@ pub(crate) struct Symbol {
     /// What the bits of a constant stand for.
     pub number_kind: NumberKind,
     /// Where it was defined, or else first used.
-    pub location: Option<Location>,
+    pub mark: Option<Mark>,
     pub size: Option<Size>,
     /// Its turn in the object's table, from 1. It is 0 until a statement declares or emits the symbol.
     pub rank: u32,
@@ -144,7 +144,7 @@ impl Symbols {
             name: (self.names.len() - name.len(), self.names.len()),
             definition: Definition::Undefined,
             number_kind: NumberKind::Signed,
-            location: None,
+            mark: None,
             size: None,
             rank: 0,
             binding: None,

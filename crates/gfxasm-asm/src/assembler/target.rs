@@ -38,7 +38,14 @@ pub(crate) struct Waves {
 
 /// One past the highest scalar, vector and accumulation register that the symbols are known to cover.
 #[derive(Default)]
-pub(crate) struct RegisterCounts(pub [u16; 3]);
+pub(crate) struct RegisterCounts([u16; 3]);
+
+impl RegisterCounts {
+    #[inline(always)]
+    pub fn cover(&self, used: [u16; 3]) -> bool {
+        (used[0] <= self.0[0]) & (used[1] <= self.0[1]) & (used[2] <= self.0[2])
+    }
+}
 
 impl Assembler<'_> {
     pub fn processor(&self) -> Processor {

@@ -295,7 +295,7 @@ impl Assembler<'_> {
         let id = self.symbols.named(&[&kernel.name[..], b".kd"].concat());
         if self.symbols[id].is_defined() {
             let fault = Fault::at(0, format!("symbol '{}.kd' is already defined", Escaped(&kernel.name)));
-            self.error_at(&kernel.location, fault.earlier(self.symbols[id].location.clone()));
+            self.error_at(&kernel.location, fault.earlier(self.location_of(id)));
             return Ok(None);
         }
         if self.options.record_instructions {
@@ -309,12 +309,12 @@ impl Assembler<'_> {
         // The distance to the code must not depend on what else is loaded.
         entry.visibility = if visibility == STV_DEFAULT { STV_PROTECTED } else { visibility };
         entry.is_referenced = true;
-        entry.location.get_or_insert_with(|| kernel.location.clone());
+        entry.mark.get_or_insert_with(|| kernel.location.clone().into());
         let start = self.position();
         self.define(id, Definition::Label(start), 0);
         let symbol = &mut self.symbols[id];
         (symbol.binding, symbol.visibility, symbol.kind) = (Some(binding), visibility, STT_OBJECT);
-        (symbol.size, symbol.location) = (Some(Size::Known(Descriptor::SIZE as u64)), Some(kernel.location.clone()));
+        (symbol.size, symbol.mark) = (Some(Size::Known(Descriptor::SIZE as u64)), Some(kernel.location.clone().into()));
         self.emit(bytes)?;
         let distance = [
             Operation::Symbol(code, Some(Specifier::REL64)),
@@ -325,7 +325,7 @@ impl Assembler<'_> {
         let field = Position { offset: start.offset + Descriptor::ENTRY_OFFSET as u64, ..start };
         self.add_fixup(field, Field::Data { size: 8 }, distance, 0);
         if let Some(fixup) = self.fixups.last_mut() {
-            fixup.location = kernel.location.clone();
+            fixup.mark = kernel.location.clone().into();
         }
         Ok(Some(start))
     }

@@ -32,6 +32,8 @@ pub(crate) struct Macros {
     by_name: HashMap<Vec<u8>, Rc<Macro>>,
     pub alternate: bool,
     pub disabled: bool,
+    /// Whether one has had the name of an instruction.
+    pub hide_instructions: bool,
     /// What `\@` gives.
     calls: u64,
     /// Statements produced so far.
@@ -175,6 +177,7 @@ impl Assembler<'_> {
             calls: Cell::new(0),
         };
         if gfxasm_isa::Codec::is_mnemonic(name) {
+            self.macros.hide_instructions = true;
             self.repeats.forget();
         }
         self.macros.by_name.insert(name.to_vec(), Rc::new(definition));

@@ -48,7 +48,7 @@ impl Assembler<'_> {
         if self.symbols[id].is_defined() {
             if !redefinable || !self.symbols[id].is_redefinable {
                 let fault = Fault::over(at..at + name.len(), format!("redefinition of '{}'", Escaped(name)));
-                return Err(fault.earlier(self.symbols[id].location.clone()));
+                return Err(fault.earlier(self.location_of(id)));
             }
             id = self.symbols.renewed(id);
         }
@@ -90,8 +90,8 @@ impl Assembler<'_> {
     /// Reads a name, and gives its symbol a turn in the object.
     pub(super) fn declared(&mut self, cursor: &mut Cursor) -> Outcome<SymbolId> {
         let (at, id) = (cursor.start(), self.symbols.named(cursor.expect_name()?));
-        if self.symbols.declare(id).location.is_none() {
-            self.symbols[id].location = Some(self.location(at));
+        if self.symbols.declare(id).mark.is_none() {
+            self.symbols[id].mark = Some(self.mark(at));
         }
         Ok(id)
     }
@@ -169,9 +169,7 @@ impl Assembler<'_> {
     fn new_object(&mut self, cursor: &mut Cursor) -> Outcome<(SymbolId, usize, u64)> {
         let (at, id) = (cursor.start(), self.declared(cursor)?);
         if self.symbols[id].is_defined() && !matches!(self.symbols[id].definition, Definition::Common { .. }) {
-            return Err(
-                Fault::over(at..cursor.at, "invalid symbol redefinition").earlier(self.symbols[id].location.clone())
-            );
+            return Err(Fault::over(at..cursor.at, "invalid symbol redefinition").earlier(self.location_of(id)));
         }
         cursor.comma()?;
         let (at, size) = (cursor.start(), self.absolute(cursor)?);
@@ -181,8 +179,9 @@ impl Assembler<'_> {
     fn define_common(&mut self, id: SymbolId, size: u64, definition: Definition) -> Outcome {
         let symbol = &mut self.symbols[id];
         if symbol.is_defined() && (symbol.definition, symbol.size) != (definition, Some(Size::Known(size))) {
-            return Err(Fault::at(0, "the symbol is redeclared with another size or alignment")
-                .earlier(symbol.location.clone()));
+            return Err(
+                Fault::at(0, "the symbol is redeclared with another size or alignment").earlier(self.location_of(id))
+            );
         }
         (symbol.kind, symbol.size) = (STT_OBJECT, Some(Size::Known(size)));
         self.define(id, definition, 0);
@@ -251,8 +250,7 @@ impl Assembler<'_> {
     pub(super) fn weak_alias(&mut self, cursor: &mut Cursor) -> Outcome {
         let (at, alias) = (cursor.start(), self.symbols.named(cursor.expect_name()?));
         if self.symbols[alias].is_defined() {
-            return Err(Fault::over(at..cursor.at, "the symbol is already defined")
-                .earlier(self.symbols[alias].location.clone()));
+            return Err(Fault::over(at..cursor.at, "the symbol is already defined").earlier(self.location_of(alias)));
         }
         cursor.comma()?;
         let target = self.symbols.named(cursor.expect_name()?);

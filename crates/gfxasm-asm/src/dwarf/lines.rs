@@ -129,8 +129,9 @@ impl Assembler<'_> {
     /// Gives a waiting `.loc` the current position.
     #[inline]
     pub fn place_row(&mut self) {
-        if let Some(row) = self.dwarf.lines.pending.take() {
+        if let Some(row) = self.dwarf.lines.pending {
             let position = self.position();
+            self.dwarf.lines.pending = None;
             self.dwarf.lines.rows.push((position, row));
         }
     }

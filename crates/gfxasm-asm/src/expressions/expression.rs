@@ -408,8 +408,8 @@ impl Assembler<'_> {
             return Ok(self.number(Number { bits, kind: self.symbols[id].number_kind }));
         }
         self.symbols[id].is_referenced = true;
-        if self.symbols[id].location.is_none() {
-            self.symbols[id].location = Some(self.location(at));
+        if self.symbols[id].mark.is_none() {
+            self.symbols[id].mark = Some(self.mark(at));
         }
         self.operations.push(Operation::Symbol(id, specifier));
         Ok(None)

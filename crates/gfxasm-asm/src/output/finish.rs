@@ -1,5 +1,7 @@
 //! After the last line: fills in what can be worked out, and turns the rest into relocations and symbols.
 
+use std::sync::Arc;
+
 use gfxasm_isa::Reading;
 use gfxasm_object::elf::consts::*;
 use gfxasm_object::relocation;
@@ -16,14 +18,21 @@ use crate::directives::Unsettled;
 use crate::expressions::evaluate::{Term, Unknown, Value};
 use crate::expressions::expression::{Expression, Operation, Specifier};
 use crate::options::rule;
-use crate::read::source::Location;
+use crate::read::source::{Buffer, Location, Mark};
 
 /// Where an object's symbols and relocations came from, for the linker's errors.
 #[derive(Debug, Default)]
 pub(crate) struct Origins {
-    pub symbols: Vec<Option<Location>>,
+    source: Option<Arc<Buffer>>,
+    symbols: Vec<Option<Mark>>,
     /// For each section.
     pub relocations: Vec<Vec<Location>>,
+}
+
+impl Origins {
+    pub fn of_symbol(&self, index: usize) -> Option<Location> {
+        Some(self.symbols.get(index)?.as_ref()?.located(self.source.as_ref()?))
+    }
 }
 
 /// A relocation whose symbol has no index yet.
@@ -38,7 +47,7 @@ struct Pending {
 
 impl Assembler<'_> {
     pub fn finish(mut self) -> Assembly {
-        let mut origins = Origins::default();
+        let mut origins = Origins { source: Some(self.source.clone()), ..Origins::default() };
         let mut object = None;
         if !self.is_cut_short {
             self.check_numbered_labels();
@@ -87,7 +96,7 @@ impl Assembler<'_> {
         let mut awaited: Vec<SymbolId> = self.symbols.numbered.values().filter_map(|labels| labels.next).collect();
         awaited.sort_by_key(|id| id.index());
         for id in awaited {
-            if let Some(location) = self.symbols[id].location.clone() {
+            if let Some(location) = self.location_of(id) {
                 self.error_at(&location, Fault::at(0, "directional label undefined"));
             }
             // So that its uses are not reported too.
@@ -101,7 +110,8 @@ impl Assembler<'_> {
         self.finish_kernels();
         let mut pending = Vec::new();
         for fixup in std::mem::take(&mut self.fixups) {
-            self.resolve(&fixup, &mut pending).unwrap_or_else(|fault| self.error_at(&fixup.location, fault));
+            self.resolve(&fixup, &mut pending)
+                .unwrap_or_else(|fault| self.error_at(&fixup.mark.located(&self.source), fault));
         }
         for raw in std::mem::take(&mut self.raw_relocations) {
             match self.resolve_raw(&raw) {
@@ -175,6 +185,13 @@ impl Assembler<'_> {
             // Even a float is whole here.
             return self.store(fixup, section, offset, bits);
         }
+        // Nearly every fixup is this, which the rest would work out more slowly.
+        if let (Field::Branch, &[Operation::Symbol(id, None)]) = (fixup.field, self.operations_of(fixup.value))
+            && let Definition::Label(target) = self.symbols[id].definition
+            && let Some(distance) = self.distance(fixup.position, target).filter(|_| self.is_local(id))
+        {
+            return self.store(fixup, section, offset, distance);
+        }
         let mut value = self.relocatable(fixup.value)?;
         let mut relative = match fixup.field {
             Field::Data { .. } => false,
@@ -218,9 +235,9 @@ impl Assembler<'_> {
             let hint = "define the symbol before this line".to_owned();
             let fault = Fault::at(0, "this number is defined later, so it is encoded as an address relative to here")
                 .hint(hint);
-            self.report(crate::Severity::Warning, &fixup.location, fault);
+            self.report(crate::Severity::Warning, &fixup.mark.located(&self.source), fault);
         }
-        pending.push(Pending { section, offset, kind, symbol, addend, location: fixup.location.clone() });
+        pending.push(Pending { section, offset, kind, symbol, addend, location: fixup.mark.located(&self.source) });
         self.store(fixup, section, offset, if self.is_hsa() { 0 } else { addend })
     }
 
@@ -240,7 +257,11 @@ impl Assembler<'_> {
             _ => return,
         };
         let fault = Fault::at(0, format!("{number} is defined after this line, so it takes a literal, and {cause}"));
-        self.breach(rule::VALUE_RANGE, &fixup.location, fault.hint("define the symbol before this line".to_owned()));
+        self.breach(
+            rule::VALUE_RANGE,
+            &fixup.mark.located(&self.source),
+            fault.hint("define the symbol before this line".to_owned()),
+        );
     }
 
     /// `number@abs32@lo` and its kin need no relocation, though LLVM leaves one for a global symbol.
@@ -317,7 +338,7 @@ impl Assembler<'_> {
                 } else if bytes % 4 != 0 {
                     let fault =
                         Fault::at(0, format!("the target is {bytes} bytes away, which is no whole number of words"));
-                    self.breach(rule::VALUE_RANGE, &fixup.location, fault);
+                    self.breach(rule::VALUE_RANGE, &fixup.mark.located(&self.source), fault);
                 }
                 2
             }
@@ -325,7 +346,7 @@ impl Assembler<'_> {
         if !crate::directives::fits(number, size) {
             self.breach(
                 rule::VALUE_RANGE,
-                &fixup.location,
+                &fixup.mark.located(&self.source),
                 Fault::at(0, format!("{number} does not fit in {} bits", 8 * size)),
             );
         }
@@ -362,6 +383,7 @@ impl Assembler<'_> {
         ids.sort_by_key(|&id| self.symbols[id].rank);
         let mut indices = vec![None; self.symbols.len()];
         object.symbols.reserve(ids.len());
+        origins.symbols.reserve(ids.len());
         // Each signature with the first section of its group.
         let groups = self.sections.iter().enumerate().rev().filter_map(|(index, it)| Some((it.group?.0, index)));
         let groups: HashMap<_, _> = groups.collect();
@@ -371,10 +393,10 @@ impl Assembler<'_> {
                 Ok(Some(symbol)) => {
                     indices[id.index()] = Some(object.symbols.len());
                     object.symbols.push(symbol);
-                    origins.symbols.push(self.symbols[id].location.take());
+                    origins.symbols.push(self.symbols[id].mark.take());
                 }
                 Err(fault) => {
-                    match self.symbols[id].location.clone() {
+                    match self.location_of(id) {
                         Some(location) => self.error_at(&location, fault),
                         None => self.error_nowhere(fault.0.message),
                     }
@@ -430,7 +452,9 @@ impl Assembler<'_> {
                     Fault::at(0, format!("the size of '{}' is not a number", self.shown(id)))
                         .hint(self.why_no_number(expression))
                 })?;
-                if let (..0, Some(location)) = (size, self.symbols[id].location.clone()) {
+                if size < 0
+                    && let Some(location) = self.location_of(id)
+                {
                     let fault = Fault::at(0, format!("the size of '{}' is negative: {size}", self.shown(id)));
                     self.breach(rule::VALUE_RANGE, &location, fault);
                 }

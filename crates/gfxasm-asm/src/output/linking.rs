@@ -125,18 +125,20 @@ impl Linker {
         })
     }
 
-    fn at_site(&self, severity: Severity, site: Site, message: &str, earlier: Option<&Location>) -> Diagnostic {
+    fn at_site(&self, severity: Severity, site: Site, message: &str, earlier: Option<Location>) -> Diagnostic {
         match (self.location(site), self.describe(site)) {
-            (Some(location), _) => Diagnostic::at(severity, location, Fault::at(0, message).earlier(earlier.cloned())),
+            (Some(location), _) => Diagnostic::at(severity, &location, Fault::at(0, message).earlier(earlier)),
             (None, Some(place)) => Diagnostic::new(severity, format!("{place}: {message}"), None),
             (None, None) => Diagnostic::new(severity, message, None),
         }
     }
 
-    fn location(&self, site: Site) -> Option<&Location> {
+    fn location(&self, site: Site) -> Option<Location> {
         match site {
-            Site::Symbol { object, symbol } => self.names[object].1.symbols.get(symbol)?.as_ref(),
-            Site::Relocation { object, section, index } => self.names[object].1.relocations.get(section)?.get(index),
+            Site::Symbol { object, symbol } => self.names[object].1.of_symbol(symbol),
+            Site::Relocation { object, section, index } => {
+                self.names[object].1.relocations.get(section)?.get(index).cloned()
+            }
             _ => None,
         }
     }

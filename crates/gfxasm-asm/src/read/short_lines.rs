@@ -8,7 +8,7 @@ const MOST_LINES: usize = 32;
 /// With fewer bytes left, looking ahead costs more than it saves.
 const FEWEST_BYTES: usize = 256;
 
-/// A statement of under 64 bytes on a line of under 128, in ASCII, with no string or block comment.
+/// A statement on a line of under 128 bytes, in ASCII, with no string or block comment.
 pub(crate) struct ShortLine {
     pub range: Range<usize>,
     /// Where the next line starts.
@@ -56,6 +56,7 @@ mod vector {
 #[allow(unsafe_code)]
 mod vector {
     use std::arch::x86_64::*;
+    use std::ops::Range;
 
     use gfxasm_support::memory::prefetch;
 
@@ -85,22 +86,15 @@ mod vector {
         while count < lines.len()
             && let Some(bytes) = text[at..].first_chunk::<{ 2 * WINDOW }>()
         {
-            let [window, after] = [0, 1].map(|index| &bytes.as_chunks().0[index]);
             text.get(at + AHEAD).inspect(|&byte| prefetch(byte));
-            let stop = (places_of(window, *b"\n\r;/\"'") | top_bits(window, |bytes| bytes)).trailing_zeros() as usize;
-            let ends = u128::from(places_of(window, *b"\n\r")) | u128::from(places_of(after, *b"\n\r")) << WINDOW;
-            let (filled, end) = (_bzhi_u64(!places_of(window, *b" \t"), stop as u32), ends.trailing_zeros() as usize);
-            let starts_comment = (bytes[stop] == b';') | (bytes[stop] == b'/') & (bytes[stop + 1] == b'/');
-            if (stop == WINDOW) | (bytes.get(end) != Some(&b'\n')) | !((stop == end) | starts_comment) {
-                break;
-            }
-            let next = at + end + 1;
-            if filled != 0 {
-                let (start, end) = (filled.trailing_zeros() as usize, WINDOW - filled.leading_zeros() as usize);
+            let Some((Range { start, end }, newline)) = statement_in(bytes) else { break };
+            let next = at + newline + 1;
+            if start < end {
                 if bytes[start] == b'#' {
                     break;
                 }
-                let key = Key::of(&bytes[start..], end - start);
+                let sum = |words: &[u64; _]| words.iter().fold(0, |sum, &word| _mm_crc32_u64(sum, word)) as u32;
+                let key = Key::hashed(&bytes[start..], end - start, sum);
                 repeats.fetch(&key);
                 lines[count] = ShortLine { range: at + start..at + end, next, key };
                 count += 1;
@@ -110,20 +104,40 @@ mod vector {
         count
     }
 
-    /// A bit for each byte that is one of `wanted`, from the lowest bit up.
+    /// That of the first line, which may be empty, and the place of its newline.
     #[inline]
-    #[target_feature(enable = "avx2")]
-    fn places_of<const COUNT: usize>(window: &[u8; WINDOW], wanted: [u8; COUNT]) -> u64 {
-        top_bits(window, |bytes| {
-            let is = |byte: u8| _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(byte as i8));
-            let mut any = _mm256_setzero_si256();
-            for byte in wanted {
-                any = _mm256_or_si256(any, is(byte));
-            }
-            any
-        })
+    #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
+    fn statement_in(bytes: &[u8; 2 * WINDOW]) -> Option<(Range<usize>, usize)> {
+        let [first, second] = [0, 1].map(|index| &bytes.as_chunks().0[index]);
+        let stops = |window| top_bits(window, |bytes| _mm256_or_si256(bytes, is_among(bytes, b"\n\r;/\"'")));
+        let filled = |window| !top_bits(window, |bytes| is_among(bytes, b" \t"));
+        let stop = stops(first).trailing_zeros();
+        if bytes[stop as usize] == b'\n' {
+            let filled = _bzhi_u64(filled(first), stop);
+            return Some((filled.trailing_zeros() as usize..WINDOW - filled.leading_zeros() as usize, stop as usize));
+        }
+        let both = |first: u64, second: u64| u128::from(first) | u128::from(second) << WINDOW;
+        let ends = |window| top_bits(window, |bytes| is_among(bytes, b"\n\r"));
+        let (stop, filled) = match stop as usize {
+            WINDOW => (WINDOW + stops(second).trailing_zeros() as usize, both(filled(first), filled(second))),
+            stop => (stop, filled(first).into()),
+        };
+        let end = both(ends(first), ends(second)).trailing_zeros() as usize;
+        let is_short = bytes.get(end) == Some(&b'\n') && matches!(bytes[stop..], [b'\n' | b';', ..] | [b'/', b'/', ..]);
+        let filled = is_short.then(|| filled & ((1 << stop) - 1))?;
+        Some((filled.trailing_zeros() as usize..2 * WINDOW - filled.leading_zeros() as usize, end))
     }
 
+    /// Ones in each byte that is one of `wanted`. Those are ASCII, and differ in their low four bits.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn is_among<const COUNT: usize>(bytes: __m256i, wanted: &[u8; COUNT]) -> __m256i {
+        let by_low_bits = wanted.iter().fold(u128::MAX, |all, &byte| all ^ u128::from(!byte) << (8 * (byte & 15)));
+        let table = _mm256_broadcastsi128_si256(_mm_set_epi64x((by_low_bits >> 64) as i64, by_low_bits as i64));
+        _mm256_cmpeq_epi8(bytes, _mm256_shuffle_epi8(table, bytes))
+    }
+
+    /// A bit for each byte whose test has its top bit set, from the lowest bit up.
     #[inline]
     #[target_feature(enable = "avx2")]
     fn top_bits(window: &[u8; WINDOW], test: impl Fn(__m256i) -> __m256i) -> u64 {

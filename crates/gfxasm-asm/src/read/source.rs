@@ -132,6 +132,29 @@ impl Buffer {
     }
 }
 
+/// A location as each symbol and fixup keeps it. To share a buffer is an atomic write, which waits for all others. So
+/// the source's own buffer is left out.
+#[derive(Clone, Debug)]
+pub(crate) enum Mark {
+    InSource(usize),
+    Elsewhere(Box<Location>),
+}
+
+impl Mark {
+    pub fn located(&self, source: &Arc<Buffer>) -> Location {
+        match self {
+            &Mark::InSource(offset) => Location { buffer: source.clone(), offset },
+            Mark::Elsewhere(location) => (**location).clone(),
+        }
+    }
+}
+
+impl From<Location> for Mark {
+    fn from(location: Location) -> Mark {
+        Mark::Elsewhere(Box::new(location))
+    }
+}
+
 /// A byte of a buffer.
 #[derive(Clone, Debug)]
 pub(crate) struct Location {

@@ -10,9 +10,9 @@ use gfxasm_isa::{Codec, Control, Feature, Instruction, Operation, Spelling};
 use gfxasm_object::CodeObject;
 use gfxasm_object::elf::{Relocation, Section, Symbol, consts};
 use gfxasm_support::parallel;
-use gfxasm_support::text::Output;
+use gfxasm_support::text::{Output, put_hex};
 
-use super::lines::{Head, Lines, put_target};
+use super::lines::{Head, Lines};
 use super::source::Source;
 use super::{Options, TOOL, descriptor, tables};
 use crate::Stop;
@@ -45,7 +45,7 @@ fn labels_by_section<'a>(input: &Input<'a>) -> Vec<Vec<Label<'a>>> {
 pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -> Result<(), Stop> {
     let mut labels = labels_by_section(input);
     let code = input.object.sections().iter().filter(|s| s.is_code()).map(|s| s.data.len()).sum();
-    let mut lines = Lines::new(codec, code);
+    let mut lines = None;
     let debug = (options.source_text || options.line_numbers).then(|| gfxasm_code::Lines::from_dwarf(&input.object));
     let debug = debug.map(|lines| {
         lines.inspect_err(|cause| TOOL.report("warning", &format!("'{}': {cause}", input.name))).unwrap_or_default()
@@ -92,8 +92,9 @@ pub fn print(input: &Input, codec: Codec, options: &Options, out: &mut Output) -
         };
         let batches = parallel::batches(&runs, |run| (run.addresses.end - run.addresses.start) as usize);
         if section.data.len() < THREADS_FROM || source.is_some() {
+            let lines = lines.get_or_insert_with(|| Lines::new(codec, code));
             lines.change_code();
-            print(&runs, &mut lines, out)?;
+            print(&runs, lines, out)?;
             continue;
         }
         let worker = || {
@@ -330,7 +331,13 @@ impl<'a> Printer<'a, '_> {
         let is_sole = label.is_none() && !self.out.text[start..].contains(&b',');
         self.out.put_encoding(start, address, bytes);
         if let Some(nearest) = is_sole.then(|| self.nearest_label(target)).flatten() {
-            put_target(&mut self.out.text, &self.input.shown(&nearest.name), target - nearest.address);
+            self.out.put(" <");
+            self.out.put(self.input.shown(&nearest.name));
+            if target != nearest.address {
+                self.out.put("+0x");
+                put_hex(&mut self.out.text, target - nearest.address);
+            }
+            self.out.put(">");
         }
     }
 

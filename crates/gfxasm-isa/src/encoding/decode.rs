@@ -2,7 +2,7 @@
 
 use crate::encoding::{Bits, MOST_WORDS, Words};
 use crate::operand::source::{LITERAL, LITERAL64};
-use crate::tables::{Length, Lookup};
+use crate::tables::{Length, Prefixes};
 use crate::{Codec, Feature, Instruction};
 use core::fmt;
 
@@ -40,6 +40,12 @@ impl Words {
         u64::from(self.0[0]) | u64::from(self.0[1]) << 32
     }
 
+    /// With zeros after them.
+    #[inline(always)]
+    pub(crate) fn from_early(bits: u64) -> Words {
+        Words([bits as u32, (bits >> 32) as u32, 0, 0, 0])
+    }
+
     /// As `get`, for bits in the first two words. It is quicker, since the words can stay in a register.
     #[inline]
     pub(crate) fn get_early(&self, bits: Bits) -> u32 {
@@ -66,7 +72,7 @@ impl Codec {
         // The length of most instructions is that of their format. Taking it from there lets a processor start on the
         // next one while the form is still being looked up.
         if let Some(words) = bytes.first_chunk().map(load)
-            && let Some(lookup) = Lookup::find(self.class, words.0[0])
+            && let lookup = Prefixes::of(self.class).find(words.0[0])
             && !lookup.may_be_longer(&words)
             && let Some(form) = lookup.certain_form(&words)
         {
@@ -91,7 +97,7 @@ impl Codec {
     /// The error is the length in words of what is not understood.
     #[inline]
     pub(crate) fn decode_words(&self, words: Words) -> Result<Instruction, u8> {
-        let lookup = Lookup::find(self.class, words.0[0]).ok_or(1)?;
+        let lookup = Prefixes::of(self.class).find(words.0[0]);
         let extended = self.asks_for_extension(&words, lookup.source);
         let more = words.get_early(lookup.more) as u8;
         let unknown = || lookup.words + more + self.literal_words(&words, lookup.source).max(extended.into());

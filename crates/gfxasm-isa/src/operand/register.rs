@@ -386,9 +386,6 @@ fn parse_unnumbered(parser: &mut Parser) -> Step<Option<Spelt>> {
 
 fn parse_special(parser: &mut Parser) -> Step<Option<Spelt>> {
     let (codec, word) = (parser.codec, parser.word());
-    if word == b"off" {
-        return Ok(None);
-    }
     // The two that real code is full of, which every processor has.
     if let Some(code) = (word == b"vcc").then_some(VCC).or((word == b"exec").then_some(EXEC)) {
         parser.advance(word.len());

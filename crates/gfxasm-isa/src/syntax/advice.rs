@@ -112,7 +112,7 @@ impl Codec {
         };
         let fitting = INSTRUCTIONS.iter().filter_map(|(names, text)| Some(text.replace('*', fit(names, name.name())?)));
         let listed = fitting.into_iter().find(|advice| advice.split('`').skip(1).step_by(2).all(has));
-        listed.or_else(|| self.same_operation(Form::at(name.meanings().first()?.1)))
+        listed.or_else(|| self.same_operation(Form::at(name.choices().first()?.form())))
     }
 
     /// Other rows of the tables that compute the same, or for a matrix product those with the same types.

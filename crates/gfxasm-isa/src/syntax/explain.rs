@@ -63,7 +63,7 @@ impl Parser<'_> {
 
     /// This processor's name for the same operation, or else the processors that have the mnemonic and what to write.
     fn replacement(&self, name: &Mnemonic) -> String {
-        let rows: Vec<_> = name.meanings().iter().map(|&(_, form)| Form::at(form).row()).collect();
+        let rows: Vec<_> = name.choices().iter().map(|choice| Form::at(choice.form()).row()).collect();
         let mut own = MNEMONICS.iter().flat_map(|other| other.forms(self.codec.class)).map(Form::at);
         match own.find(|form| rows.contains(&form.row())) {
             Some(form) if self.offers(form.layout(), None) => format!("here it is called {}", form.name().as_str()),

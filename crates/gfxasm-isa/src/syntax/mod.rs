@@ -2,6 +2,7 @@
 
 mod advice;
 mod cursor;
+mod digits;
 mod elsewhere;
 mod entry;
 mod error;
@@ -17,11 +18,12 @@ mod printer;
 mod synopsis;
 
 pub(crate) use crate::legality::{Step, Stop};
+pub use digits::{hex_digits, hex_word};
 pub use error::{ErrorKind, ParseError};
 pub use expressions::{Expressions, Fixup, FixupKind, IntegersOnly, Reading, Value};
 pub use markers::Spelling;
 pub(crate) use parser::{Echo, Parser, Written};
-pub use plain::Planned;
+pub use plain::{Plain, PlainLine, PlainPrinter, PlainSize, Planned};
 pub(crate) use printer::Printer;
 pub use synopsis::{ModifierSynopsis, OperandSynopsis, Synopsis};
 

@@ -1,6 +1,7 @@
 //! Words and numbers for the printer, without `core::fmt`.
 
 use super::Printer;
+use super::digits::{decimal_digits, hex_digits, hex_word};
 use crate::tables::Text;
 
 /// The digits of every register number, with their count in the top byte.
@@ -23,22 +24,6 @@ static SMALL: [u64; 1056] = {
 fn small(number: u16) -> (u64, usize) {
     let entry = SMALL[usize::from(number).min(SMALL.len() - 1)];
     (entry & 0xffff_ffff, (entry >> 56) as usize)
-}
-
-/// Eight digits, with the last in the lowest byte.
-#[inline]
-fn all_hex_digits(word: u32) -> u64 {
-    const ONES: u64 = u64::MAX / 255;
-    let spread = [(16, 0x0000_ffff_0000_ffff), (8, 0x00ff_00ff_00ff_00ff), (4, ONES * 15)];
-    let nibbles = spread.iter().fold(u64::from(word), |parts, (shift, mask)| (parts | parts << shift) & mask);
-    nibbles + ONES * b'0' as u64 + ((nibbles + ONES * 6) >> 4 & ONES) * (b'a' - b'0' - 10) as u64
-}
-
-/// The digits with no leading zeros, and their count.
-#[inline]
-pub(super) fn hex_digits(word: u32) -> ([u8; 8], usize) {
-    let zeros = (word | 1).leading_zeros() as usize / 4;
-    ((all_hex_digits(word) << (8 * zeros)).to_be_bytes(), 8 - zeros)
 }
 
 /// Text on its way to the output. Copies of a known size into an array compile to a move or two, where appending to a
@@ -142,13 +127,13 @@ impl Printer<'_> {
     }
 
     fn digits(&mut self, value: u64) {
-        if value < 1000 {
-            let (digits, length) = small(value as u16);
-            return self.first_of(&digits.to_le_bytes(), length);
+        match decimal_digits(value) {
+            Some((digits, count)) => self.first_of(&digits, count),
+            None => {
+                self.digits(value / 10);
+                self.byte(b'0' + (value % 10) as u8);
+            }
         }
-        self.digits(value / 1000);
-        let rest = (value % 1000) as u16;
-        self.bytes(&[rest / 100, rest / 10 % 10, rest % 10].map(|digit| b'0' + digit as u8));
     }
 
     pub fn hex(&mut self, value: impl Into<u64>) {
@@ -158,7 +143,7 @@ impl Printer<'_> {
         self.word("0x");
         self.first_of(&digits, count);
         if high != 0 {
-            self.bytes(&all_hex_digits(low).to_be_bytes());
+            self.bytes(&hex_word(low).map(|digit| digit | 0x20));
         }
     }
 

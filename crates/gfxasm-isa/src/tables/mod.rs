@@ -1,14 +1,51 @@
 //! The static data that the generator makes from `tables/`. It holds no pointers, so nothing is relocated at start-up.
 
 mod hash;
+mod lookup;
+mod mnemonic;
 pub(crate) mod plan;
+pub(crate) mod sixteen;
 pub(crate) mod tokens;
 
 use crate::encoding::{Bits, Words};
 use crate::model::Typing;
 use crate::operand::{Kind, Purpose, Slot, Stored, Width, flag};
-use crate::{Codec, Control, Extension, Family, Modifier, Operation, Pipe, Role, Space, Unit, model};
+use crate::{Codec, Control, Extension, Family, Modifier, Operation, Pipe, Role, Space, Unit, Wave, model};
+use lookup::{Bucket, Candidate, Lookup, Opcode};
+pub(crate) use lookup::{Length, Prefixes};
+use mnemonic::Choice;
+pub(crate) use mnemonic::{Choices, Mnemonic};
 use plan::{Plan, Step};
+
+/// Numbers of 16 bits, in so many bytes.
+struct Halves<const BYTES: usize>([u8; BYTES]);
+
+impl<const BYTES: usize> Halves<BYTES> {
+    #[inline(always)]
+    fn at(&self, index: usize) -> u16 {
+        u16::from_le_bytes(self.0.as_chunks().0[index])
+    }
+
+    /// Where these are the factors of a perfect hash.
+    #[inline(always)]
+    fn slot_of(&self, hash: u64) -> usize {
+        hash::slot(hash, self.at(hash::group(hash)))
+    }
+}
+
+/// The first `length` bytes in pieces of eight, with zeros after them. There are 32 bytes at most.
+#[inline(always)]
+fn first_of<const BYTES: usize, const PIECES: usize>(bytes: &[u8; BYTES], length: usize) -> [u64; PIECES] {
+    static ONES_THEN_ZEROS: [[u8; 32]; 2] = [[!0; 32], [0; 32]];
+    let mask = &ONES_THEN_ZEROS.as_flattened()[32 - length.min(32)..][..BYTES];
+    let piece = |bytes: &[u8], index: usize| u64::from_le_bytes(bytes.as_chunks().0[index]);
+    core::array::from_fn(|index| piece(bytes, index) & piece(mask, index))
+}
+
+static STRINGS: &str = match str::from_utf8(&STRING_BYTES) {
+    Ok(text) => text,
+    Err(_) => panic!("the tables are text"),
+};
 
 /// A name in `STRINGS`: its start, and its length in the low byte.
 #[derive(Clone, Copy)]
@@ -27,7 +64,13 @@ impl Text {
     /// The name and whatever follows it, which is at least 64 bytes.
     #[inline]
     pub fn padded(self) -> &'static [u8] {
-        &STRINGS.as_bytes()[(self.0 >> 8) as usize..]
+        &STRING_BYTES[(self.0 >> 8) as usize..]
+    }
+
+    #[inline(always)]
+    pub fn first_32(self) -> &'static [u8; 32] {
+        let start = (self.0 >> 8) as usize;
+        STRING_BYTES.get(start..start + 32).and_then(|bytes| bytes.as_array()).expect("every name has padding")
     }
 
     #[inline(always)]
@@ -228,6 +271,7 @@ pub(crate) struct Meaning {
 }
 
 /// One encoding of one instruction: its name, row, layout, base words, effects, meaning, and plans for each wave size.
+/// The encoding's suffix follows the name in `STRINGS`.
 pub(crate) struct Form(Text, u16, u16, Words, u8, u16, [u16; 2]);
 
 impl Form {
@@ -269,126 +313,12 @@ impl Form {
 
     #[inline(always)]
     pub fn plan(&self, codec: &Codec) -> &'static Plan {
-        &PLANS[usize::from(self.6[codec.target().wave() as usize])]
-    }
-}
-
-/// What the top nine bits of a first word select. It repeats a little of its format, to spare the decoder a load.
-pub(crate) struct Lookup {
-    pub words: u8,
-    /// The source that can ask for a literal or an extension word.
-    pub source: Bits,
-    /// The field that counts further words.
-    pub more: Bits,
-    /// The opcode and its first bucket, then those of a dual instruction's second half.
-    opcodes: [Bits; 2],
-    buckets: [u32; 2],
-    /// Unless one of these has only ones in the first two words, no field asks for a further word.
-    alarms: [u64; 3],
-}
-
-impl Lookup {
-    const NONE: Lookup = Lookup {
-        words: 0,
-        source: Bits(0, 0),
-        more: Bits(0, 0),
-        opcodes: [Bits(0, 0); 2],
-        buckets: [0; 2],
-        alarms: [0; 3],
-    };
-
-    #[inline]
-    pub fn find(class: u8, first_word: u32) -> Option<&'static Lookup> {
-        let index = PREFIXES[usize::from(class)][(first_word >> 23) as usize];
-        (index != 0).then(|| &LOOKUPS[usize::from(index)])
-    }
-
-    /// Whether a field may ask for a further word. Real code has few such instructions.
-    #[inline(always)]
-    pub fn may_be_longer(&self, words: &Words) -> bool {
-        let zeros = !words.early();
-        self.alarms.iter().any(|alarm| alarm & zeros == 0)
-    }
-
-    /// The low half has the first candidate, how many have an extension word, and how many there are, in 22, 5 and 5
-    /// bits. The high half has one more than the certain form.
-    #[inline(always)]
-    fn bucket(&self, words: &Words, half: usize) -> u64 {
-        BUCKETS[(self.buckets[half] + words.get_early(self.opcodes[half])) as usize]
-    }
-
-    /// The form of words that are no longer than their format, where the opcode alone decides it.
-    #[inline(always)]
-    pub fn certain_form(&self, words: &Words) -> Option<u16> {
-        ((self.bucket(words, 0) >> 32) as u16).checked_sub(1)
+        self.plan_in(codec.target().wave())
     }
 
     #[inline(always)]
-    fn candidates(&self, words: &Words, second_half: bool, extended: bool) -> &'static [Candidate] {
-        let bucket = self.bucket(words, second_half.into()) as u32;
-        let (first, skipped) = (bucket >> 10, if extended { 0 } else { bucket >> 5 & 31 });
-        &CANDIDATES[(first + skipped) as usize..(first + (bucket & 31)) as usize]
-    }
-
-    /// The first form with this opcode that the words fit, with or without trying those that have an extension word.
-    #[inline(always)]
-    pub fn form(&self, words: &Words, second_half: bool, extended: bool) -> Option<(u16, &'static Length)> {
-        let mut candidates = self.candidates(words, second_half, extended).iter();
-        candidates.find(|candidate| candidate.accepts::<3>(words)).map(|candidate| (candidate.2, &candidate.3))
-    }
-
-    /// The first form without an extension word that the first two words fit.
-    #[inline(always)]
-    pub fn likely_form(&self, words: &Words) -> Option<u16> {
-        let search = || self.candidates(words, false, false).iter().find(|candidate| candidate.accepts::<2>(words));
-        self.certain_form(words).or_else(|| search().map(|candidate| candidate.2))
-    }
-}
-
-/// A mask of the first three words, their value under it, and the form that they then are.
-pub(crate) struct Candidate([u32; 3], [u32; 3], u16, Length);
-
-impl Candidate {
-    #[inline]
-    fn accepts<const WORDS: usize>(&self, words: &Words) -> bool {
-        (0..WORDS).fold(0, |wrong, index| wrong | (words.0[index] & self.0[index]) ^ self.1[index]) == 0
-    }
-}
-
-/// What a form's length depends on: its format's words, those of a constant that it always has, the fields that can
-/// ask for a literal, and whether a second half follows.
-pub(crate) struct Length(pub u8, pub u8, pub [Bits; 3], pub bool);
-
-/// A name, and the first and the count of its entries in `MEANINGS`.
-pub(crate) struct Mnemonic(Text, u32, u16);
-
-impl Mnemonic {
-    #[inline(always)]
-    pub fn find(name: &[u8]) -> Option<&'static Mnemonic> {
-        let mut bucket = hash::bucket(name);
-        loop {
-            let entry = MNEMONICS.get(usize::from(MNEMONIC_BUCKETS[bucket]))?;
-            if entry.0.is(name) {
-                return Some(entry);
-            }
-            bucket = (bucket + 1) % hash::BUCKETS;
-        }
-    }
-
-    pub fn name(&self) -> &'static str {
-        self.0.as_str()
-    }
-
-    /// Each form with the set of classes on which the name can mean it.
-    #[inline]
-    pub fn meanings(&self) -> &'static [(u64, u16)] {
-        &MEANINGS[self.1 as usize..][..self.2.into()]
-    }
-
-    /// In the order in which the parser tries them.
-    #[inline]
-    pub fn forms(&self, class: u8) -> impl Iterator<Item = u16> + use<> {
-        self.meanings().iter().filter(move |(classes, _)| classes >> class & 1 != 0).map(|&(_, form)| form)
+    pub fn plan_in(&self, wave: Wave) -> &'static Plan {
+        &PLANS[usize::from(self.6[wave as usize])]
     }
 }
 
@@ -408,7 +338,7 @@ impl Name {
 impl NameSet {
     /// The names of all processors.
     pub fn all(self) -> &'static [Name] {
-        let (first, end) = NAME_SETS[self as usize];
+        let (first, end, _) = NAME_SETS[self as usize];
         &NAMES[first.into()..end.into()]
     }
 
@@ -421,12 +351,19 @@ impl NameSet {
     }
 
     pub fn find(self, class: u8, word: &[u8]) -> Option<&'static Name> {
-        self.names(class).find(|name| name.text.is(word))
+        self.spelt(word).find(|name| name.named >> class & 1 != 0)
     }
 
     /// Whether any processor has the name.
     pub fn knows(self, word: &[u8]) -> bool {
-        self.all().iter().any(|name| name.text.is(word))
+        self.spelt(word).next().is_some()
+    }
+
+    #[inline(always)]
+    fn spelt(self, word: &[u8]) -> impl Iterator<Item = &'static Name> {
+        let (part, bit) = hash::outline(word);
+        let candidates = if NAME_SETS[self as usize].2[part] & bit != 0 { self.all() } else { &[] };
+        candidates.iter().filter(|name| name.text.is(word))
     }
 }
 

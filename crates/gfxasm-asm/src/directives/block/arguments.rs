@@ -49,7 +49,7 @@ impl Assembler<'_> {
             return Err(Fault::over(span, format!("'{}' is the name of the kernel's descriptor", Escaped(&symbol))));
         } else if self.symbols[id].is_defined() && !block.kernel.is_faulty {
             let message = format!("symbol '{}' is already defined", Escaped(&symbol));
-            return Err(Fault::over(span, message).earlier(self.symbols[id].location.clone()));
+            return Err(Fault::over(span, message).earlier(self.location_of(id)));
         }
         // Even a faulty argument gets its symbol, so that its uses are not reported too.
         self.define(id, Definition::Constant(offset as i64), at);
