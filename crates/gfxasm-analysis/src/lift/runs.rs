@@ -5,16 +5,16 @@
 
 use std::io;
 
-use gfxasm_isa::{Codec, Planned};
+use gfxasm_isa::{Codec, PlainLine, PlainPrinter};
 use gfxasm_support::text::Output;
 
 /// Writes the instructions that lie wholly in the first `length` bytes of `code`, up to any bytes that are none. Gives
 /// how many bytes they have.
 pub fn put_run(out: &mut Output, codec: &Codec, code: &[u8], length: usize) -> io::Result<usize> {
-    let mut at = 0;
+    let (Some(printer), mut at) = (PlainPrinter::unread(codec), 0) else { return Ok(0) };
     while at < length {
         let start = out.text.len();
-        match put_plain(&mut out.text, codec, &code[at..]).or_else(|| put_any(out, codec, &code[at..])) {
+        match put_plain(&mut out.text, &printer, &code[at..]).or_else(|| put_any(out, codec, &code[at..])) {
             Some(size) if at + size <= length => at += size,
             _ => {
                 out.text.truncate(start);
@@ -27,13 +27,12 @@ pub fn put_run(out: &mut Output, codec: &Codec, code: &[u8], length: usize) -> i
 }
 
 #[inline(always)]
-fn put_plain(text: &mut Vec<u8>, codec: &Codec, code: &[u8]) -> Option<usize> {
-    let planned = Some(codec.plan(u64::from_le_bytes(*code.first_chunk()?))).filter(Planned::seems_plain)?;
-    let start = text.len();
-    text.extend_from_slice(&[b'\t'; 1 + Planned::ROOM]);
-    let written = planned.write_unread(codec, text.last_chunk_mut()?);
-    text.truncate(written.map_or(start, |(_, length)| start + 1 + length));
-    written.map(|(size, _)| size)
+fn put_plain(text: &mut Vec<u8>, printer: &PlainPrinter, code: &[u8]) -> Option<usize> {
+    let (planned, start) = (printer.plan(u64::from_le_bytes(*code.first_chunk()?))?, text.len());
+    text.extend_from_slice(&[b'\t'; 1 + size_of::<PlainLine>()]);
+    let written = printer.write_any(&planned, text.last_chunk_mut()?);
+    text.truncate(written.map_or(start, |size| start + 1 + usize::from(size.length)));
+    written.map(|size| 4 * usize::from(size.words))
 }
 
 #[inline(never)]
@@ -119,10 +118,11 @@ mod tests {
     fn a_plain_line_is_the_strict_printers_or_does_not_give_its_bytes() {
         let (random, mut alike, mut refused) = (&mut fastrand::Rng::with_seed(1), 0, 0);
         for codec in Processor::all().map(|processor| Codec::strict(Target::new(processor))) {
+            let printer = PlainPrinter::unread(&codec).unwrap();
             for _ in 0..10_000 {
                 let bits = random.u64(..) & (random.u64(..) & random.u64(..) | 0xffff_0000);
                 let (code, mut line, mut strict) = (u128::from(bits).to_le_bytes(), Vec::new(), Vec::new());
-                let Some(size) = put_plain(&mut line, &codec, &code) else { continue };
+                let Some(size) = put_plain(&mut line, &printer, &code) else { continue };
                 let instruction = codec.decode(&code).unwrap();
                 assert_eq!(size, instruction.size(), "{bits:#x}");
                 codec.print(&instruction, &mut strict);

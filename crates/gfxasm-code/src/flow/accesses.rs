@@ -39,16 +39,24 @@ pub(super) struct Page {
     /// Where each step's accesses start, and where the last end.
     starts: [u32; PAGE + 1],
     touched: [Touched; PAGE],
+    /// [`Instruction::only_computes`], so that a walk can pass such a step without a look at it.
+    only_computes: [bool; PAGE],
 }
 
 impl Page {
     #[inline(never)]
     fn new(flow: &Flow, first: usize) -> Box<Page> {
         let mut accesses = Vec::with_capacity(6 * PAGE.min(flow.steps.len() - first));
-        let mut page = Box::new(Page { accesses: Vec::new(), starts: [0; _], touched: [Touched::default(); _] });
+        let mut page = Box::new(Page {
+            accesses: Vec::new(),
+            starts: [0; _],
+            touched: [Touched::default(); _],
+            only_computes: [false; _],
+        });
         for (index, step) in flow.steps[first..].iter().take(PAGE).enumerate() {
             let mut touched = Touched::default();
             if let Ok(instruction) = &step.decoded {
+                page.only_computes[index] = instruction.only_computes();
                 flow.codec(first + index).each_access(
                     instruction,
                     #[inline(always)]
@@ -63,6 +71,11 @@ impl Page {
         page.accesses = accesses;
         page
     }
+}
+
+#[inline]
+pub(super) fn hides_registers(instruction: &Instruction) -> bool {
+    (Control::of(instruction) == Control::Call) | instruction.indexes_registers()
 }
 
 impl Flow<'_> {
@@ -84,13 +97,19 @@ impl Flow<'_> {
         self.page(step).touched[step % PAGE]
     }
 
+    /// Whether a step is arithmetic and no more, and has none of these registers.
+    #[inline]
+    pub fn computes_without(&self, step: usize, registers: Outline) -> bool {
+        let (page, index) = (self.page(step), step % PAGE);
+        page.only_computes[index] & !page.touched[index].may_meet(registers)
+    }
+
     /// A step's instruction, unless the step may read and write any register.
     #[inline]
     pub fn plain(&self, step: usize) -> Option<&Instruction> {
         let instruction = self.steps[step].decoded.as_ref().ok()?;
-        let is_opaque = Control::of(instruction) == Control::Call
-            || instruction.indexes_registers()
-            || self.high_bits(step) == HighBits::Mixed;
+        let is_opaque =
+            self.may_hide_registers && hides_registers(instruction) || self.high_bits(step) == HighBits::Mixed;
         (!is_opaque).then_some(instruction)
     }
 }

@@ -13,7 +13,7 @@ use gfxasm_isa::{Codec, Control};
 
 use crate::{Place, Program, Region, Step};
 pub use accesses::Touched;
-use accesses::{PAGE, Page};
+use accesses::{PAGE, Page, hides_registers};
 pub use high_registers::HighBits;
 pub use high_registers::vgpr_msb_set_by;
 pub use loops::Loops;
@@ -80,6 +80,8 @@ pub struct Flow<'a> {
     pub transfers: Vec<(usize, Destination<'a>)>,
     /// The steps that transfer control or stop.
     turns: Vec<usize>,
+    /// Whether any step calls or indexes registers.
+    may_hide_registers: bool,
     predecessors: Vec<usize>,
     /// For each step. Empty where there are none.
     high_bits: Vec<HighBits>,
@@ -108,7 +110,13 @@ impl<'a> Flow<'a> {
     pub(crate) fn direct(region: &Region<'a>, program: Option<&Program<'a>>) -> Flow<'a> {
         let mut steps = Vec::with_capacity(region.bytes.len() / 5);
         steps.extend(region.steps());
-        let turns: Vec<_> = (0..steps.len()).filter(|&step| control_of(&steps[step]) != Control::Next).collect();
+        let (mut turns, mut may_hide_registers) = (Vec::new(), false);
+        for (index, step) in steps.iter().enumerate() {
+            may_hide_registers |= step.decoded.as_ref().is_ok_and(hides_registers);
+            if control_of(step) != Control::Next {
+                turns.push(index);
+            }
+        }
         let transfers = destinations::direct(region, &steps, &turns, program);
         let mut flow = Flow {
             region: *region,
@@ -118,6 +126,7 @@ impl<'a> Flow<'a> {
             order: Vec::new(),
             transfers,
             turns,
+            may_hide_registers,
             predecessors: Vec::new(),
             high_bits: Vec::new(),
             pages: Vec::new(),

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use gfxasm_code::flow::Flow;
 use gfxasm_isa::hazards::{Counts, Distance, Fix, Hazard, Relation, Side, Source};
-use gfxasm_isa::{Control, Counter, Feature, Instruction, Operation, RegisterFile, RegisterRange, Role, Target, Wait};
+use gfxasm_isa::{Counter, Feature, Instruction, RegisterFile, RegisterRange, Role, Target, Wait};
 
 use super::Notes;
 use super::in_flight::{BOTH_HALVES, Code, Fault, Mend, Need, Open, Rules, State, Use, common, longest_nop, role};
@@ -53,6 +53,8 @@ struct Hazards<'a> {
     possible: Rows,
     /// For each block, those of them that can matter if they begin there.
     wanted: Vec<Rows>,
+    /// For each block, those whose second instruction can come soon after its end.
+    after: Vec<Rows>,
     /// Those that must be over before a call, a return or a jump that leaves the function.
     closed: Rows,
 }
@@ -96,18 +98,19 @@ fn with_those_nearby(flow: &Flow, own: &[Rows]) -> Vec<Rows> {
 
 impl<'a> Hazards<'a> {
     fn new(code: &'a Code<'a>, table: &'a mut Table, closes_exits: bool) -> Hazards<'a> {
-        let mut classify = |index, instruction: &Instruction| {
-            table.classify(instruction, properties::kind_of(code, index, instruction))
-        };
-        let kind = |index| code.instruction(index).map_or(0, |instruction| classify(index, instruction));
-        let kinds: Vec<_> = (0..code.flow.steps.len()).map(kind).collect();
+        let kinds: Vec<_> = (0..code.flow.steps.len()).map(|step| table.position_of(code, step)).collect();
         let closed = if closes_exits { table.lasting } else { 0 };
         let seconds = |kinds: &[u32]| kinds.iter().fold(closed, |all, &kind| all | table.parts[kind as usize].second);
         let by_block: Vec<_> = code.flow.blocks.iter().map(|block| seconds(&kinds[block.steps.clone()])).collect();
         let possible = by_block.iter().fold(closed, |all, rows| all | rows);
         let mut wanted = with_those_nearby(code.flow, &by_block);
+        let firsts = |block: usize| {
+            let steps = &code.flow.blocks[block].steps;
+            kinds[steps.clone()].get(..BRIEF).map_or(wanted[block], seconds)
+        };
+        let after = code.flow.blocks.iter().map(|it| it.successors().fold(0, |all, next| all | firsts(next))).collect();
         wanted.iter_mut().for_each(|rows| *rows |= possible & !table.brief);
-        Hazards { code, table, kinds, possible, wanted, closed }
+        Hazards { code, table, kinds, possible, wanted, after, closed }
     }
 
     fn hazard(&self, open: &Open) -> &Hazard {
@@ -266,8 +269,7 @@ impl<'a> Hazards<'a> {
     }
 
     fn pass(&self, index: usize, instruction: &Instruction, parts: &Parts, state: &mut State) {
-        let is_nop = matches!(instruction.operation(), Operation::Nop);
-        let count = is_nop.then(|| self.code.codec().view(instruction).value(Role::Source(0))).flatten();
+        let count = parts.is_nop.then(|| self.code.codec().view(instruction).value(Role::Source(0))).flatten();
         let more = count.map_or(0, |count| count as u8 % longest_nop(self.code.processor()));
         let Table { hazards, slots, .. } = self.table;
         let ends_by_use = |&kind: &usize| {
@@ -322,12 +324,14 @@ impl<'a> Hazards<'a> {
         }
     }
 
-    /// The hazards that can matter if they begin at this step of a block that ends at `end`.
+    /// The hazards that can matter if they begin at this step of a block.
     #[inline]
-    fn within_reach(&self, index: usize, end: usize) -> Rows {
+    fn within_reach(&self, index: usize, block: usize) -> Rows {
+        let end = self.code.flow.blocks[block].steps.end;
         let seconds = |all, &kind: &u32| all | self.table.parts[kind as usize].second;
-        let next = self.kinds[index + 1..end].first_chunk::<BRIEF>();
-        next.map_or(!0, |next| next.iter().fold(self.closed | !self.table.brief, seconds))
+        let next = &self.kinds[index + 1..end];
+        let later = if next.len() < BRIEF { self.after[block] } else { 0 };
+        next.iter().take(BRIEF).fold(later | self.closed | !self.table.brief, seconds)
     }
 
     #[inline]
@@ -343,10 +347,12 @@ impl<'a> Hazards<'a> {
         }
         let begun = parts.first & self.wanted[block] & self.table.startable(self.code.flow.touched(index));
         if begun != 0 {
-            let begun = begun & self.within_reach(index, self.code.flow.blocks[block].steps.end);
-            self.begin(index, instruction, begun, state, faults);
+            let begun = begun & self.within_reach(index, block);
+            if begun != 0 {
+                self.begin(index, instruction, begun, state, faults);
+            }
         }
-        if Control::of(instruction) == Control::Call {
+        if parts.is_call {
             *state = self.after_unseen_code();
         }
     }

@@ -1,18 +1,22 @@
 //! Which hazards each kind of instruction can take part in.
 
-use gfxasm_code::flow::Touched;
+use gfxasm_code::flow::{HighBits, Touched};
 use gfxasm_code::outline::Outline;
 use gfxasm_code::slots::EXEC;
 use gfxasm_isa::hazards::{Class, Counts, Distance, Hazard, Kind, Property, Relation, role};
-use gfxasm_isa::{Instruction, RegisterFile, Target, Unit};
+use gfxasm_isa::{Control, Instruction, Operation, RegisterFile, Target, Unit};
 
-use crate::check::in_flight::{State, VECTOR_FILES, file_bit};
+use super::properties::kind_of;
+use crate::check::in_flight::{Code, State, VECTOR_FILES, file_bit};
+use crate::check::legal::{bits_of, slot_of};
 
 /// A bit for each hazard of a target.
 pub(super) type Rows = u128;
 
 /// Most hazards are over after this many instructions, whichever they are.
 pub(super) const BRIEF: usize = 5;
+
+const RECENT: usize = 1 << 13;
 
 /// The part that one kind of instruction can play in each hazard.
 #[derive(Clone, Copy, Default)]
@@ -27,6 +31,8 @@ pub(super) struct Parts {
     pub via: Rows,
     pub rewrite_ends: Rows,
     pub is_valu: bool,
+    pub is_nop: bool,
+    pub is_call: bool,
     pub writes_sgpr: bool,
 }
 
@@ -47,6 +53,8 @@ pub(super) struct Table {
     of_exec: Rows,
     /// For each form, the kinds that have been met, with their positions in `parts`.
     known: Vec<Vec<(Kind, u32)>>,
+    /// The bits of instructions that were met lately, with their positions.
+    recent: Vec<(u64, u32)>,
 }
 
 /// Whether what has come before the hazard's first instruction counts for ever, and so in other functions too.
@@ -99,7 +107,18 @@ impl Table {
             |hazard: &Hazard| hazard.files == file_bit(RegisterFile::Exec) && hazard.first.roles == role::WRITE;
         let of_exec = rows(&hazards, is_of_exec);
         let (gaps, parts) = (Hazard::gaps_on(target), vec![Parts::default()]);
-        Table { hazards, gaps, slots, parts, lasting, brief, by_shape, of_exec, known: Vec::new() }
+        Table {
+            hazards,
+            gaps,
+            slots,
+            parts,
+            lasting,
+            brief,
+            by_shape,
+            of_exec,
+            known: Vec::new(),
+            recent: vec![(0, 0); RECENT],
+        }
     }
 
     /// The hazards that an instruction has the registers to start.
@@ -109,8 +128,22 @@ impl Table {
         self.by_shape[own] & if written.may_meet(Outline::at(EXEC, 0b11)) { !0 } else { !self.of_exec }
     }
 
-    /// The position in `parts`.
-    pub fn classify(&mut self, instruction: &Instruction, kind: Kind) -> u32 {
+    /// The position in `parts` of a step, or 0 if it is no instruction.
+    #[inline]
+    pub fn position_of(&mut self, code: &Code, step: usize) -> u32 {
+        let Some(instruction) = code.instruction(step) else { return 0 };
+        // The kind of an access to memory depends on its neighbours too.
+        let is_alone = !matches!(Unit::of(instruction), Unit::VectorMemory | Unit::ScalarMemory | Unit::DataShare)
+            & (code.flow.high_bits(step) == HighBits::Known(0));
+        let bits = if is_alone { bits_of(instruction) } else { 0 };
+        let slot = slot_of(bits) % RECENT;
+        if bits == 0 || self.recent[slot].0 != bits {
+            self.recent[slot] = (bits, self.classify(instruction, kind_of(code, step, instruction)));
+        }
+        self.recent[slot].1
+    }
+
+    fn classify(&mut self, instruction: &Instruction, kind: Kind) -> u32 {
         let Table { hazards, parts, known, .. } = self;
         if known.len() <= kind.form() {
             known.resize(kind.form() + 1, Vec::new());
@@ -130,6 +163,8 @@ impl Table {
                 unprimes: those(|hazard| hazard.after_ends),
                 via: those(|hazard| hazard.via),
                 rewrite_ends: those(|hazard| hazard.rewrite_ends),
+                is_nop: matches!(instruction.operation(), Operation::Nop),
+                is_call: Control::of(instruction) == Control::Call,
                 writes_sgpr: kind.has(Property::WritesSgpr),
                 is_valu: matches!(Unit::of(instruction), Unit::Vector | Unit::Matrix),
             });

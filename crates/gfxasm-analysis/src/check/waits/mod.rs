@@ -313,10 +313,8 @@ impl Rules for Waits<'_> {
         let (flow, mut work) = (self.code.flow, 0);
         for index in flow.blocks[block].steps.clone() {
             // Most instructions compute with registers that nothing holds. Only `fix` may have a wait for those.
-            let is_free = self.code.instruction(index).is_some_and(Instruction::only_computes)
-                & !flow.touched(index).may_meet(state.summary.registers)
-                & !state.is_expert
-                & self.callees.is_none();
+            let is_free =
+                flow.computes_without(index, state.summary.registers) & !state.is_expert & self.callees.is_none();
             if !is_free {
                 self.step(index, state, faults);
             }

@@ -23,6 +23,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { file, output, portable, selection }: Arguments) -> Outcome {
+    gfxasm_support::memory::keep_freed_pages();
     Input::read_or_assemble(&file, &selection)?.with_only(
         &selection,
         |_| (),
