@@ -39,10 +39,14 @@ pub fn loads(flow: &Flow, launch: &Launch) -> Vec<ArgumentLoad> {
         to == Destination::Unknown && control_of(&flow.steps[step]) != Control::Call
     };
     let (follows_edges, ends) = (!flow.transfers.iter().any(is_lost), useful_ends(flow));
-    let steps_of = |block: usize, known: &Known| {
+    let steps_of = |block: usize, known: &mut Known| {
         // Once the last copy of the pointer is gone, nothing brings it back.
         let has_pointer = known.all().iter().any(|entry| matches!(entry.1, Value::Pointer(..)));
-        let end = ends[block].filter(|_| has_pointer && (follows_edges || flow.entries.binary_search(&block).is_ok()));
+        let end = ends[block].filter(|_| has_pointer);
+        if end.is_none() {
+            *known = Known::NONE;
+        }
+        let end = end.filter(|_| follows_edges || flow.entries.binary_search(&block).is_ok());
         end.map_or(0..0, |end| flow.blocks[block].steps.start..end)
     };
     let roots = flow.entries.iter().map(arriving).collect();

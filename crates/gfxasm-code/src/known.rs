@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use gfxasm_isa::{Action, Feature, Instruction, Modifier, Operation, Place, RegisterRange};
+use gfxasm_isa::{Action, Family, Feature, Instruction, Modifier, Operation, Place, RegisterRange};
 use gfxasm_isa::{Role, Space, Type, Unit, View};
 use gfxasm_object::descriptor::Directive;
 
@@ -126,20 +126,21 @@ pub fn follow(
     )
 }
 
-/// `steps_of` gives the part of a block that is of interest, from what is known at its start. `may_touch` is a quick test
+/// `steps_of` gives the part of a block that is of interest, and may forget what is not. `may_touch` is a quick test
 /// of a step against the registers that hold a value, and a step that fails it leaves them as they are.
 pub(crate) fn follow_from(
     flow: &Flow,
     launch: &Launch,
     roots: Vec<(usize, Known)>,
-    steps_of: impl Fn(usize, &Known) -> Range<usize>,
+    steps_of: impl Fn(usize, &mut Known) -> Range<usize>,
     may_touch: impl Fn(usize, Outline) -> bool,
 ) -> Seen {
     let (mut by_block, mut accesses) = (vec![Seen::default(); flow.blocks.len()], Vec::new());
     let through = |block: usize, known: &mut Known| {
+        let steps = steps_of(block, known);
         let mut held = outline(known);
         let mut walk = Walk { flow, launch, known, step: 0, accesses: &mut accesses, seen: Seen::default() };
-        for step in steps_of(block, walk.known) {
+        for step in steps {
             let must_be_seen = flow.plain(step).is_none_or(|instruction| is_in_scratch(flow, instruction));
             if (must_be_seen || !walk.known.all().is_empty() && may_touch(step, held))
                 && (walk.go_to(step) | must_be_seen)
@@ -164,7 +165,9 @@ pub(crate) fn follow_from(
 
 #[inline]
 fn is_in_scratch(flow: &Flow, instruction: &Instruction) -> bool {
-    Unit::of(instruction) == Unit::VectorMemory && flow.region.codec.view(instruction).space() == Some(Space::Scratch)
+    // Most accesses to memory are global, and their family says so quickly.
+    (Unit::of(instruction) == Unit::VectorMemory) & (instruction.family() != Family::Global)
+        && flow.region.codec.view(instruction).space() == Some(Space::Scratch)
 }
 
 fn outline(known: &Known) -> Outline {
@@ -253,7 +256,7 @@ impl Walk<'_> {
         let is_read = |access: &gfxasm_isa::Access| {
             access.action == Action::Read && !self.known.within(Span::of(access.registers)).is_empty()
         };
-        (is_followed || instruction.family() == gfxasm_isa::Family::Vopd) && self.accesses.iter().any(is_read)
+        (is_followed || instruction.family() == Family::Vopd) && self.accesses.iter().any(is_read)
     }
 
     /// The constant that a move has put into a register, on the one path that leads here.

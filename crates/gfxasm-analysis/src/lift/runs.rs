@@ -8,39 +8,44 @@ use std::io;
 use gfxasm_isa::{Codec, PlainLine, PlainPrinter};
 use gfxasm_support::text::Output;
 
+/// After so much code, the output is given its text.
+const MOST_BYTES: usize = 4096;
+
 /// Writes the instructions that lie wholly in the first `length` bytes of `code`, up to any bytes that are none. Gives
 /// how many bytes they have.
 pub fn put_run(out: &mut Output, codec: &Codec, code: &[u8], length: usize) -> io::Result<usize> {
     let (Some(printer), mut at) = (PlainPrinter::unread(codec), 0) else { return Ok(0) };
-    while at < length {
-        let start = out.text.len();
-        match put_plain(&mut out.text, &printer, &code[at..]).or_else(|| put_any(out, codec, &code[at..])) {
-            Some(size) if at + size <= length => at += size,
-            _ => {
-                out.text.truncate(start);
-                break;
-            }
-        }
+    loop {
+        at += put_plain(&mut out.text, &printer, &code[at..], (length - at).min(MOST_BYTES));
+        out.flush_if_full()?;
+        let next = (at < length).then(|| codec.decode(&code[at..]).ok()).flatten();
+        let Some(instruction) = next.filter(|instruction| at + instruction.size() <= length) else { return Ok(at) };
+        out.put("\t");
+        out.put_instruction(codec, &instruction, &[]);
         out.end_line()?;
+        at += instruction.size();
     }
-    Ok(at)
 }
 
+/// The same, up to the first instruction that is not plain.
 #[inline(always)]
-fn put_plain(text: &mut Vec<u8>, printer: &PlainPrinter, code: &[u8]) -> Option<usize> {
-    let (planned, start) = (printer.plan(u64::from_le_bytes(*code.first_chunk()?))?, text.len());
-    text.extend_from_slice(&[b'\t'; 1 + size_of::<PlainLine>()]);
-    let written = printer.write_any(&planned, text.last_chunk_mut()?);
-    text.truncate(written.map_or(start, |size| start + 1 + usize::from(size.length)));
-    written.map(|size| 4 * usize::from(size.words))
-}
-
-#[inline(never)]
-fn put_any(out: &mut Output, codec: &Codec, code: &[u8]) -> Option<usize> {
-    let instruction = codec.decode(code).ok()?;
-    out.put("\t");
-    out.put_instruction(codec, &instruction, &[]);
-    Some(instruction.size())
+fn put_plain(text: &mut Vec<u8>, printer: &PlainPrinter, code: &[u8], length: usize) -> usize {
+    const ROOM: usize = 1 + size_of::<PlainLine>();
+    let (mut at, mut filled) = (0, text.len());
+    while at < length
+        && let Some(planned) = code[at..].first_chunk().and_then(|bytes| printer.plan(u64::from_le_bytes(*bytes)))
+    {
+        if text.len() < filled + ROOM {
+            text.extend_from_slice(&[0; 2 * ROOM]);
+        }
+        let line = &mut text[filled..][..ROOM];
+        let written = line.last_chunk_mut().and_then(|after_tab| printer.write_any(&planned, after_tab));
+        let Some(size) = written.filter(|size| at + 4 * usize::from(size.words) <= length) else { break };
+        (line[0], line[1 + usize::from(size.length)]) = (b'\t', b'\n');
+        (at, filled) = (at + 4 * usize::from(size.words), filled + 2 + usize::from(size.length));
+    }
+    text.truncate(filled);
+    at
 }
 
 #[cfg(test)]
@@ -122,8 +127,12 @@ mod tests {
             for _ in 0..10_000 {
                 let bits = random.u64(..) & (random.u64(..) & random.u64(..) | 0xffff_0000);
                 let (code, mut line, mut strict) = (u128::from(bits).to_le_bytes(), Vec::new(), Vec::new());
-                let Some(size) = put_plain(&mut line, &printer, &code) else { continue };
-                let instruction = codec.decode(&code).unwrap();
+                let decoded = codec.decode(&code);
+                let size = put_plain(&mut line, &printer, &code, decoded.map_or(8, |instruction| instruction.size()));
+                if line.pop().is_none() {
+                    continue;
+                }
+                let instruction = decoded.unwrap();
                 assert_eq!(size, instruction.size(), "{bits:#x}");
                 codec.print(&instruction, &mut strict);
                 let reread = codec.parse(&line[1..], &mut IntegersOnly);

@@ -54,7 +54,7 @@ impl Page {
             only_computes: [false; _],
         });
         for (index, step) in flow.steps[first..].iter().take(PAGE).enumerate() {
-            let mut touched = Touched::default();
+            let touched = &mut page.touched[index];
             if let Ok(instruction) = &step.decoded {
                 page.only_computes[index] = instruction.only_computes();
                 flow.codec(first + index).each_access(
@@ -66,7 +66,7 @@ impl Page {
                     },
                 );
             }
-            (page.touched[index], page.starts[index + 1]) = (touched, accesses.len() as u32);
+            page.starts[index + 1] = accesses.len() as u32;
         }
         page.accesses = accesses;
         page

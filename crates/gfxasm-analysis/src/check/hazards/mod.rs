@@ -125,11 +125,13 @@ impl<'a> Hazards<'a> {
         }
     }
 
+    #[inline(always)]
     fn uses(&self, index: usize, hazard: &'a Hazard, side: &'a Side) -> impl Iterator<Item = Use> {
         self.code.uses_in(index, hazard.files, side.roles)
     }
 
     /// The registers through which an instruction takes part, and their halves.
+    #[inline(always)]
     fn registers(&self, index: usize, hazard: &'a Hazard, side: &'a Side) -> impl Iterator<Item = (RegisterRange, u8)> {
         let none = (side.roles == 0).then(|| (Open::no_registers(), BOTH_HALVES));
         self.uses(index, hazard, side).map(|used| (used.registers, used.halves)).chain(none)
@@ -309,7 +311,7 @@ impl<'a> Hazards<'a> {
         let Table { hazards, slots, .. } = self.table;
         for kind in bits(rows) {
             let hazard = &hazards[kind];
-            for (registers, halves) in self.registers(index, hazard, &hazard.first) {
+            self.registers(index, hazard, &hazard.first).for_each(|(registers, halves)| {
                 let variant = self.variant(hazard, instruction);
                 // Before gfx11, the halves of a register are not forwarded apart.
                 let halves = if self.has(Feature::Gfx11) { halves } else { BOTH_HALVES };
@@ -320,7 +322,7 @@ impl<'a> Hazards<'a> {
                 } else if is_primed && self.distance(&open) != Some(0) {
                     state.begin(open);
                 }
-            }
+            });
         }
     }
 

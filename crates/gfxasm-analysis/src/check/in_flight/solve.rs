@@ -118,19 +118,25 @@ impl State {
     /// Puts the effects in order. All but those that the last block began are so already.
     fn sort(&mut self) -> &State {
         let rank = |open: &Open| (open.key(), open.elapsed);
-        let sorted = self.open.chunk_by(|a, b| a.key() < b.key()).next().map_or(0, <[Open]>::len);
+        let mut last = None;
+        let sorted = self.open.iter().map(Open::key).take_while(|&key| last.replace(key) < Some(key)).count();
         if sorted == self.open.len() {
             return self;
         }
+        let mut has_twins = false;
         for index in sorted..self.open.len() {
             let new = self.open[index];
             let place =
                 self.open[..index].iter().rposition(|old| rank(old) <= rank(&new)).map_or(0, |before| before + 1);
             self.open.copy_within(place..index, place + 1);
             self.open[place] = new;
+            let neighbours = &self.open[place.saturating_sub(1)..=index.min(place + 1)];
+            has_twins |= neighbours.iter().filter(|open| open.key() == new.key()).count() > 1;
         }
         // A rule that changes an effect can make it the twin of another, and a loop would add one on each pass.
-        self.open.dedup_by_key(|open| open.key());
+        if has_twins {
+            self.open.dedup_by_key(|open| open.key());
+        }
         self
     }
 
@@ -144,12 +150,10 @@ impl State {
         (&self.open, self.primed, self.is_expert) == (&other.open, other.primed, other.is_expert)
     }
 
-    /// Becomes the worse of two sorted states, and gives whether that is other than `known`.
+    /// Gives whether the worse of two sorted states is other than `known`, and if so becomes that.
     fn join(&mut self, known: &State, other: &State) -> bool {
         self.primed = [0, 1].map(|slot| known.primed[slot] | other.primed[slot]);
         self.is_expert = known.is_expert || other.is_expert;
-        self.summary = known.summary;
-        self.summary.include(&other.summary);
         let mut grew = self.primed != known.primed || self.is_expert != known.is_expert;
         let (open, mut own) = (&mut self.open, &known.open[..]);
         // Paths that have just parted differ in little.
@@ -158,17 +162,21 @@ impl State {
         open.extend_from_slice(&own[..alike]);
         own = &own[alike..];
         for new in &other.open[alike..] {
-            while let Some((old, rest)) = own.split_first().filter(|(old, _)| old.key() < new.key()) {
-                open.push(*old);
-                own = rest;
-            }
-            let twin = own.first().filter(|old| old.key() == new.key());
+            let key = new.key();
+            let (before, rest) = own.split_at(own.iter().take_while(|old| old.key() < key).count());
+            before.iter().for_each(|old| open.push(*old));
+            own = rest;
+            let twin = own.first().filter(|old| old.key() == key);
             let kept = twin.filter(|old| old.elapsed <= new.elapsed);
             own = &own[usize::from(twin.is_some())..];
             grew |= kept.is_none();
-            open.push(*kept.unwrap_or(new));
+            open.extend_from_slice(std::slice::from_ref(kept.unwrap_or(new)));
         }
         open.extend_from_slice(own);
+        if grew {
+            self.summary = known.summary;
+            self.summary.include(&other.summary);
+        }
         grew
     }
 }
@@ -234,7 +242,8 @@ pub(super) fn solve(flow: &Flow, paths: Rc<Paths>, rules: &dyn Rules) -> Solutio
         is_queued[node] = false;
         let entry = entries[node].clone().unwrap_or_else(|| empty.clone());
         state.open.clone_from(&entry.open);
-        state = State { open: state.open, ..*entry };
+        state.summary = entry.summary;
+        (state.primed, state.is_expert) = (entry.primed, entry.is_expert);
         faults[node].clear();
         work += rules.run(paths.blocks[node], &mut state, &mut faults[node]);
         let exit = match state.is_like(&entry) {
