@@ -38,8 +38,8 @@ pub struct Plan<'a> {
     pub references: Vec<Vec<Reference>>,
     /// By region.
     pub remarks: Vec<Remarks>,
-    /// By region, in order: the offsets inside it that only its own code refers to. They are most of the labels, and need
-    /// no mark.
+    /// By region, in order: the offsets inside it that only its own code refers to. They are most of the labels,
+    /// and need no mark.
     pub inner_targets: Vec<Vec<u64>>,
     /// By region: the offsets of the instructions that execution does not run on from.
     pub dead_ends: Vec<Vec<u64>>,
