@@ -66,7 +66,8 @@ impl Codec {
     #[inline(always)]
     pub fn decode(&self, bytes: &[u8]) -> Result<Instruction, DecodeError> {
         match self.decode_bytes(bytes) {
-            Ok(instruction) if self.is_strict() || self.llvm_reads(&instruction) => Ok(instruction),
+            // With a copy, the instruction itself can stay in registers.
+            Ok(instruction) if self.is_strict() || self.llvm_reads(&{ instruction }) => Ok(instruction),
             Err(error) if self.is_strict() || matches!(error, DecodeError::Truncated { .. }) => Err(error),
             _ => Err(DecodeError::Unknown { size: 4 }),
         }

@@ -66,51 +66,89 @@ fn first_words(count: u8) -> Words {
     Words(core::array::from_fn(|index| STEP[start + index]))
 }
 
+/// What some words are. It fits in a CPU's register, where an instruction would go through memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Identity {
+    form: u16,
+    second: u16,
+    /// In words. Where there is no form, that of what is not understood.
+    length: u8,
+}
+
+const NO_FORM: u16 = u16::MAX;
+
+impl Identity {
+    #[inline(always)]
+    fn instruction(self, words: Words) -> Result<Instruction, u8> {
+        let Identity { form, second, length } = self;
+        let second = (second != NO_FORM).then_some(second);
+        if form == NO_FORM {
+            Err(length)
+        } else {
+            Ok(Instruction { words: words & first_words(length), form, second, length })
+        }
+    }
+}
+
+#[cold]
+fn pad(bytes: &[u8]) -> [u8; 4 * MOST_WORDS] {
+    core::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0))
+}
+
 impl Codec {
     #[inline(always)]
     pub(crate) fn decode_bytes(&self, bytes: &[u8]) -> Result<Instruction, DecodeError> {
-        // The length of most instructions is that of their format. Taking it from there lets a processor start on the
-        // next one while the form is still being looked up.
-        if let Some(words) = bytes.first_chunk().map(load)
-            && let lookup = Prefixes::of(self.class).find(words.0[0])
-            && !lookup.may_be_longer(&words)
-            && let Some(form) = lookup.certain_form(&words)
-        {
-            let length = lookup.words;
-            return Ok(Instruction { words: words & first_words(length), form, second: None, length });
-        }
-        self.decode_any(bytes)
-    }
-
-    #[inline(never)]
-    fn decode_any(&self, bytes: &[u8]) -> Result<Instruction, DecodeError> {
-        let padded = || core::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0));
-        let decoded = self.decode_words(load(&bytes.first_chunk().copied().unwrap_or_else(padded)));
-        let needed = decoded.map_or_else(|words| 4 * usize::from(words), |instruction| instruction.size());
-        match decoded {
-            _ if needed > bytes.len() => Err(DecodeError::Truncated { needed }),
-            Ok(instruction) => Ok(instruction),
-            Err(_) => Err(DecodeError::Unknown { size: needed }),
+        let padded;
+        let whole = match bytes.first_chunk() {
+            Some(whole) => whole,
+            None => {
+                padded = pad(bytes);
+                &padded
+            }
+        };
+        let identity = self.identify_by_opcode(&load(whole)).unwrap_or_else(|| self.identify_bytes(whole));
+        match 4 * usize::from(identity.length) {
+            needed if needed > bytes.len() => Err(DecodeError::Truncated { needed }),
+            size => identity.instruction(load(whole)).map_err(|_| DecodeError::Unknown { size }),
         }
     }
 
     /// The error is the length in words of what is not understood.
-    #[inline]
     pub(crate) fn decode_words(&self, words: Words) -> Result<Instruction, u8> {
+        self.identify(&words).instruction(words)
+    }
+
+    /// The length of most instructions is that of their format. Taking it from there lets a processor start on the next
+    /// one while the form is still being looked up.
+    #[inline(always)]
+    fn identify_by_opcode(&self, words: &Words) -> Option<Identity> {
+        let lookup = Some(Prefixes::of(self.class).find(words.0[0])).filter(|lookup| !lookup.may_be_longer(words))?;
+        Some(Identity { form: lookup.certain_form(words)?, second: NO_FORM, length: lookup.words })
+    }
+
+    #[inline(never)]
+    fn identify_bytes(&self, bytes: &[u8; 4 * MOST_WORDS]) -> Identity {
+        self.identify(&load(bytes))
+    }
+
+    #[inline(always)]
+    fn identify(&self, words: &Words) -> Identity {
         let lookup = Prefixes::of(self.class).find(words.0[0]);
-        let extended = self.asks_for_extension(&words, lookup.source);
+        let extended = self.asks_for_extension(words, lookup.source);
         let more = words.get_early(lookup.more) as u8;
-        let unknown = || lookup.words + more + self.literal_words(&words, lookup.source).max(extended.into());
-        let Some((form, own @ &Length(fixed, _, _, is_dual))) = lookup.form(&words, false, extended) else {
-            return Err(unknown());
+        let unknown = || {
+            let length = lookup.words + more + self.literal_words(words, lookup.source).max(extended.into());
+            Identity { form: NO_FORM, second: NO_FORM, length }
         };
-        let (mut extra, mut second) = (self.extra_words(&words, own), None);
+        let Some((form, own @ &Length(fixed, _, _, is_dual))) = lookup.form(words, false, extended) else {
+            return unknown();
+        };
+        let (mut extra, mut second) = (self.extra_words(words, own), NO_FORM);
         if is_dual {
-            let Some((form, other)) = lookup.form(&words, true, extended) else { return Err(unknown()) };
-            (extra, second) = (extra.max(self.extra_words(&words, other)), Some(form));
+            let Some((form, other)) = lookup.form(words, true, extended) else { return unknown() };
+            (extra, second) = (extra.max(self.extra_words(words, other)), form);
         }
-        let length = fixed + more + extra;
-        Ok(Instruction { words: words & first_words(length), form, second, length })
+        Identity { form, second, length: fixed + more + extra }
     }
 
     #[inline(always)]
@@ -125,9 +163,9 @@ impl Codec {
     }
 
     #[inline(always)]
-    fn extra_words(&self, words: &Words, &Length(_, constant, [a, b, c], _): &Length) -> u8 {
-        let literal = |source| self.literal_words(words, source);
-        constant.max(literal(a)).max(literal(b).max(literal(c)))
+    fn extra_words(&self, words: &Words, &Length(_, constant, sources, _): &Length) -> u8 {
+        let sources = sources.iter().take_while(|source| source.exists());
+        sources.fold(constant, |most, &source| most.max(self.literal_words(words, source)))
     }
 
     #[inline(always)]
@@ -143,12 +181,15 @@ mod tests {
 
     #[test]
     fn the_short_way_agrees_with_the_long_one() {
-        let random = &mut fastrand::Rng::with_seed(1);
+        let (random, mut found) = (&mut fastrand::Rng::with_seed(1), 0);
         for codec in Processor::all().map(|processor| Codec::strict(Target::new(processor))) {
             for _ in 0..20_000 {
                 let bytes: [u8; 20] = core::array::from_fn(|_| random.u8(..) | random.u8(..) & random.u8(..));
-                assert_eq!(codec.decode_bytes(&bytes), codec.decode_any(&bytes), "{bytes:x?}");
+                let short = codec.identify_by_opcode(&super::load(&bytes));
+                assert!(short.is_none_or(|short| short == codec.identify_bytes(&bytes)), "{bytes:x?}");
+                found += usize::from(short.is_some());
             }
         }
+        assert!(found > 10_000, "{found}");
     }
 }
