@@ -99,19 +99,26 @@ impl<'a> Worker<'a> {
     fn run_blocks(&mut self, wave: &mut Wave, around: &mut Surroundings, until: u64) -> Outcome {
         let mut index = self.blocks.at(self.memory, wave.pc, wave.mode);
         loop {
-            let count = self.blocks.all[index].instructions.len();
-            if self.instructions + count as u64 > self.allowed && !self.claim(count as u64) {
+            let count = self.blocks.all[index].instructions.len() as u64;
+            if self.instructions + count > self.allowed && !self.claim(count) {
                 return self.run_last_steps(index, wave, around);
             }
-            let block = &mut self.blocks.all[index];
-            wave.pc = block.end;
-            if let Err(stop) = step::run(wave, around, &block.steps) {
-                let done = block.owners[block.steps.len() - 1 - stop.steps_left].into();
-                self.stop_before(index, done, wave);
-                return Err(stop);
+            let (block, last_start) = (&mut self.blocks.all[index], until.saturating_sub(1).min(self.allowed - count));
+            // A block that is a whole loop goes round here, with the fewest tests.
+            loop {
+                wave.pc = block.end;
+                if let Err(stop) = step::run(wave, around, &block.steps) {
+                    let done = block.owners[block.steps.len() - 1 - stop.steps_left].into();
+                    self.stop_before(index, done, wave);
+                    return Err(stop);
+                }
+                (block.reached, wave.last) = (count as usize, block.last);
+                self.instructions += count;
+                let is_again = wave.pc == block.address && wave.mode == block.mode && wave.state == State::Running;
+                if !is_again || self.instructions > last_start {
+                    break;
+                }
             }
-            (block.reached, wave.last) = (count, block.last);
-            self.instructions += count as u64;
             if wave.state != State::Running || self.instructions >= until {
                 return Ok(());
             }

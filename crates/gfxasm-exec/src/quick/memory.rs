@@ -113,24 +113,16 @@ impl Job for Access {
                     scratch::access::<W>(&it, wave, row, exec, stores)
                 })
             }
-            (Space::Buffer { index: None, .. } | Space::Flat, &[piece]) if piece.switch.is_none() => {
-                let (new, may_tear) = (|| Global::new(address, piece), self.is_coherent && piece.size > 4);
-                by_rows!(self, (new(), (address, piece)), |it, wave, around, row, exec| {
+            (Space::Global | Space::Buffer { index: None, .. } | Space::Flat, &[piece]) if piece.switch.is_none() => {
+                let may_tear = self.is_coherent && piece.size > 4;
+                let in_scratch = (!matches!(address.space, Space::Global)).then_some((address, piece));
+                by_rows!(self, (Global::new(address, piece), in_scratch), |it, wave, around, row, exec| {
                     let is_done = match stores {
                         true => it.0.store::<W>(wave, around, row, exec),
                         false => !(may_tear && around.is_shared) && it.0.load::<W>(wave, around, row, exec),
                     };
-                    is_done || scratch::access::<W>(&it.1, wave, row, exec, stores)
+                    is_done || matches!(&it.1, Some(place) if scratch::access::<W>(place, wave, row, exec, stores))
                 })
-            }
-            (Space::Global, &[piece]) if piece.switch.is_none() => {
-                let (new, may_tear) = (|| Global::new(address, piece), self.is_coherent && piece.size > 4);
-                match stores {
-                    true => by_rows!(self, new(), |it, wave, around, row, exec| it.store::<W>(wave, around, row, exec)),
-                    false => by_rows!(self, new(), |it, wave, around, row, exec| {
-                        !(may_tear && around.is_shared) && it.load::<W>(wave, around, row, exec)
-                    }),
-                }
             }
             _ => Err(self.transfer),
         }

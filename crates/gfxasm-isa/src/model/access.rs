@@ -261,27 +261,20 @@ mod tests {
     use alloc::vec::Vec;
 
     use super::Walk;
-    use crate::{Codec, Processor, Target};
+    use crate::model::samples::for_each_varied;
 
     #[test]
     fn the_short_way_agrees_with_the_long_one() {
-        let random = &mut fastrand::Rng::with_seed(1);
-        for codec in Processor::all().map(|processor| Codec::strict(Target::new(processor))) {
-            for mut instruction in codec.samples() {
-                let (codec, used) = (&codec.with_vgpr_msb(random.u8(..)), instruction.layout().used);
-                for (word, used) in instruction.words.0.iter_mut().zip(used.0) {
-                    *word ^= random.u32(..) & (random.u32(..) | random.u32(..) >> 16) & used;
+        for_each_varied(|codec, instruction| {
+            let (mut short, mut long) = (Vec::new(), Vec::new());
+            for view in codec.view(instruction).halves() {
+                let form = view.form;
+                Walk { codec, instruction, form, operand: 0, visit: |access| short.push(access) }.operands(view);
+                for (operand, slot) in (0..).zip(form.layout().operands()) {
+                    Walk { codec, instruction, form, operand, visit: |access| long.push(access) }.any_operand(slot);
                 }
-                let (instruction, mut short, mut long) = (&instruction, Vec::new(), Vec::new());
-                for view in codec.view(instruction).halves() {
-                    let form = view.form;
-                    Walk { codec, instruction, form, operand: 0, visit: |access| short.push(access) }.operands(view);
-                    for (operand, slot) in (0..).zip(form.layout().operands()) {
-                        Walk { codec, instruction, form, operand, visit: |access| long.push(access) }.any_operand(slot);
-                    }
-                }
-                assert_eq!(short, long, "{instruction:x?}");
             }
-        }
+            assert_eq!(short, long, "{instruction:x?}");
+        });
     }
 }

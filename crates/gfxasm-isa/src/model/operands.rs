@@ -137,27 +137,17 @@ impl Iterator for Operands<'_> {
 
 #[cfg(test)]
 mod tests {
-    use crate::{Codec, Processor, Target};
+    use crate::model::samples::for_each_varied;
 
     #[test]
     fn the_short_way_agrees_with_the_long_one() {
-        let random = &mut fastrand::Rng::with_seed(1);
-        for codec in Processor::all().map(|processor| Codec::strict(Target::new(processor))) {
-            for mut instruction in codec.samples() {
-                let (codec, used) = (codec.with_vgpr_msb(random.u8(..)), instruction.layout().used);
-                for (word, used) in instruction.words.0.iter_mut().zip(used.0) {
-                    *word ^= random.u32(..) & random.u32(..) & used;
-                }
-                for view in codec.view(&instruction).halves() {
-                    for slot in view.form.layout().operands() {
-                        assert_eq!(
-                            view.read(0, slot),
-                            super::read_any(&codec, &instruction, view.form, 0, slot),
-                            "{instruction:x?}"
-                        );
-                    }
+        for_each_varied(|codec, instruction| {
+            for view in codec.view(instruction).halves() {
+                for slot in view.form.layout().operands() {
+                    let long = super::read_any(codec, instruction, view.form, 0, slot);
+                    assert_eq!(view.read(0, slot), long, "{instruction:x?}");
                 }
             }
-        }
+        });
     }
 }

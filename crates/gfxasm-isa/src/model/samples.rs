@@ -39,3 +39,18 @@ impl Codec {
         forms.iter().filter_map(sample).collect()
     }
 }
+
+/// Every sample of every processor, with other bits in its operands and modifiers, and any high register bits.
+#[cfg(test)]
+pub(super) fn for_each_varied(mut test: impl FnMut(&Codec, &Instruction)) {
+    let random = &mut fastrand::Rng::with_seed(1);
+    for codec in crate::Processor::all().map(|processor| Codec::strict(crate::Target::new(processor))) {
+        for mut instruction in codec.samples() {
+            let used = instruction.layout().used;
+            for (word, used) in instruction.words.0.iter_mut().zip(used.0) {
+                *word ^= random.u32(..) & (random.u32(..) | random.u32(..) >> 16) & used;
+            }
+            test(&codec.with_vgpr_msb(random.u8(..)), &instruction);
+        }
+    }
+}

@@ -71,28 +71,7 @@ pub(crate) fn read(codec: &Codec, instruction: &Instruction, slot: &Slot) -> Reg
     register
 }
 
-#[inline(always)]
 pub(crate) fn print(printer: &mut Printer, slot: &Slot) {
-    let (codec, words) = (printer.codec, &printer.instruction.words);
-    // Nearly every operand of real code is a numbered register with nothing around it.
-    if let (0, Some(code)) = (codec.vgpr_msb, simple_code(words, slot)) {
-        let count = slot.registers[codec.target().wave() as usize];
-        let is_aligned = code & (Register::new(code, count).alignment() - 1) == 0;
-        match code {
-            FIRST_VECTOR.. if slot.has(flag::VGPR) && (count == 1 || code.is_multiple_of(2)) => {
-                return printer.register_range(b'v', code - FIRST_VECTOR, count);
-            }
-            ..64 if slot.has(flag::SGPR) && is_aligned && printer.echo.is_none() => {
-                return printer.register_range(b's', code, count);
-            }
-            _ => {}
-        }
-    }
-    print_any(printer, slot);
-}
-
-#[inline(never)]
-fn print_any(printer: &mut Printer, slot: &Slot) {
     let register = read(printer.codec, printer.instruction, slot);
     let is_set = |index| printer.instruction.words.get(slot.bit(index)) != 0;
     if slot.bits[..=SEXT] == [Slot::NO_BIT; 3] || !(is_set(NEG) | is_set(ABS) | is_set(SEXT)) {

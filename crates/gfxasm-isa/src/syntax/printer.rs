@@ -2,7 +2,7 @@
 
 use super::Echo;
 use super::output::Pending;
-use crate::operand::{self, Kind, Slot, source};
+use crate::operand::{self, Kind, Slot};
 use crate::tables::{Encoding, Form, Layout, NameSet, Suffix, traits};
 use crate::{Codec, Instruction};
 use alloc::vec::Vec;
@@ -94,8 +94,7 @@ impl<'a> Printer<'a> {
                 self.byte(b' ');
             }
             comma = slot.kind != Kind::ExportTarget || self.codec.dialect.is_llvm23();
-            // Nearly all operands are of one kind, which a call through the table of kinds would slow down.
-            if slot.kind == Kind::Source { source::print(self, slot) } else { operand::print(self, slot) }
+            operand::print(self, slot);
         }
         let has_defaults = ((self.instruction.words ^ form.base()) & layout.modifier_bits).is_zero();
         if !(has_defaults && layout.has(traits::QUIET)) || self.echo.is_some() {
