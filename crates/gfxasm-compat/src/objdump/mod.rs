@@ -1,5 +1,6 @@
 //! llvm-objdump.
 
+mod block;
 mod descriptor;
 mod disassembly;
 mod lines;

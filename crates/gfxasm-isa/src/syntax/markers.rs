@@ -22,7 +22,7 @@ pub enum Spelling {
 pub(crate) fn print_lossless(codec: &Codec, instruction: &Instruction, symbol: &[u8], out: &mut Vec<u8>) -> Spelling {
     let start = out.len();
     if symbol.is_empty() && plain::print(codec, instruction, out) {
-        if plain::parse(codec, &out[start..], &mut IntegersOnly).is_some_and(|read| read.instruction == *instruction) {
+        if plain::reads_back(codec, instruction, out, start) {
             return Spelling::Plain;
         }
         out.truncate(start);

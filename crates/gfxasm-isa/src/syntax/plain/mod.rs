@@ -9,7 +9,7 @@ mod printer;
 mod tests;
 
 pub use parser::Plain;
-pub(super) use parser::parse;
+pub(super) use parser::{parse, reads_back};
 pub(super) use printer::print;
 pub use printer::{PlainLine, PlainPrinter, PlainSize, Planned};
 

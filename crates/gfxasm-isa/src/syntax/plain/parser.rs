@@ -282,6 +282,21 @@ pub(in crate::syntax) fn parse(codec: &Codec, text: &[u8], expressions: &mut dyn
     Some(Parsed { instruction, fixup: None, warnings: Vec::new(), next_free, echo: Echo::default() })
 }
 
+/// Whether the text from `start` on is plain, and gives the instruction.
+pub(in crate::syntax) fn reads_back(
+    codec: &Codec,
+    instruction: &Instruction,
+    text: &mut Vec<u8>,
+    start: usize,
+) -> bool {
+    let end = text.len();
+    // To pad the text where it is spares a copy.
+    text.extend_from_slice(&[0; size_of::<Window>()]);
+    let read = codec.parse_plain(&text[start..], end - start);
+    text.truncate(end);
+    read.is_some_and(|plain| plain.target().is_none() && plain.instruction() == *instruction)
+}
+
 impl Codec {
     /// As [`Self::parse`] of the first `length` bytes, if they have plain operands and no expression. It is quickest
     /// where the text goes on after them.
