@@ -1,5 +1,5 @@
 //! The text of instructions that were printed lately. Strict text is read back before it is used, so a line that is
-//! found here costs a tenth of a new one.
+//! found here costs much less than a new one.
 
 use gfxasm_isa::{Codec, Instruction, Spelling};
 
@@ -55,7 +55,8 @@ impl Printed {
 
     #[inline]
     pub fn prefetch(&self, instruction: &Instruction) {
-        self.entries.get(self.slot(key(instruction))).into_iter().for_each(crate::memory::prefetch);
+        let slot = self.slot(key(instruction));
+        [slot, slot ^ 1].iter().filter_map(|&slot| self.entries.get(slot)).for_each(crate::memory::prefetch);
     }
 
     /// Gives whether the text has no markers.

@@ -16,17 +16,11 @@ pub(super) struct Legal {
 
 /// 0 for an instruction that no entry can hold.
 #[inline]
-pub(super) fn bits_of(instruction: &Instruction) -> u64 {
+fn bits_of(instruction: &Instruction) -> u64 {
     // Lengths cannot be predicted, so there is no branch on them.
     let words = instruction.words();
     let high = u64::from(words[words.len() - 1]) * (words.len() as u64 - 1);
     if words.len() <= 2 { high << 32 | u64::from(words[0]) } else { 0 }
-}
-
-/// 18 bits of a hash.
-#[inline]
-pub(super) fn slot_of(bits: u64) -> usize {
-    (bits.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 46) as usize
 }
 
 impl Legal {
@@ -38,7 +32,8 @@ impl Legal {
 
     #[inline]
     fn entry(&self, bits: u64) -> &AtomicU64 {
-        &self.entries[slot_of(bits) & (self.entries.len() - 1)]
+        let hash = (bits.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 46) as usize;
+        &self.entries[hash & (self.entries.len() - 1)]
     }
 
     /// Says that this one will soon be judged, so that the judge need not wait for memory then.

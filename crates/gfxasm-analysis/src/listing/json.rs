@@ -31,7 +31,7 @@ fn instructions(
     let mut live = liveness.map(Liveness::sets);
     let lines = listing.and_then(|listing| Some(listing.excerpts.as_ref()?.lines));
     let mut separator = "\n";
-    for_each_step(region, listing.map(|listing| listing.program), |step, codec, reference, is_mixed| {
+    for_each_step(out, region, listing.map(|listing| listing.program), |out, step, codec, reference, is_mixed| {
         out.put(std::mem::replace(&mut separator, ",\n"));
         out.put("{\"address\":");
         serde_json::to_writer(&mut out.text, &step.address)?;

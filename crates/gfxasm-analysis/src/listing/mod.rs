@@ -71,23 +71,35 @@ pub struct Listing<'a> {
     shows_operands: bool,
 }
 
+/// So many steps are decoded at a time, so that their texts come from memory together.
+const STEPS_AHEAD: usize = 32;
+
 /// Calls `visit` for each step, with the codec that shows it rightly, its reference, and whether its high bits are unknown.
 fn for_each_step(
+    out: &mut Output,
     region: &Region,
     program: Option<&Program>,
-    mut visit: impl FnMut(&Step, &Codec, Option<&Reference>, bool) -> io::Result<()>,
+    mut visit: impl FnMut(&mut Output, &Step, &Codec, Option<&Reference>, bool) -> io::Result<()>,
 ) -> io::Result<()> {
     let high_bits = HighBits::of_steps(region);
     // Branches are too many to keep.
     let mut sums = region.find_references(false).found.into_iter().peekable();
-    for (index, step) in region.steps().enumerate() {
-        let bits = high_bits.get(index).copied().unwrap_or(HighBits::Known(0));
-        let reference = sums.next_if(|sum| sum.site == step.offset).or_else(|| step.branch());
-        let reference = reference.filter(|found| program.is_none_or(|program| program.is_settled(region, found)));
-        let codec = if bits == HighBits::Known(0) { &region.codec } else { &bits.apply(region.codec) };
-        visit(&step, codec, reference.as_ref(), bits == HighBits::Mixed)?;
+    let (mut steps, mut batch, mut high_bits) = (region.steps(), Vec::with_capacity(STEPS_AHEAD), high_bits.iter());
+    loop {
+        batch.clear();
+        batch.extend(steps.by_ref().take(STEPS_AHEAD));
+        batch.iter().flat_map(|step| &step.decoded).for_each(|instruction| out.expect_instruction(instruction));
+        for step in &batch {
+            let bits = high_bits.next().copied().unwrap_or(HighBits::Known(0));
+            let reference = sums.next_if(|sum| sum.site == step.offset).or_else(|| step.branch());
+            let reference = reference.filter(|found| program.is_none_or(|program| program.is_settled(region, found)));
+            let codec = if bits == HighBits::Known(0) { &region.codec } else { &bits.apply(region.codec) };
+            visit(out, step, codec, reference.as_ref(), bits == HighBits::Mixed)?;
+        }
+        if batch.len() < STEPS_AHEAD {
+            return Ok(());
+        }
     }
-    Ok(())
 }
 
 /// One line, without its end. `label` stands for a branch's offset.
@@ -143,17 +155,17 @@ fn list_loose(bytes: &[u8], codec: Codec, liveness: Option<&Liveness>, sink: &mu
         starts.add(step.offset);
         step.branch().filter(|found| found.target < bytes.len() as u64).inspect(|found| wanted.add(found.target));
     }
-    for_each_step(&region, None, |step, codec, reference, is_mixed| {
+    for_each_step(&mut out, &region, None, |out, step, codec, reference, is_mixed| {
         if wanted.has(step.offset) {
             writeln!(out, ".L{:x}:", step.offset)?;
         }
         let target = reference.filter(|found| is_labelled(step, codec, found) && starts.has(found.target));
-        put_step(&mut out, step, codec, target.map(|found| format!(".L{:x}", found.target)).as_deref(), is_mixed)?;
+        put_step(out, step, codec, target.map(|found| format!(".L{:x}", found.target)).as_deref(), is_mixed)?;
         if step.decoded.is_err() && hints.next().is_some() {
             let elsewhere = crate::explain::elsewhere(&bytes[step.offset as usize..], codec, 1);
             elsewhere.into_iter().try_for_each(|reading| write!(out.text, " <{reading}>"))?;
         }
-        live.as_mut().and_then(Iterator::next).map_or(Ok(()), |live| put_live(&mut out, &live))?;
+        live.as_mut().and_then(Iterator::next).map_or(Ok(()), |live| put_live(out, &live))?;
         out.end_line()
     })?;
     out.flush()
@@ -339,7 +351,7 @@ impl<'a> Listing<'a> {
             self.program.relocations_in(region.section, region.offset, region.end()).iter().peekable();
         let (mut live, mut shown_line) = (liveness.map(Liveness::sets), None);
         let mut unset = liveness.map(|liveness| liveness.unset).filter(|unset| !unset.is_empty());
-        for_each_step(region, Some(self.program), |step, codec, reference, is_mixed| {
+        for_each_step(out, region, Some(self.program), |out, step, codec, reference, is_mixed| {
             if next_mark < step.end() {
                 self.marks(out, region.section, step.offset, step.end())?;
                 next_mark = self.next_mark(region, step.end());

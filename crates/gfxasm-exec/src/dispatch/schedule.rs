@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
 use gfxasm_isa::Instruction;
+use gfxasm_support::parallel::start_threads;
 
 use super::group::Group;
 use super::hostcalls::{Hostcalls, Printer};
@@ -181,10 +182,12 @@ impl Kernel {
         let mut endings = std::thread::scope(|scope| {
             let (mut others, mut unstarted) = (Vec::new(), 1..threads);
             let own = schedule.work(&mut || {
-                for _ in &mut unstarted {
-                    match std::thread::Builder::new().spawn_scoped(scope, || schedule.work(&mut || {})) {
-                        Ok(other) => others.push(other),
-                        Err(_) => schedule.census.progress(true),
+                if !unstarted.is_empty() {
+                    for started in start_threads(scope, std::mem::take(&mut unstarted), |_| schedule.work(&mut || {})) {
+                        match started {
+                            Ok(other) => others.push(other),
+                            Err(_) => schedule.census.progress(true),
+                        }
                     }
                 }
             });

@@ -1,6 +1,7 @@
 //! Work on several cores, with results in the order that one core would give.
 
 mod queue;
+mod start;
 
 use std::cell::Cell;
 use std::io;
@@ -11,14 +12,13 @@ use std::thread;
 
 use crate::text::Output;
 use queue::{Queue, Ready};
+pub use start::start_threads;
 
 /// Input of this many bytes is one turn of a thread. Less is over before another thread would have started.
 const BATCH_BYTES: usize = 32 << 10;
 /// More threads mostly wait for the writer, and each takes memory.
 const MOST_DEFAULT_JOBS: usize = 8;
 const MOST_THREADS: usize = 64;
-/// That of a main thread, so that input nested to its limit fits in either.
-const STACK_BYTES: usize = 8 << 20;
 
 /// Zero until it is set or asked for.
 static JOBS: AtomicUsize = AtomicUsize::new(0);
@@ -168,13 +168,11 @@ fn on_threads(queue: &Queue, threads: usize, other: &(dyn Fn(usize) + Sync), own
         Working(queue)
     };
     thread::scope(|scope| {
-        for number in 1..threads {
-            // Where the system refuses a thread, those that it gave do the work.
-            _ = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
-                let _working = start();
-                other(number);
-            });
-        }
+        // Where the system refuses a thread, those that it gave do the work.
+        start_threads(scope, 1..threads, |number| {
+            let _working = start();
+            other(number);
+        });
         let _working = start();
         own();
     });

@@ -1,6 +1,6 @@
 //! Which hazards each kind of instruction can take part in.
 
-use gfxasm_code::flow::{HighBits, Touched};
+use gfxasm_code::flow::Touched;
 use gfxasm_code::outline::Outline;
 use gfxasm_code::slots::EXEC;
 use gfxasm_isa::hazards::{Class, Counts, Distance, Hazard, Kind, Property, Relation, role};
@@ -8,15 +8,12 @@ use gfxasm_isa::{Control, Instruction, Operation, RegisterFile, Target, Unit};
 
 use super::properties::kind_of;
 use crate::check::in_flight::{Code, State, VECTOR_FILES, file_bit};
-use crate::check::legal::{bits_of, slot_of};
 
 /// A bit for each hazard of a target.
 pub(super) type Rows = u128;
 
 /// Most hazards are over after this many instructions, whichever they are.
 pub(super) const BRIEF: usize = 5;
-
-const RECENT: usize = 1 << 13;
 
 /// The part that one kind of instruction can play in each hazard.
 #[derive(Clone, Copy, Default)]
@@ -53,8 +50,6 @@ pub(super) struct Table {
     of_exec: Rows,
     /// For each form, the kinds that have been met, with their positions in `parts`.
     known: Vec<Vec<(Kind, u32)>>,
-    /// The bits of instructions that were met lately, with their positions.
-    recent: Vec<(u64, u32)>,
 }
 
 /// Whether what has come before the hazard's first instruction counts for ever, and so in other functions too.
@@ -107,18 +102,7 @@ impl Table {
             |hazard: &Hazard| hazard.files == file_bit(RegisterFile::Exec) && hazard.first.roles == role::WRITE;
         let of_exec = rows(&hazards, is_of_exec);
         let (gaps, parts) = (Hazard::gaps_on(target), vec![Parts::default()]);
-        Table {
-            hazards,
-            gaps,
-            slots,
-            parts,
-            lasting,
-            brief,
-            by_shape,
-            of_exec,
-            known: Vec::new(),
-            recent: vec![(0, 0); RECENT],
-        }
+        Table { hazards, gaps, slots, parts, lasting, brief, by_shape, of_exec, known: Vec::new() }
     }
 
     /// The hazards that an instruction has the registers to start.
@@ -131,16 +115,7 @@ impl Table {
     /// The position in `parts` of a step, or 0 if it is no instruction.
     #[inline]
     pub fn position_of(&mut self, code: &Code, step: usize) -> u32 {
-        let Some(instruction) = code.instruction(step) else { return 0 };
-        // The kind of an access to memory depends on its neighbours too.
-        let is_alone = !matches!(Unit::of(instruction), Unit::VectorMemory | Unit::ScalarMemory | Unit::DataShare)
-            & (code.flow.high_bits(step) == HighBits::Known(0));
-        let bits = if is_alone { bits_of(instruction) } else { 0 };
-        let slot = slot_of(bits) % RECENT;
-        if bits == 0 || self.recent[slot].0 != bits {
-            self.recent[slot] = (bits, self.classify(instruction, kind_of(code, step, instruction)));
-        }
-        self.recent[slot].1
+        code.instruction(step).map_or(0, |instruction| self.classify(instruction, kind_of(code, step, instruction)))
     }
 
     fn classify(&mut self, instruction: &Instruction, kind: Kind) -> u32 {
