@@ -100,7 +100,7 @@ impl Printed {
         // The table grows with the code, so that a short listing touches little memory.
         if self.misses > self.entries.len() / 2 {
             let threads = crate::parallel::threads_at_most().next_power_of_two();
-            let count = (8 * self.entries.len()).clamp(FEWEST_ENTRIES, MOST_ENTRIES.min(MOST_BYTES / 64 / threads));
+            let count = (32 * self.entries.len()).clamp(FEWEST_ENTRIES, MOST_ENTRIES.min(MOST_BYTES / 64 / threads));
             if count > self.entries.len() {
                 self.entries = vec![EMPTY; count];
             }
