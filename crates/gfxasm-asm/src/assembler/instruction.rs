@@ -174,7 +174,11 @@ impl Assembler<'_> {
     #[inline(never)]
     fn plain_branch(&mut self, word: u32, text: &[u8], length: usize, at: usize) -> Option<()> {
         let label = Some(&text[..length]).filter(|label| label.starts_with(b".L") && word_length(text) == length)?;
-        let has_specifier = label.iter().fold(false, |any, &byte| any | (byte == b'@'));
+        let has_specifier = match text.first_chunk::<16>().filter(|_| length <= 16) {
+            // A fixed length is one comparison. A sign past the label only sends it the general way.
+            Some(bytes) => bytes.iter().fold(false, |any, &byte| any | (byte == b'@')),
+            None => label.contains(&b'@'),
+        };
         let target = (!has_specifier).then(|| self.label_operand(label, at))??;
         self.place_row();
         self.add_fixup(self.position(), Field::Branch, target, at);

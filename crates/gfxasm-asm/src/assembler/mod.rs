@@ -30,6 +30,7 @@ use crate::read::cursor::Cursor;
 use crate::read::reader::{Kind, Line, next_line};
 use crate::read::short_lines::ShortLines;
 use crate::read::source::{Buffer, Location, Mark, Origin};
+use crate::read::words::word_length;
 use crate::{Diagnostic, Options, Severity, Source, SourceInstruction, Triple};
 
 const MAX_DIAGNOSTICS: usize = 100_000;
@@ -321,10 +322,16 @@ impl<'a> Assembler<'a> {
         {
             return outcome;
         }
-        self.repeats.key = *key;
         if self.output.len() >= OUTPUT_PIECE {
             self.pass_output_on();
         }
+        // After instructions, a compiler writes most of these.
+        if let [b'.', b'L', .., b':'] = text[..length]
+            && word_length(text) == length - 1
+        {
+            return self.valid_label(&text[..length - 1], 0);
+        }
+        self.repeats.key = *key;
         self.statement(&text[..length])
     }
 
@@ -343,9 +350,6 @@ impl<'a> Assembler<'a> {
                 [b':', ..] => {
                     cursor.at += 1;
                     self.label(name, start).unwrap_or_else(|fault| self.error(fault));
-                    if cursor.at == text.len() {
-                        return Ok(());
-                    }
                     continue;
                 }
                 [b'=', b'=', ..] => {}
@@ -371,6 +375,10 @@ impl<'a> Assembler<'a> {
         if matches!(name, b"" | b".") || name.iter().fold(false, |any, &byte| any | (byte == 0)) {
             return Err(Fault::at(at, "invalid name for a label"));
         }
+        self.valid_label(name, at)
+    }
+
+    fn valid_label(&mut self, name: &[u8], at: usize) -> Outcome {
         let mut id = self.symbols.named(name);
         if self.symbols[id].is_redefinable {
             id = self.symbols.renewed(id);

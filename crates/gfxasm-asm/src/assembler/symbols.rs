@@ -119,6 +119,7 @@ impl Symbols {
         (self.hasher.hash_one(stem) as u32).wrapping_add(u32::from(last).wrapping_mul(1 << 25 | 1))
     }
 
+    #[inline(always)]
     fn find_hashed(&self, hash: u32, name: &[u8]) -> Option<SymbolId> {
         self.by_name.find(widened(hash), |&(other, id)| other == hash && self.name(id) == name).map(|entry| entry.1)
     }

@@ -69,7 +69,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A name without quotes.
-    #[inline]
+    #[inline(always)]
     pub fn word(&mut self) -> Option<&'a [u8]> {
         let rest = self.rest();
         match *rest {

@@ -94,7 +94,9 @@ mod vector {
                     break;
                 }
                 let sum = |words: &[u64; _]| words.iter().fold(0, |sum, &word| _mm_crc32_u64(sum, word)) as u32;
-                let key = Key::hashed(&bytes[start..], end - start, sum);
+                // A directive or a label is never a repeat. With no text, its slot is one that the CPU has at hand.
+                let length = std::hint::select_unpredictable(bytes[start] == b'.', 0, end - start);
+                let key = Key::hashed(&bytes[start..], length, sum);
                 repeats.fetch(&key);
                 lines[count] = ShortLine { range: at + start..at + end, next, key };
                 count += 1;
