@@ -26,7 +26,7 @@ mod one_by_one {
 
 // SAFETY: every x86-64 processor has SSE2, and each load reads the 16 bytes of its array.
 #[cfg(target_arch = "x86_64")]
-#[allow(unsafe_code, reason = "the compiler does not find these instructions, which shorten a parse by a third")]
+#[allow(unsafe_code, reason = "the compiler does not find these instructions, and a parse is mostly these tests")]
 mod sse2 {
     use core::arch::x86_64::*;
 
