@@ -17,15 +17,12 @@ mod rules;
 mod symbols;
 mod waits;
 
-use std::io;
-
 use gfxasm_code::flow::Flow;
 use gfxasm_code::launch::Launches;
 use gfxasm_code::usage::Usage;
 use gfxasm_code::{Content, Lines, Program, Region, finding};
 use gfxasm_isa::Target;
 use gfxasm_support::parallel;
-use gfxasm_support::text::Output;
 
 use crate::listing::Filter;
 pub(crate) use in_flight::{Mend, Need};
@@ -79,16 +76,15 @@ pub fn check(program: &Program, options: Options) -> Report {
     };
     // Findings are large, so those of each function join the others at once, and leave their room to the next.
     let (mut in_code, mut usages) = (Report::default(), Vec::new());
-    let worker = || |batch: &[Region], _: &mut Output| batch.iter().map(examine).collect::<Vec<_>>();
-    let gather = |batch: Vec<(Report, Usage)>| {
-        for (part, usage) in batch {
+    parallel::gather(
+        program.regions(),
+        |region| region.bytes.len(),
+        examine,
+        |(part, usage)| {
             in_code.append(part);
             usages.push(usage);
-        }
-        io::Result::Ok(())
-    };
-    let batches = parallel::batches(program.regions(), |region| region.bytes.len()).into_iter();
-    parallel::stream(batches, &mut Output::new(&mut io::sink()), worker, gather).expect("the sink takes everything");
+        },
+    );
     Usage::spread_to_callers(&mut usages);
 
     let descriptors = symbols::Descriptors::of(program);

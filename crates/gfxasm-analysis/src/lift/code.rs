@@ -11,7 +11,7 @@ use gfxasm_object::relocation;
 
 use super::links::{Link, Referent};
 use super::runs::put_run;
-use super::writer::Writer;
+use super::writer::{Manner, Writer};
 use crate::source;
 use crate::source::labels::Mark;
 
@@ -44,7 +44,7 @@ impl Writer<'_, '_> {
     /// The label of the place that a sum or a table's entries count from.
     pub fn base_label(&self, section: usize, base: u64) -> String {
         let object = self.plan.program.object();
-        if self.portable.is_some() || !self.plan.bases.contains(&(section, base)) {
+        if self.manner.is_portable() || !self.plan.bases.contains(&(section, base)) {
             self.plan.labels.name((section, base))
         } else if object.is_relocatable() {
             format!(".Lpc{section}_{base:x}")
@@ -55,7 +55,7 @@ impl Writer<'_, '_> {
 
     /// The program counter that a step's constant is added to. `s_add_pc_i64` counts from its own end.
     fn base(&self, section: usize, step: &Step, base: u64) -> String {
-        let is_own_end = base == step.end() && self.portable.is_none();
+        let is_own_end = base == step.end() && !self.manner.is_portable();
         if is_own_end { format!("(.+{})", step.bytes.len()) } else { self.base_label(section, base) }
     }
 
@@ -160,7 +160,7 @@ impl Writer<'_, '_> {
         let mut marks = plan.labels.marks.range((section, region.offset)..(section + 1, 0)).peekable();
         let mut targets = plan.inner_targets[index].iter().copied().peekable();
         let (mut next_mark, mut resume, mut is_reached) = (region.offset, 0, true);
-        let has_runs = self.is_hasty && high_bits.is_empty();
+        let has_runs = self.manner == Manner::Hasty && high_bits.is_empty();
         let mut landmarks = if has_runs { self.landmarks(index) } else { Vec::new() }.into_iter().peekable();
         let mut at = region.offset;
         for number in 0.. {
@@ -222,7 +222,7 @@ impl Writer<'_, '_> {
             self.out.end_line()?;
             let control = Control::of(instruction);
             if next_base == Some(step.end()) {
-                if self.portable.is_none() && control == Control::Next {
+                if !self.manner.is_portable() && control == Control::Next {
                     writeln!(self.out, "\t.gfxasm_pc {}", self.base_label(section, step.end()))?;
                 }
                 next_base = bases.next();
@@ -287,7 +287,7 @@ impl Writer<'_, '_> {
         let Some((place, base)) = ends.filter(|(place, _)| place.0 == region.section) else { return Ok(()) };
         let (target, base) = (self.plan.labels.name(place), self.base(region.section, step, base));
         let (first, second) = if goes_back { (target, base) } else { (base, target) };
-        writeln!(self.out, "{}.gfxasm_order {first}, {second}", if self.portable.is_some() { "// " } else { "" })
+        writeln!(self.out, "{}.gfxasm_order {first}, {second}", if self.manner.is_portable() { "// " } else { "" })
     }
 
     /// One line, without its end.
@@ -300,7 +300,7 @@ impl Writer<'_, '_> {
     ) -> io::Result<()> {
         self.out.put("\t");
         let start = self.out.text.len();
-        if let Some(llvm) = &self.portable {
+        if let Manner::Portable(llvm) = &self.manner {
             Codec::new(codec.target(), llvm.dialect()).print(instruction, &mut self.out.text);
             let reread = llvm.parse(&self.out.text[start..], &mut IntegersOnly);
             self.out.text.truncate(start);
@@ -308,7 +308,7 @@ impl Writer<'_, '_> {
                 return self.as_words(step, instruction, codec, operand);
             }
         }
-        let codec = self.portable.as_ref().unwrap_or(codec);
+        let codec = if let Manner::Portable(llvm) = &self.manner { llvm } else { codec };
         self.out.put_instruction(codec, instruction, operand.unwrap_or_default().as_bytes());
         Ok(())
     }

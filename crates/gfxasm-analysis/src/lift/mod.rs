@@ -175,17 +175,17 @@ fn llvm_flags(program: &Program) -> String {
 
 /// Gives the warnings.
 fn write(plan: &Plan, manner: Manner, draft: &mut Draft) -> io::Result<Vec<String>> {
-    let (program, frame, portable) = (plan.program, &Frame::default(), manner.portable());
+    let (program, frame) = (plan.program, &Frame::default());
     let mut sink = frame;
     let out = &mut Output::new(&mut sink);
-    if portable.is_some() {
+    if manner.is_portable() {
         writeln!(out, "// llvm-mc {} -filetype=obj", llvm_flags(program))?;
     }
     writeln!(out, ".amdgcn_target \"{}\"", source::target_id(program))?;
     if let Some(version) = source::writable_version(program.object()) {
         writeln!(out, ".amdhsa_code_object_version {version}")?;
     }
-    if portable.is_none() {
+    if !manner.is_portable() {
         source::put_filler(out, program.codec())?;
     }
     let mut writer = Writer::new(plan, out, manner);

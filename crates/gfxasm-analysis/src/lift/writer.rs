@@ -32,17 +32,15 @@ pub enum Manner {
 }
 
 impl Manner {
-    pub fn portable(self) -> Option<Codec> {
-        if let Manner::Portable(codec) = self { Some(codec) } else { None }
+    pub fn is_portable(self) -> bool {
+        matches!(self, Manner::Portable(_))
     }
 }
 
 pub struct Writer<'a, 'o> {
     pub plan: &'a Plan<'a>,
     pub out: &'a mut Output<'o>,
-    /// llvm-mc's codec, if the source is for llvm-mc.
-    pub portable: Option<Codec>,
-    pub is_hasty: bool,
+    pub manner: Manner,
     pub warnings: Vec<String>,
     /// By section: the line that selects it.
     directives: Vec<String>,
@@ -59,8 +57,7 @@ impl<'a, 'o> Writer<'a, 'o> {
         Writer {
             plan,
             out,
-            portable: manner.portable(),
-            is_hasty: manner == Manner::Hasty,
+            manner,
             warnings: Vec::new(),
             directives: Vec::new(),
             written: HashMap::new(),
@@ -171,7 +168,7 @@ impl<'a, 'o> Writer<'a, 'o> {
     fn begin_code(&mut self, index: usize, region: &Region) -> io::Result<()> {
         self.select(region.section)?;
         let target = region.codec.target();
-        if self.portable.is_none() && target.processor().has(Feature::Wave32) && self.wave != target.wave() {
+        if !self.manner.is_portable() && target.processor().has(Feature::Wave32) && self.wave != target.wave() {
             self.wave = target.wave();
             writeln!(self.out, ".gfxasm_wave {}", self.wave.lanes())?;
         }
@@ -275,7 +272,7 @@ impl<'a, 'o> Writer<'a, 'o> {
 
     /// Makes it an error for a distance to change.
     pub fn keep(&mut self, distance: &str, value: i64) -> io::Result<()> {
-        writeln!(self.out, "{}.gfxasm_keep {distance}, {value}", if self.portable.is_some() { "// " } else { "" })
+        writeln!(self.out, "{}.gfxasm_keep {distance}, {value}", if self.manner.is_portable() { "// " } else { "" })
     }
 
     /// Writes padding, the last of it as an alignment where it ends at one.
@@ -424,7 +421,7 @@ impl<'a, 'o> Writer<'a, 'o> {
         let (start, end) = (note.offset as u64, (note.offset + 20 + note.data.len()).next_multiple_of(4) as u64);
         let is_hsa = source::writable_version(self.plan.program.object()).is_some();
         let value = Value::from_message_pack(note.data).ok();
-        if self.portable.is_some() && value.as_ref().is_some_and(Value::holds_binary) {
+        if self.manner.is_portable() && value.as_ref().is_some_and(Value::holds_binary) {
             return Ok(None);
         }
         let value = value.filter(|it| if is_hsa { hsa_problems(it).is_empty() } else { pal::pipeline(it).is_some() });
@@ -441,7 +438,7 @@ impl<'a, 'o> Writer<'a, 'o> {
         let is_usual = is_sorted && (is_hsa || has_registers && end >= self.section(section).size);
         let name = if is_hsa { "amdgpu_metadata" } else { "amdgpu_pal_metadata" };
         self.marks(section, start, end)?;
-        writeln!(self.out, ".{name}{}", if is_usual || self.portable.is_some() { "" } else { " unsorted" })?;
+        writeln!(self.out, ".{name}{}", if is_usual || self.manner.is_portable() { "" } else { " unsorted" })?;
         self.out.put(yaml);
         writeln!(self.out, ".end_{name}")?;
         Ok(Some(end))

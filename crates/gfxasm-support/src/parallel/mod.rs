@@ -72,14 +72,24 @@ pub fn map<'a, T: Sync, R: Send>(
     work: impl Fn(&'a T) -> R + Sync,
 ) -> Vec<R> {
     let mut results = Vec::with_capacity(items.len());
+    gather(items, size, work, |result| results.push(result));
+    results
+}
+
+/// As [`map`], but `take` gets each result as soon as those before it are in.
+pub fn gather<'a, T: Sync, R: Send>(
+    items: &'a [T],
+    size: impl Fn(&T) -> usize,
+    work: impl Fn(&'a T) -> R + Sync,
+    mut take: impl FnMut(R),
+) {
     let worker = || |batch: &'a [T], _: &mut Output| batch.iter().map(&work).collect::<Vec<R>>();
-    let keep = |batch: Vec<R>| {
-        results.extend(batch);
+    let finish = |batch: Vec<R>| {
+        batch.into_iter().for_each(&mut take);
         io::Result::Ok(())
     };
     let (batches, nowhere) = (batches(items, size).into_iter(), &mut io::sink());
-    stream(batches, &mut Output::new(nowhere), worker, keep).expect("the sink takes everything");
-    results
+    stream(batches, &mut Output::new(nowhere), worker, finish).expect("the sink takes everything");
 }
 
 /// As [`map`], for items that are each worth a thread, such as calls of another program.
