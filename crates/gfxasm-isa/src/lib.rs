@@ -40,6 +40,8 @@ pub use operand::value::{Operand, OperandValue, UnusedBits};
 pub use syntax::{
     ErrorKind, Expressions, Fixup, FixupKind, IntegersOnly, ModifierSynopsis, OperandSynopsis, ParseError, Parsed,
     Plain, PlainLine, PlainPrinter, PlainSize, Planned, Reading, Spelling, Synopsis, Value, hex_digits, hex_word,
+    long_hex_digits,
 };
+pub use tables::first_of;
 pub use target::{Feature, Processor, Setting, Target, TargetError, Wave};
 pub use values::Builder;

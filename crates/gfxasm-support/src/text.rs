@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 pub use gfxasm_isa::hex_word;
-use gfxasm_isa::{Codec, Instruction, hex_digits};
+use gfxasm_isa::{Codec, Instruction, long_hex_digits};
 
 use crate::printed::Printed;
 
@@ -136,13 +136,9 @@ impl Write for Output<'_> {
 /// Appends lower-case digits, with no prefix and no leading zeros.
 #[inline]
 pub fn put_hex(text: &mut Vec<u8>, value: u64) {
-    let (high, low) = ((value >> 32) as u32, value as u32);
-    let (digits, count) = hex_digits(if high == 0 { low } else { high });
+    let (digits, count) = long_hex_digits(value);
     text.extend_from_slice(&digits);
     text.truncate(text.len() - digits.len() + count);
-    if high != 0 {
-        text.extend(hex_word(low).map(|digit| digit | 0x20));
-    }
 }
 
 /// `1 error`, `2 errors`.

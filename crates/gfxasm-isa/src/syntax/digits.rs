@@ -20,6 +20,15 @@ pub fn hex_digits(word: u32) -> ([u8; 8], usize) {
     (((u64::from_be_bytes(hex_word(word)) | (ONES * 0x20)) << (8 * zeros)).to_be_bytes(), 8 - zeros)
 }
 
+/// As [`hex_digits`], for 64 bits.
+#[doc(hidden)]
+#[inline]
+pub fn long_hex_digits(number: u64) -> ([u8; 16], usize) {
+    let zeros = (number | 1).leading_zeros() as usize / 4;
+    let [high, low] = [number >> 32, number].map(|word| u64::from_be_bytes(hex_word(word as u32)) | (ONES * 0x20));
+    (((u128::from(high) << 64 | u128::from(low)) << (8 * zeros)).to_be_bytes(), 16 - zeros)
+}
+
 /// The digits with no leading zeros and their count, if there are at most eight.
 #[inline(always)]
 pub(super) fn decimal_digits(number: u64) -> Option<([u8; 8], usize)> {
@@ -46,6 +55,9 @@ mod tests {
             assert_eq!(hex_word(number), format!("{number:08X}").as_bytes());
             let (digits, count) = hex_digits(number);
             assert_eq!(digits[..count], *format!("{number:x}").as_bytes());
+            let long = u64::from(number) << (number % 33);
+            let (digits, count) = long_hex_digits(long);
+            assert_eq!(digits[..count], *format!("{long:x}").as_bytes());
             let decimal = decimal_digits(number.into()).map(|(digits, count)| digits[..count].to_vec());
             assert_eq!(decimal, (number < 100_000_000).then(|| format!("{number}").into_bytes()));
         }

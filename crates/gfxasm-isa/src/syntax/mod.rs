@@ -18,7 +18,7 @@ mod printer;
 mod synopsis;
 
 pub(crate) use crate::legality::{Step, Stop};
-pub use digits::{hex_digits, hex_word};
+pub use digits::{hex_digits, hex_word, long_hex_digits};
 pub use error::{ErrorKind, ParseError};
 pub use expressions::{Expressions, Fixup, FixupKind, IntegersOnly, Reading, Value};
 pub use markers::Spelling;

@@ -1,30 +1,8 @@
 //! Words and numbers for the printer, without `core::fmt`.
 
 use super::Printer;
-use super::digits::{decimal_digits, hex_digits, hex_word};
+use super::digits::{decimal_digits, long_hex_digits};
 use crate::tables::Text;
-
-/// The digits of every register number, with their count in the top byte.
-static SMALL: [u64; 1056] = {
-    let mut table = [0; 1056];
-    let mut number = 0;
-    while number < table.len() {
-        let (mut digits, mut count, mut rest) = (0, 0, number as u64);
-        while rest > 0 || count == 0 {
-            (digits, count, rest) = (digits << 8 | (b'0' as u64 + rest % 10), count + 1, rest / 10);
-        }
-        table[number] = digits | count << 56;
-        number += 1;
-    }
-    table
-};
-
-/// The digits of a small number in memory order, and their count.
-#[inline]
-fn small(number: u16) -> (u64, usize) {
-    let entry = SMALL[usize::from(number).min(SMALL.len() - 1)];
-    (entry & 0xffff_ffff, (entry >> 56) as usize)
-}
 
 /// Text on its way to the output. Copies of a known size into an array compile to a move or two, where appending to a
 /// vector calls `memcpy`.
@@ -105,16 +83,16 @@ impl Printer<'_> {
     }
 
     /// `v7` or `v[4:7]`.
-    #[inline(always)]
     pub fn register_range(&mut self, letter: u8, first: u16, count: u8) {
-        let (digits, length) = small(first);
+        self.byte(letter);
         if count == 1 {
-            return self.first_of(&(u64::from(letter) | digits << 8).to_le_bytes(), 1 + length);
+            return self.decimal(first);
         }
-        let (last, last_length) = small(first + u16::from(count) - 1);
-        let head = u64::from(letter) | u64::from(b'[') << 8 | digits << 16 | u64::from(b':') << (16 + 8 * length);
-        self.first_of(&head.to_le_bytes(), 3 + length);
-        self.first_of(&(last | u64::from(b']') << (8 * last_length)).to_le_bytes(), 1 + last_length);
+        self.byte(b'[');
+        self.decimal(first);
+        self.byte(b':');
+        self.decimal(first + u16::from(count) - 1);
+        self.byte(b']');
     }
 
     #[inline]
@@ -137,14 +115,9 @@ impl Printer<'_> {
     }
 
     pub fn hex(&mut self, value: impl Into<u64>) {
-        let value = value.into();
-        let (high, low) = ((value >> 32) as u32, value as u32);
-        let (digits, count) = hex_digits(if high == 0 { low } else { high });
+        let (digits, count) = long_hex_digits(value.into());
         self.word("0x");
         self.first_of(&digits, count);
-        if high != 0 {
-            self.bytes(&hex_word(low).map(|digit| digit | 0x20));
-        }
     }
 
     pub fn signed_hex(&mut self, value: i64) {

@@ -33,11 +33,12 @@ impl<const BYTES: usize> Halves<BYTES> {
     }
 }
 
-/// The first `length` bytes in pieces of eight, with zeros after them. There are 32 bytes at most.
+/// The first `length` bytes in pieces of eight, with zeros after them. There are 64 bytes at most.
+#[doc(hidden)]
 #[inline(always)]
-fn first_of<const BYTES: usize, const PIECES: usize>(bytes: &[u8; BYTES], length: usize) -> [u64; PIECES] {
-    static ONES_THEN_ZEROS: [[u8; 32]; 2] = [[!0; 32], [0; 32]];
-    let mask = &ONES_THEN_ZEROS.as_flattened()[32 - length.min(32)..][..BYTES];
+pub fn first_of<const BYTES: usize, const PIECES: usize>(bytes: &[u8; BYTES], length: usize) -> [u64; PIECES] {
+    static ONES_THEN_ZEROS: [[u8; 64]; 2] = [[!0; 64], [0; 64]];
+    let mask = &ONES_THEN_ZEROS.as_flattened()[64 - length.min(64)..][..BYTES];
     let piece = |bytes: &[u8], index: usize| u64::from_le_bytes(bytes.as_chunks().0[index]);
     core::array::from_fn(|index| piece(bytes, index) & piece(mask, index))
 }

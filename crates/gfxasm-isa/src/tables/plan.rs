@@ -17,10 +17,23 @@ impl Token {
     /// The one that is the first `length` of these bytes.
     #[inline(always)]
     pub fn find(bytes: &[u8; 16], length: usize) -> Option<Token> {
-        let slot = TOKEN_FACTORS.slot_of(hash::of_pieces(first_of::<16, 2>(bytes, length)));
-        let token = Token(u32::from(TOKEN_NUMBERS.at(slot)) * TOKEN_BYTES);
-        let common = same(bytes, token.padded()).trailing_ones() as usize;
+        let (token, common) = Token::nearest(bytes, length);
         (common >= length && (token.facts() & fact::LENGTH) as usize == length + 2).then_some(token)
+    }
+
+    /// As [`Self::find`], where the first `length` bytes are a whole word and `, ` must follow it.
+    #[inline(always)]
+    pub fn find_with_comma(bytes: &[u8; 16], length: usize) -> Option<Token> {
+        let (token, common) = Token::nearest(bytes, length);
+        (common >= length + 2 && bytes[length] == b',').then_some(token)
+    }
+
+    /// The only one that they can be, and how many of all the bytes agree with it.
+    #[inline(always)]
+    fn nearest(bytes: &[u8; 16], length: usize) -> (Token, usize) {
+        let slot = TOKEN_FACTORS.slot_of(hash::of_pieces(first_of::<16, 2>(bytes, length)));
+        let token = Token(u32::from(TOKEN_NUMBERS.at(slot)) * TOKEN_BYTES % TOKENS.len() as u32);
+        (token, same(bytes, token.padded()).trailing_ones() as usize)
     }
 
     /// The text, and other bytes after it.

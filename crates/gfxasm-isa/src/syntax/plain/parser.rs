@@ -4,19 +4,61 @@ use super::{OFFSET, offset_of};
 use crate::encoding::{Bits, Words};
 use crate::legality::{self, Stop};
 use crate::operand::source::{ABS, NEG, SEXT};
-use crate::operand::{Slot, Stored, constant, immediate};
+use crate::operand::{Stored, constant, immediate};
 use crate::syntax::{Echo, Expressions, ParseError, Parsed, Parser, Value};
-use crate::tables::plan::{Plan, Tally, Token};
+use crate::tables::plan::{Plan, Step, Tally, Token};
 use crate::tables::sixteen::{same, stops};
 use crate::tables::tokens::sort;
 use crate::tables::{Choices, Form, Layout};
 use crate::{Codec, Filler, Instruction};
 use alloc::vec::Vec;
+use core::hint::cold_path;
 
 const LONGEST: usize = 128;
 
 /// A statement and whatever follows it, so that sixteen bytes can be read from any place in it.
 type Window = [u8; LONGEST + 16];
+
+#[derive(Clone, Copy)]
+struct Statement<'a> {
+    codec: &'a Codec,
+    window: &'a Window,
+    length: usize,
+}
+
+impl<'a> Statement<'a> {
+    /// The first `length` bytes of `text`. Where too little follows them, they are copied to `padded`.
+    #[inline(always)]
+    fn new(codec: &'a Codec, text: &'a [u8], length: usize, padded: &'a mut Option<Window>) -> Option<Statement<'a>> {
+        (length <= LONGEST).then_some(())?;
+        let window = text.first_chunk().unwrap_or_else(|| {
+            let padded = padded.insert([0; _]);
+            padded[..length].copy_from_slice(&text[..length]);
+            padded
+        });
+        Some(Statement { codec, window, length })
+    }
+
+    #[inline(always)]
+    fn sixteen_at(&self, at: usize) -> Option<&'a [u8; 16]> {
+        (at < self.length).then(|| self.window[at..].first_chunk())?
+    }
+
+    /// What the mnemonic can mean, and where the operands start.
+    #[inline(always)]
+    fn read_mnemonic(&self) -> Option<(Choices, usize)> {
+        let Statement { codec, window, length } = *self;
+        let [first, second] = [0, 1].map(|index| &window.as_chunks().0[index]);
+        let word = ((stops(first) | stops(second) << 16 | 1 << 31).trailing_zeros() as usize).min(length);
+        let choices = Choices::of(codec.class, window.first_chunk()?, word)?;
+        let is_blank = |at: usize| at < length && matches!(window[at], b' ' | b'\t');
+        let mut start = (is_blank(word) || word == length).then_some(word + 1)?;
+        while is_blank(start) {
+            start += 1;
+        }
+        Some((choices, start))
+    }
+}
 
 /// The operands of a statement, placed in a form.
 #[derive(Clone, Copy)]
@@ -57,10 +99,11 @@ struct Signed {
 }
 
 impl Signed {
-    /// The one that starts the first `length` bytes, if the slot has bits for its signs.
+    /// The one that starts the first `length` bytes, if the form has bits for the signs of the operand with this index.
     #[cold]
     #[inline(never)]
-    fn read(slot: &Slot, text: &[u8], length: usize) -> Option<Signed> {
+    fn read(form: u16, index: usize, text: &[u8], length: usize) -> Option<Signed> {
+        let slot = Form::at(form).layout().operands().get(index)?;
         let (open, close, signs): (_, &[u8], &[usize]) = match text {
             [b'-', b'|', ..] => (2, b"|", &[NEG, ABS]),
             [b'-', ..] => (1, b"", &[NEG]),
@@ -83,29 +126,74 @@ impl Signed {
     }
 }
 
-/// What the mnemonic of a statement of this length can mean, and where its operands start.
+/// The length of the word that the bytes start with, or one that no token has.
 #[inline(always)]
-fn read_mnemonic(codec: &Codec, window: &Window, length: usize) -> Option<(Choices, usize)> {
-    let ([first, second, ..], ..=LONGEST) = (window.as_chunks().0, length) else { return None };
-    let word = ((stops(first) | stops(second) << 16 | 1 << 31).trailing_zeros() as usize).min(length);
-    let choices = Choices::of(codec.class, window.first_chunk()?, word)?;
-    let is_blank = |at: usize| at < length && matches!(window[at], b' ' | b'\t');
-    let mut start = (is_blank(word) || word == length).then_some(word + 1)?;
-    while is_blank(start) {
-        start += 1;
+fn word_size(bytes: &[u8; 16]) -> usize {
+    (stops(bytes) | 1 << 14).trailing_zeros() as usize
+}
+
+/// What the operands so far add up to.
+struct Sum {
+    bits: u64,
+    literal: Option<u32>,
+    tally: Tally,
+    /// One past the last register of each file.
+    ends: [u32; 4],
+}
+
+impl Sum {
+    #[inline(always)]
+    fn add(&mut self, step: &Step, token: Token) -> Result<(), Misfit> {
+        self.tally.add(step, token);
+        let Some(own) = step.write(token).filter(|_| !self.tally.has_misfit()) else {
+            return Err(if step.never_takes(token) { Misfit::Certain } else { Misfit::Doubtful });
+        };
+        let (file, last) = token.register_end();
+        (self.bits, self.ends[file]) = (self.bits | own, last.max(self.ends[file]));
+        Ok(())
     }
-    Some((choices, start))
+
+    /// Adds the operand with this index, which is at `at`, and gives where it ends.
+    #[inline(always)]
+    fn add_any(
+        &mut self,
+        statement: &Statement,
+        form: u16,
+        index: usize,
+        step: &Step,
+        at: usize,
+    ) -> Result<usize, Misfit> {
+        let Statement { codec, window, length } = *statement;
+        let bytes = statement.sixteen_at(at).ok_or(Misfit::Doubtful)?;
+        let size = word_size(bytes).min(length - at);
+        let (token, size) = match Token::find(bytes, size) {
+            Some(token) => (token, size),
+            None if bytes[0] == b'0' && self.literal.is_none() => {
+                self.literal = Some(read_literal(codec, &bytes[..size]).ok_or(Misfit::Doubtful)?);
+                (Token::LITERAL, size)
+            }
+            None => {
+                let signed = Signed::read(form, index, &window[at..], length - at);
+                let Signed { token, size, signs } = signed.ok_or(Misfit::Doubtful)?;
+                self.bits |= signs;
+                (token, size)
+            }
+        };
+        self.add(step, token).map(|()| at + size)
+    }
 }
 
 impl Operands {
+    /// With the plan of their form.
     #[inline(always)]
-    fn read(codec: &Codec, mut choices: Choices, window: &Window, start: usize, length: usize) -> Option<Operands> {
+    fn read(statement: &Statement, mut choices: Choices, start: usize) -> Option<(Operands, &'static Plan)> {
+        let codec = statement.codec;
         loop {
             let (form, plan) = (Form::at(choices.form), Form::at(choices.form).plan(codec));
             if plan.can_be_all || codec.offers(form.layout(), None) {
-                match Operands::place(codec, choices.form, plan, window, start, length) {
+                match Operands::place(statement, choices.form, plan, start) {
                     Err(Misfit::Certain) => {}
-                    placed => return placed.ok(),
+                    placed => return Some((placed.ok()?, plan)),
                 }
             }
             choices = choices.next(codec.class)?;
@@ -113,62 +201,45 @@ impl Operands {
     }
 
     #[inline(always)]
-    fn place(
-        codec: &Codec,
-        form: u16,
-        plan: &Plan,
-        window: &Window,
-        mut at: usize,
-        length: usize,
-    ) -> Result<Operands, Misfit> {
-        let (mut bits, mut literal, mut tally, mut ends) = (0, None, Tally(0), [0; 4]);
-        let (mut steps, mut end) = (plan.steps.iter(), length);
-        while at < length {
-            let (Some(step), Some(bytes)) = (steps.next(), window[at..].first_chunk()) else {
-                return Err(Misfit::Doubtful);
-            };
-            let size = ((stops(bytes) | 1 << 14).trailing_zeros() as usize).min(length - at);
-            let (token, size) = match Token::find(bytes, size) {
-                Some(token) => (token, size),
-                None if bytes[0] == b'0' && literal.is_none() => {
-                    literal = Some(read_literal(codec, &bytes[..size]).ok_or(Misfit::Doubtful)?);
-                    (Token::LITERAL, size)
+    fn place(statement: &Statement, form: u16, plan: &Plan, mut at: usize) -> Result<Operands, Misfit> {
+        let Statement { window, length, .. } = *statement;
+        let mut sum = Sum { bits: 0, literal: None, tally: Tally(0), ends: [0; 4] };
+        let mut end = length;
+        if let [earlier @ .., last] = plan.steps.get(..plan.operands.into()).ok_or(Misfit::Doubtful)? {
+            for (index, step) in earlier.iter().enumerate() {
+                let bytes = statement.sixteen_at(at).ok_or(Misfit::Doubtful)?;
+                let size = word_size(bytes);
+                if let Some(token) = Token::find_with_comma(bytes, size).filter(|_| at + size + 2 < length) {
+                    sum.add(step, token)?;
+                    at += size + 2;
+                    continue;
                 }
-                None => {
-                    let slot = Form::at(form).layout().operands().get(plan.steps.len() - 1 - steps.len());
-                    let signed = slot.and_then(|slot| Signed::read(slot, &window[at..], length - at));
-                    let Signed { token, size, signs } = signed.ok_or(Misfit::Doubtful)?;
-                    bits |= signs;
-                    (token, size)
-                }
-            };
-            tally.add(step, token);
-            let Some(own) = step.write(token).filter(|_| !tally.has_misfit()) else {
-                return Err(if step.never_takes(token) { Misfit::Certain } else { Misfit::Doubtful });
-            };
-            let (file, last) = token.register_end();
-            (bits, ends[file], at) = (bits | own, last.max(ends[file]), at + size);
-            match (length - at, [window[at], window[at + 1]]) {
-                (3.., after) if after == *b", " => at += 2,
-                (0, _) => break,
-                (2.., [b',', b'!'..=u8::MAX]) => at += 1,
-                (2.., [b' ', b'a'..=b'z']) => (end, at) = (at + 1, length),
+                cold_path();
+                at = sum.add_any(statement, form, index, step, at)?;
+                at += match window[at..length] {
+                    [b',', b' ', ..] => 2,
+                    [b',', ..] => 1,
+                    _ => return Err(Misfit::Doubtful),
+                };
+            }
+            at = sum.add_any(statement, form, earlier.len(), last, at)?;
+            match window[at..length] {
+                [] => {}
+                [b' ', b'a'..=b'z', ..] => end = at + 1,
                 _ => return Err(Misfit::Doubtful),
             }
+        } else if at < length {
+            return Err(Misfit::Doubtful);
         }
-        let next_free = [0, 1, 2].map(|file| ends[file] as u16);
-        let is_all = plan.steps.len() - steps.len() == plan.operands.into();
-        is_all
-            .then_some(Operands { form, bits, literal, scalars: tally.scalars(), next_free, end })
-            .ok_or(Misfit::Doubtful)
+        let (Sum { bits, literal, tally, ends }, files) = (sum, [0, 1, 2]);
+        Ok(Operands { form, bits, literal, scalars: tally.scalars(), next_free: files.map(|it| ends[it] as u16), end })
     }
 
     /// The instruction, unless it has a modifier other than an offset, or breaks a rule.
     #[inline(always)]
-    fn alone(&self, codec: &Codec, text: &[u8]) -> Option<Plain> {
-        let form = Form::at(self.form);
-        let (layout, plan) = (form.layout(), Some(form.plan(codec)).filter(|plan| plan.can_be_all)?);
-        let mut early = form.base().early() | self.bits;
+    fn alone(&self, codec: &Codec, plan: &Plan, text: &[u8]) -> Option<Plain> {
+        let form = Some(Form::at(self.form)).filter(|_| plan.can_be_all)?;
+        let (layout, mut early) = (form.layout(), form.base().early() | self.bits);
         if codec.dialect.filler() == Filler::Inline {
             early |= layout.filler.early();
         }
@@ -261,23 +332,16 @@ impl Expressions for NoExpressions {
     }
 }
 
-#[inline(always)]
-fn window<'a>(text: &'a [u8], length: usize, padded: &'a mut Option<Window>) -> Option<&'a Window> {
-    text.first_chunk().or_else(|| {
-        let padded = padded.insert([0; _]);
-        padded.get_mut(..length)?.copy_from_slice(&text[..length]);
-        Some(padded)
-    })
-}
-
 /// What the general parser gives, if the statement is valid, needs no warning and has plain operands.
 #[inline(never)]
 pub(in crate::syntax) fn parse(codec: &Codec, text: &[u8], expressions: &mut dyn Expressions) -> Option<Parsed> {
     let mut padded = None;
-    let window = window(text, text.len(), &mut padded)?;
-    let (choices, start) = read_mnemonic(codec, window, text.len())?;
-    let operands = Operands::read(codec, choices, window, start, text.len())?;
-    let Some(plain) = operands.alone(codec, text) else { return operands.with_modifiers(codec, text, expressions) };
+    let statement = Statement::new(codec, text, text.len(), &mut padded)?;
+    let (choices, start) = statement.read_mnemonic()?;
+    let (operands, plan) = Operands::read(&statement, choices, start)?;
+    let Some(plain) = operands.alone(codec, plan, text) else {
+        return operands.with_modifiers(codec, text, expressions);
+    };
     let (instruction, next_free) = (plain.instruction(), plain.next_free);
     Some(Parsed { instruction, fixup: None, warnings: Vec::new(), next_free, echo: Echo::default() })
 }
@@ -304,14 +368,14 @@ impl Codec {
     #[inline(always)]
     pub fn parse_plain(&self, text: &[u8], length: usize) -> Option<Plain> {
         let mut padded = None;
-        let window = window(text, length, &mut padded)?;
-        let (choices @ Choices { form, .. }, start) = read_mnemonic(self, window, length)?;
+        let statement = Statement::new(self, text, length, &mut padded)?;
+        let (choices @ Choices { form, .. }, start) = statement.read_mnemonic()?;
         if Form::at(form).plan(self).is_branch && start < length {
             let early = Form::at(form).base().early();
             return Some(Plain { early, late: 0, form, length: 1, next_free: [0; 3], target: start as u8 });
         }
-        let operands = Operands::read(self, choices, window, start, length)?;
-        if let Some(plain) = operands.alone(self, &text[..length]) {
+        let (operands, plan) = Operands::read(&statement, choices, start)?;
+        if let Some(plain) = operands.alone(self, plan, &text[..length]) {
             return Some(plain);
         }
         let Parsed { instruction, next_free, .. } =
