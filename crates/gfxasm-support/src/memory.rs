@@ -118,11 +118,13 @@ fn ask_for_huge_pages() {
         libc::mallopt(libc::M_MMAP_THRESHOLD, (HEAP + HUGE_PAGE) as i32);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * HEAP as i32);
     }
-    // Once this block is freed, its pages are the ones that the allocator hands out.
     let mut block = Vec::<u8>::with_capacity(HEAP);
-    let start = block.as_mut_ptr().map_addr(|address| address.next_multiple_of(HUGE_PAGE));
+    let before = block.as_ptr().align_offset(HUGE_PAGE);
     // SAFETY: the range lies within the block, and the advice changes no contents.
-    unsafe { libc::madvise(start.cast(), HEAP - HUGE_PAGE, libc::MADV_HUGEPAGE) };
+    unsafe { libc::madvise(block.as_mut_ptr().add(before).cast(), HEAP - HUGE_PAGE, libc::MADV_HUGEPAGE) };
+    // The allocator hands out the rest next. What comes before the first huge page is never touched, so it costs nothing.
+    block.shrink_to(before);
+    block.leak();
 }
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]

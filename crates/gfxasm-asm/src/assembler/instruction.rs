@@ -1,6 +1,7 @@
 //! Instruction statements: the codec reads them, and asks here for their expressions.
 
 use gfxasm_isa::{Codec, Expressions, Family, FixupKind, ParseError, Parsed, Value};
+use gfxasm_support::all_are;
 
 use crate::SourceInstruction;
 use crate::assembler::Assembler;
@@ -76,11 +77,11 @@ fn append<const BYTES: usize>(out: &mut Vec<u8>, code: &[u8; BYTES], size: usize
 }
 
 impl Assembler<'_> {
-    /// `text` starts at offset `start` of the statement.
+    /// `text` starts at offset `start` of the statement, which has this key.
     #[inline]
-    pub fn instruction(&mut self, text: &[u8], start: usize) -> Outcome {
+    pub fn instruction(&mut self, key: &Key, text: &[u8], start: usize) -> Outcome {
         let codec = self.codec(start)?;
-        (self.seen.symbol, self.seen.register_count) = (false, false);
+        (self.seen.symbol, self.seen.register_count, self.seen.cut_value) = (false, false, false);
         let mut operands = Operands { assembler: self, start, later: Vec::new(), counts: Vec::new(), fault: None };
         let outcome = codec.parse(text, &mut operands);
         let Operands { later, fault, .. } = operands;
@@ -119,9 +120,10 @@ impl Assembler<'_> {
         }
         let (out, words) = (self.out(), parsed.instruction.words());
         words.iter().for_each(|word| out.extend_from_slice(&word.to_le_bytes()));
-        if !self.watch_for_getpc(&parsed.instruction) && !self.seen.symbol && parsed.warnings.is_empty() {
-            let (key, code) = (self.repeats.key, u64::from(words[0]) | u64::from(words[words.len() - 1]) << 32);
-            self.repeats.keep(&key, text.len(), code, parsed.instruction.size(), parsed.next_free);
+        let has_warning = self.seen.cut_value || !parsed.warnings.is_empty();
+        if !self.watch_for_getpc(&parsed.instruction) && !self.seen.symbol && !has_warning {
+            let code = u64::from(words[0]) | u64::from(words[words.len() - 1]) << 32;
+            self.repeats.keep(key, text.len(), code, parsed.instruction.size(), parsed.next_free);
         }
         if let Some((fixup, value)) = parsed.fixup.zip(symbolic) {
             let field = match fixup.kind {
@@ -174,12 +176,11 @@ impl Assembler<'_> {
     #[inline(never)]
     fn plain_branch(&mut self, word: u32, text: &[u8], length: usize, at: usize) -> Option<()> {
         let label = Some(&text[..length]).filter(|label| label.starts_with(b".L") && word_length(text) == length)?;
-        let has_specifier = match text.first_chunk::<16>().filter(|_| length <= 16) {
-            // A fixed length is one comparison. A sign past the label only sends it the general way.
-            Some(bytes) => bytes.iter().fold(false, |any, &byte| any | (byte == b'@')),
-            None => label.contains(&b'@'),
-        };
-        let target = (!has_specifier).then(|| self.label_operand(label, at))??;
+        // A fixed length is one comparison. A sign past the label only sends it the general way.
+        let is_bare = |bytes: &[u8]| all_are(bytes, |byte| byte != b'@');
+        let is_bare =
+            text.first_chunk::<16>().filter(|_| length <= 16).map_or_else(|| is_bare(label), |all| is_bare(all));
+        let target = is_bare.then(|| self.label_operand(label, at))??;
         self.place_row();
         self.add_fixup(self.position(), Field::Branch, target, at);
         self.out().extend_from_slice(&word.to_le_bytes());

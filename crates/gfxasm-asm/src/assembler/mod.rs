@@ -11,7 +11,7 @@ pub(crate) mod target;
 use std::sync::Arc;
 
 use gfxasm_isa::Codec;
-use gfxasm_support::Escaped;
+use gfxasm_support::{Escaped, all_are};
 use hashbrown::{HashMap, HashSet};
 
 use crate::assembler::growth::Growth;
@@ -331,11 +331,10 @@ impl<'a> Assembler<'a> {
         {
             return self.valid_label(&text[..length - 1], 0);
         }
-        self.repeats.key = *key;
-        self.statement(&text[..length])
+        self.statement(key, &text[..length])
     }
 
-    fn statement(&mut self, text: &[u8]) -> Outcome {
+    fn statement(&mut self, key: &Key, text: &[u8]) -> Outcome {
         let mut cursor = Cursor::new(text);
         loop {
             let start = cursor.start();
@@ -366,13 +365,13 @@ impl<'a> Assembler<'a> {
                 self.review_placement();
                 outcome
             } else {
-                self.instruction(&text[start..], start)
+                self.instruction(key, &text[start..], start)
             };
         }
     }
 
     pub fn label(&mut self, name: &[u8], at: usize) -> Outcome {
-        if matches!(name, b"" | b".") || name.iter().fold(false, |any, &byte| any | (byte == 0)) {
+        if matches!(name, b"" | b".") || !all_are(name, |byte| byte != 0) {
             return Err(Fault::at(at, "invalid name for a label"));
         }
         self.valid_label(name, at)

@@ -1,5 +1,6 @@
 //! The bytes of instructions that were read before. In real code, three lines in four repeat an earlier one exactly.
 
+use gfxasm_isa::first_of;
 use gfxasm_support::memory::prefetch;
 
 /// A shorter source is over before the table would pay for its pages.
@@ -11,7 +12,7 @@ const TEXT: usize = 48;
 const CODE: usize = 8;
 
 /// A line's text, filled up with zeros, so that it is hashed and compared with no loop.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct Key {
     text: [u64; TEXT / 8],
     /// Zero for a line that is not kept.
@@ -38,9 +39,8 @@ impl Key {
     /// With any hash. A line whose keys have two hashes only takes two slots.
     #[inline(always)]
     pub fn hashed(text: &[u8], length: usize, hash: impl FnOnce(&[u64; TEXT / 8]) -> u32) -> Key {
-        static ONES_THEN_ZEROS: [[u8; TEXT]; 2] = [[!0; TEXT], [0; TEXT]];
         let mut padded;
-        let bytes = match text.first_chunk() {
+        let bytes: &[u8; TEXT] = match text.first_chunk() {
             _ if length > TEXT => return Key::NONE,
             Some(bytes) => bytes,
             None => {
@@ -49,15 +49,13 @@ impl Key {
                 &padded
             }
         };
-        let mask = &ONES_THEN_ZEROS.as_flattened()[TEXT - length..][..TEXT];
-        let word = |bytes: &[u8], index: usize| u64::from_le_bytes(bytes.as_chunks().0[index]);
-        let text: [u64; TEXT / 8] = std::array::from_fn(|index| word(bytes, index) & word(mask, index));
+        let text = first_of(bytes, length);
         Key { text, length: length as u8, hash: hash(&text) }
     }
 }
 
 /// One line, in one cache line.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 #[repr(align(64))]
 pub(crate) struct Repeat {
     text: [u64; TEXT / 8],
@@ -67,6 +65,9 @@ pub(crate) struct Repeat {
     pub code: [u8; CODE],
 }
 
+/// No key is so long.
+const UNUSED: Repeat = Repeat { text: [0; _], text_length: u8::MAX, size: 0, next_free: [0; _], code: [0; _] };
+
 /// Each text has one slot, and replaces whatever was there.
 #[derive(Default)]
 pub(crate) struct Repeats {
@@ -74,21 +75,19 @@ pub(crate) struct Repeats {
     is_used: bool,
     /// Whether the source was too short for a table, which expansions may yet need.
     is_put_off: bool,
-    /// That of the statement that is being read.
-    pub key: Key,
 }
 
 impl Repeats {
     pub fn for_source(length: usize) -> Repeats {
         let count = (length / SOURCE_BYTES_PER_ENTRY).next_power_of_two().min(MOST_ENTRIES);
-        let slots = vec![Repeat::default(); if count < FEWEST_ENTRIES { 0 } else { count }];
+        let slots = vec![UNUSED; if count < FEWEST_ENTRIES { 0 } else { count }];
         Repeats { is_put_off: slots.is_empty(), slots, ..Repeats::default() }
     }
 
     #[inline]
     pub fn start_for_expansions(&mut self) {
         if std::mem::take(&mut self.is_put_off) {
-            self.slots = vec![Repeat::default(); ENTRIES_FOR_EXPANSIONS];
+            self.slots = vec![UNUSED; ENTRIES_FOR_EXPANSIONS];
         }
     }
 
@@ -97,7 +96,7 @@ impl Repeats {
         // A source that keeps switching would spend its time here, so the table halves each time.
         if std::mem::take(&mut self.is_used) {
             self.slots.truncate(self.slots.len() / 2);
-            self.slots.fill(Repeat::default());
+            self.slots.fill(UNUSED);
         }
     }
 
@@ -118,9 +117,9 @@ impl Repeats {
     #[inline(always)]
     pub fn find(&self, key: &Key) -> Option<&Repeat> {
         let repeat = self.slots.get(self.slot(key))?;
-        let same = |half: usize| repeat.text[half..half + TEXT / 16] == key.text[half..half + TEXT / 16];
-        // The compiler would call a function for more than 32 bytes at once.
-        (same(0) && same(TEXT / 16) && repeat.text_length == key.length && key.length != 0).then_some(repeat)
+        // A comparison of the arrays would be a call.
+        let differences = repeat.text.iter().zip(&key.text).fold(0, |all, (one, other)| all | one ^ other);
+        (differences == 0 && repeat.text_length == key.length).then_some(repeat)
     }
 
     /// For a statement whose bytes follow from its text alone, if `length` is all of it.

@@ -7,7 +7,6 @@ use gfxasm_object::relocation;
 use gfxasm_support::Escaped;
 
 use crate::assembler::Assembler;
-use crate::assembler::repeats::Key;
 use crate::assembler::symbols::{Definition, SymbolId};
 use crate::diagnostic::{Fault, Outcome};
 use crate::expressions::functions::{Binary, Function, Unary};
@@ -93,9 +92,10 @@ impl TypedOperand {
 /// What the expressions that have been read held.
 #[derive(Default)]
 pub(crate) struct Seen {
-    /// Since the start of the instruction: a symbol, and one that counts registers.
+    /// Since the start of the instruction: a symbol, one that counts registers, and an overflow that was let through.
     pub symbol: bool,
     pub register_count: bool,
+    pub cut_value: bool,
     /// Since the start of the expression: a float, and a division of integers that left a remainder.
     float: bool,
     cut_quotient: bool,
@@ -184,8 +184,7 @@ impl Assembler<'_> {
         if !self.seen.overflow.as_ref().is_some_and(is_here) {
             self.warning(fault);
         }
-        self.seen.overflow = Some(here);
-        self.repeats.key = Key::NONE;
+        (self.seen.overflow, self.seen.cut_value) = (Some(here), true);
         Ok(())
     }
 

@@ -111,7 +111,7 @@ impl Assembler<'_> {
         let mut pending = Vec::new();
         for fixup in std::mem::take(&mut self.fixups) {
             self.resolve(&fixup, &mut pending)
-                .unwrap_or_else(|fault| self.error_at(&fixup.mark.located(&self.source), fault));
+                .unwrap_or_else(|fault| self.error_at(&self.location_of_fixup(&fixup), fault));
         }
         for raw in std::mem::take(&mut self.raw_relocations) {
             match self.resolve_raw(&raw) {
@@ -156,6 +156,10 @@ impl Assembler<'_> {
 
     pub fn is_local(&self, id: SymbolId) -> bool {
         self.symbols[id].binding.is_none_or(|binding| binding == STB_LOCAL)
+    }
+
+    fn location_of_fixup(&self, fixup: &Fixup) -> Location {
+        fixup.mark.located(&self.source)
     }
 
     fn shown(&self, id: SymbolId) -> Escaped<'_> {
@@ -235,9 +239,9 @@ impl Assembler<'_> {
             let hint = "define the symbol before this line".to_owned();
             let fault = Fault::at(0, "this number is defined later, so it is encoded as an address relative to here")
                 .hint(hint);
-            self.report(crate::Severity::Warning, &fixup.mark.located(&self.source), fault);
+            self.report(crate::Severity::Warning, &self.location_of_fixup(fixup), fault);
         }
-        pending.push(Pending { section, offset, kind, symbol, addend, location: fixup.mark.located(&self.source) });
+        pending.push(Pending { section, offset, kind, symbol, addend, location: self.location_of_fixup(fixup) });
         self.store(fixup, section, offset, if self.is_hsa() { 0 } else { addend })
     }
 
@@ -259,7 +263,7 @@ impl Assembler<'_> {
         let fault = Fault::at(0, format!("{number} is defined after this line, so it takes a literal, and {cause}"));
         self.breach(
             rule::VALUE_RANGE,
-            &fixup.mark.located(&self.source),
+            &self.location_of_fixup(fixup),
             fault.hint("define the symbol before this line".to_owned()),
         );
     }
@@ -338,7 +342,7 @@ impl Assembler<'_> {
                 } else if bytes % 4 != 0 {
                     let fault =
                         Fault::at(0, format!("the target is {bytes} bytes away, which is no whole number of words"));
-                    self.breach(rule::VALUE_RANGE, &fixup.mark.located(&self.source), fault);
+                    self.breach(rule::VALUE_RANGE, &self.location_of_fixup(fixup), fault);
                 }
                 2
             }
@@ -346,7 +350,7 @@ impl Assembler<'_> {
         if !crate::directives::fits(number, size) {
             self.breach(
                 rule::VALUE_RANGE,
-                &fixup.mark.located(&self.source),
+                &self.location_of_fixup(fixup),
                 Fault::at(0, format!("{number} does not fit in {} bits", 8 * size)),
             );
         }

@@ -112,22 +112,27 @@ mod vector {
     fn statement_in(bytes: &[u8; 2 * WINDOW]) -> Option<(Range<usize>, usize)> {
         let [first, second] = [0, 1].map(|index| &bytes.as_chunks().0[index]);
         let stops = |window| top_bits(window, |bytes| _mm256_or_si256(bytes, is_among(bytes, b"\n\r;/\"'")));
-        let filled = |window| !top_bits(window, |bytes| is_among(bytes, b" \t"));
-        let stop = stops(first).trailing_zeros();
-        if bytes[stop as usize] == b'\n' {
-            let filled = _bzhi_u64(filled(first), stop);
-            return Some((filled.trailing_zeros() as usize..WINDOW - filled.leading_zeros() as usize, stop as usize));
-        }
-        let both = |first: u64, second: u64| u128::from(first) | u128::from(second) << WINDOW;
         let ends = |window| top_bits(window, |bytes| is_among(bytes, b"\n\r"));
-        let (stop, filled) = match stop as usize {
-            WINDOW => (WINDOW + stops(second).trailing_zeros() as usize, both(filled(first), filled(second))),
-            stop => (stop, filled(first).into()),
+        let filled_before = |window, stop| {
+            let filled = _bzhi_u64(!top_bits(window, |bytes| is_among(bytes, b" \t")), stop as u32);
+            filled.trailing_zeros() as usize..WINDOW - filled.leading_zeros() as usize
         };
-        let end = both(ends(first), ends(second)).trailing_zeros() as usize;
+        let mut stop = stops(first).trailing_zeros() as usize;
+        let mut statement = filled_before(first, stop);
+        if bytes[stop] == b'\n' {
+            return Some((statement, stop));
+        } else if stop == WINDOW {
+            stop += stops(second).trailing_zeros() as usize;
+            let rest = filled_before(second, stop - WINDOW);
+            (!statement.is_empty()).then_some(())?;
+            statement.end = if rest.is_empty() { statement.end } else { WINDOW + rest.end };
+        }
+        let end = match ends(first) {
+            0 => WINDOW + ends(second).trailing_zeros() as usize,
+            ends => ends.trailing_zeros() as usize,
+        };
         let is_short = bytes.get(end) == Some(&b'\n') && matches!(bytes[stop..], [b'\n' | b';', ..] | [b'/', b'/', ..]);
-        let filled = is_short.then(|| filled & ((1 << stop) - 1))?;
-        Some((filled.trailing_zeros() as usize..2 * WINDOW - filled.leading_zeros() as usize, end))
+        is_short.then_some((statement, end))
     }
 
     /// Ones in each byte that is one of `wanted`. Those are ASCII, and differ in their low four bits.
