@@ -2,7 +2,9 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{Read, Write};
+use std::os::fd::{FromRawFd, OwnedFd};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
+use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
 use crate::support::{Desk, Done};
@@ -120,6 +122,24 @@ fn a_closed_pipe_changes_no_exit_code() {
         assert!(done.code == Some(code) && !done.errors.contains("pipe"), "{line}: {:?} {}", done.code, done.errors);
     }
     assert!(desk.path("printed.o").exists());
+}
+
+/// Otherwise the first file that is opened would take its number.
+#[test]
+#[allow(unsafe_code, reason = "`Command` has no other way to close a stream")]
+fn a_closed_standard_stream_becomes_the_null_device() {
+    let desk = desk();
+    for stream in 0..3 {
+        let mut command = desk.command(&format!("gfxasm {MC} /dev/fd/{stream} -o empty.s"));
+        // SAFETY: the child owns the descriptor, and to close it is allowed after a fork.
+        unsafe {
+            command.pre_exec(move || {
+                drop(OwnedFd::from_raw_fd(stream));
+                Ok(())
+            })
+        };
+        assert_eq!(Done::of(&mut command).code, Some(0), "{stream}");
+    }
 }
 
 #[test]
