@@ -4,6 +4,28 @@ use super::Printer;
 use super::digits::{decimal_digits, long_hex_digits};
 use crate::tables::Text;
 
+/// The digits of every register number, with their count in the top byte. To work them out is slower.
+static SMALL: [u64; 1056] = {
+    let mut table = [0; 1056];
+    let mut number = 0;
+    while number < table.len() {
+        let (mut digits, mut count, mut rest) = (0, 0, number as u64);
+        while rest > 0 || count == 0 {
+            (digits, count, rest) = (digits << 8 | (b'0' as u64 + rest % 10), count + 1, rest / 10);
+        }
+        table[number] = digits | count << 56;
+        number += 1;
+    }
+    table
+};
+
+/// The digits of a small number in memory order, and their count.
+#[inline]
+fn small(number: u16) -> (u64, usize) {
+    let entry = SMALL[usize::from(number).min(SMALL.len() - 1)];
+    (entry & 0xffff_ffff, (entry >> 56) as usize)
+}
+
 /// Text on its way to the output. Copies of a known size into an array compile to a move or two, where appending to a
 /// vector calls `memcpy`.
 pub(crate) struct Pending {
@@ -83,16 +105,16 @@ impl Printer<'_> {
     }
 
     /// `v7` or `v[4:7]`.
+    #[inline(always)]
     pub fn register_range(&mut self, letter: u8, first: u16, count: u8) {
-        self.byte(letter);
+        let (digits, length) = small(first);
         if count == 1 {
-            return self.decimal(first);
+            return self.first_of(&(u64::from(letter) | digits << 8).to_le_bytes(), 1 + length);
         }
-        self.byte(b'[');
-        self.decimal(first);
-        self.byte(b':');
-        self.decimal(first + u16::from(count) - 1);
-        self.byte(b']');
+        let (last, last_length) = small(first + u16::from(count) - 1);
+        let head = u64::from(letter) | u64::from(b'[') << 8 | digits << 16 | u64::from(b':') << (16 + 8 * length);
+        self.first_of(&head.to_le_bytes(), 3 + length);
+        self.first_of(&(last | u64::from(b']') << (8 * last_length)).to_le_bytes(), 1 + last_length);
     }
 
     #[inline]
