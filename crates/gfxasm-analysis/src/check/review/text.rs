@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use gfxasm_code::finding::{Source, place};
 use gfxasm_code::triage::Triage;
 use gfxasm_code::{Finding, Severity};
+use gfxasm_support::parallel;
 use gfxasm_support::text::counted;
 
 use super::{Located, Review};
@@ -40,7 +41,7 @@ fn doubt(finding: &Finding) -> u8 {
 }
 
 /// What the findings of a group share. Each error has a fix of its own, so only the same message joins two.
-fn kind(finding: &Finding) -> (&'static str, Option<&'static str>, String) {
+fn kind(Located { item: finding, .. }: &Located<Finding>) -> (&'static str, Option<&'static str>, String) {
     fn mnemonic(text: &str) -> &str {
         text.split(' ').next().unwrap_or(text)
     }
@@ -77,11 +78,17 @@ impl Review {
     /// many times is more often meant.
     fn groups(&self, triage: &Triage) -> Vec<Vec<&Located<Finding>>> {
         let (mut groups, mut indices) = (Vec::<Vec<_>>::new(), HashMap::new());
-        for found in &self.findings {
-            let index = *indices.entry(kind(&found.item)).or_insert(groups.len());
-            groups.resize_with(groups.len().max(index + 1), Vec::new);
-            groups[index].push(found);
-        }
+        let with_kind = |found| (found, kind(found));
+        parallel::gather(
+            &self.findings,
+            |found| found.item.message.len(),
+            with_kind,
+            |(found, kind)| {
+                let index = *indices.entry(kind).or_insert(groups.len());
+                groups.resize_with(groups.len().max(index + 1), Vec::new);
+                groups[index].push(found);
+            },
+        );
         groups.sort_by_key(|group| {
             let (first, is_warning) = (group[0], group[0].item.severity != Severity::Error);
             (is_warning, !triage.fails(first), is_warning.then(|| (doubt(&first.item), group.len())))

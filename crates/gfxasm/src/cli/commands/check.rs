@@ -1,4 +1,5 @@
 use std::io::{self, Write};
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use gfxasm_analysis::check::{self, Detail, Located, Options, Origin, Review};
@@ -35,7 +36,8 @@ pub struct Arguments {
 
 pub fn run(Arguments { files, triage: flags, json, sarif, all, summary, selection }: Arguments) -> Outcome {
     gfxasm_support::memory::keep_freed_pages();
-    let (triage, mut review) = (flags.read(&check::names())?, Review::default());
+    // The process is about to end, and to free each finding first would keep one core busy.
+    let (triage, mut review) = (flags.read(&check::names())?, ManuallyDrop::new(Review::default()));
     let read = folders::for_each_input(&files, &selection, |input| add(input, &selection, &mut review));
     if review.is_empty() || read.is_err() && flags.records() {
         return read;
