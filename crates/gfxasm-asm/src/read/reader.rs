@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use memchr::memchr2;
-
 /// Compilers line comments up with long runs of spaces.
 const BLANKS: &[u8; 8] = b"        ";
 
@@ -45,7 +43,7 @@ pub(crate) fn next_line(text: &[u8], mut at: usize, pasted: bool, scratch: &mut 
             continue;
         }
         let last = line_end(text, at);
-        let mut end = memchr2(b';', b'/', &text[at..last]).map_or(last, |length| at + length);
+        let mut end = find_either(b';', b'/', &text[at..last]).map_or(last, |length| at + length);
         if matches!(text[end..last], [] | [b';', ..] | [b'/', b'/', ..]) && text[at] != b'#' && is_plain(&text[at..end])
         {
             while is_blank(text[end - 1]) {
@@ -61,14 +59,24 @@ pub(crate) fn next_line(text: &[u8], mut at: usize, pasted: bool, scratch: &mut 
     }
 }
 
+/// Lines are too short to gain from wider vectors, and in a virtual machine, to ask for those takes 3% of a start.
+#[inline]
+fn find_either(one: u8, other: u8, text: &[u8]) -> Option<usize> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(searcher) = memchr::arch::x86_64::sse2::memchr::Two::new(one, other) {
+        return searcher.find(text);
+    }
+    memchr::memchr2(one, other, text)
+}
+
 /// Whether there is no string or no-break space in it.
 #[inline]
 fn is_plain(text: &[u8]) -> bool {
-    memchr2(b'"', b'\'', text).is_none() && text.is_ascii()
+    find_either(b'"', b'\'', text).is_none() && text.is_ascii()
 }
 
 fn line_end(text: &[u8], from: usize) -> usize {
-    memchr2(b'\n', b'\r', &text[from..]).map_or(text.len(), |length| from + length)
+    find_either(b'\n', b'\r', &text[from..]).map_or(text.len(), |length| from + length)
 }
 
 /// Where the next line starts.
