@@ -36,17 +36,19 @@ fn single<W: Words, const N: usize>(
 ) -> Lowered {
     let mut plan = Plan::new(general, N)?;
     let signs: [Signs; N] = plan.signs();
-    if flushes || plan.has_signs() {
+    if flushes {
         plan.step::<W, DOUBT, N, 1>(inlined!(|words: [W; N], _| {
             let result = function(signed(words, &signs));
-            let mut doubt = result.is_nan();
-            if flushes {
-                doubt = doubt | is_tiny(result);
-                for index in 0..N {
-                    doubt = doubt | is_tiny(words[index]);
-                }
+            let mut doubt = result.is_nan() | is_tiny(result);
+            for index in 0..N {
+                doubt = doubt | is_tiny(words[index]);
             }
             ([result], doubt)
+        }))
+    } else if plan.has_signs() {
+        plan.step::<W, DOUBT, N, 1>(inlined!(|words, _| {
+            let result = function(signed(words, &signs));
+            ([result], result.is_nan())
         }))
     } else {
         plan.step::<W, DOUBT, N, 1>(inlined!(|words, _| {

@@ -79,7 +79,8 @@ impl<const I: usize, const O: usize> Lanes<I, O> {
                     sources[index] = self.words[index].read(wave);
                 }
                 let (values, flags) = function(sources, W::spread(wave.scalar(self.mask_source)));
-                let flags = if FLAG == flag::UNUSED { 0 } else { flags.bits() & exec };
+                let has_flags = FLAG == flag::MASK || FLAG == flag::DOUBT && flags.has_any();
+                let flags = if has_flags { flags.bits() & exec } else { 0 };
                 if FLAG == flag::DOUBT && flags != 0 {
                     for index in 0..O {
                         self.write(index, values[index], exec & !flags, wave);

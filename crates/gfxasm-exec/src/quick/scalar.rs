@@ -115,16 +115,18 @@ pub(crate) fn lower(operation: Operation, wiring: &Wiring) -> Option<Step> {
 
 /// `s_and_saveexec` and its kin. The result is the old EXEC if `saves`, and else the new one.
 pub(crate) fn on_exec(function: Logic, source: Origin, result: u8, is_wide: bool, saves: bool) -> Step {
+    let slots = |low: u8, none: u8| [low, if is_wide { low.wrapping_add(1) } else { none }];
+    let exec = Input { slots: slots(slot::EXEC, slot::ZERO), constant: 0 };
+    let (results, execs) = (slots(result, slot::SINK), slots(slot::EXEC, slot::SINK));
+    let (input, all) = (Input::new(source, is_wide), if is_wide { u64::MAX } else { 0xffff_ffff });
+    let rows = [(0, 0), (0, all), (all, 0), (all, all)].map(|(a, b)| logic(function, a, b) & all);
     wave_step(move |wave| {
-        let (old, all) = (wave.pair(slot::EXEC), if is_wide { u64::MAX } else { 0xffff_ffff });
-        let new = logic(function, source.read(wave, 0, is_wide), old) & all;
-        let given = if saves { old } else { new };
-        if is_wide {
-            wave.set_pair(result, given)
-        } else {
-            wave.set_scalar(result, given as u32)
+        let (a, old) = (input.map_or_else(|| source.read(wave, 0, is_wide), |input| input.read(wave)), exec.read(wave));
+        let new = !a & (!old & rows[0] | old & rows[1]) | a & (!old & rows[2] | old & rows[3]);
+        for (slots, value) in [(results, if saves { old } else { new }), (execs, new)] {
+            wave.set_scalar(slots[0], value as u32);
+            wave.set_scalar(slots[1], (value >> 32) as u32);
         }
-        wave.set_pair(slot::EXEC, old & !all | new);
         wave.set_scalar(slot::SCC, (new != 0).into());
     })
 }

@@ -259,11 +259,20 @@ fn comparison<W: Words>(operation: Operation, conditions: &Conditions, general: 
             let flushes = conditions.mode.float(F32).is_some_and(|float| float.flushes_sources);
             let (mut plan, smallest) = (Plan::new(general, 2)?, if flushes { 0x80_0000 } else { 0 });
             let flushed = inlined!(|word: W| word & !(word & W::all(0x7fff_ffff)).less_signed(W::all(smallest)));
+            let compared = inlined!(|a: W, b: W| {
+                let unlike = inlined!(|is_so: W, outcome: u32| is_so & W::all(outcome ^ unordered));
+                let ordered =
+                    unlike(a.float_less(b), less) | unlike(a.float_equal(b), equal) | unlike(b.float_less(a), greater);
+                ([], ordered ^ W::all(unordered))
+            });
+            if !flushes && !plan.has_signs() {
+                return plan.step::<W, MASK, 2, 0>(inlined!(|[a, b]: [W; 2], _| compared(a, b)));
+            }
             let [first, second] = plan.signs();
-            plan.step::<W, MASK, 2, 0>(inlined!(|[a, b]: [W; 2], _| {
-                let (a, b) = (flushed(first.on(a)), flushed(second.on(b)));
-                holds(a.float_less(b), a.float_equal(b), b.float_less(a).choose(W::all(greater), W::all(unordered)))
-            }))
+            plan.step::<W, MASK, 2, 0>(inlined!(|[a, b]: [W; 2], _| compared(
+                flushed(first.on(a)),
+                flushed(second.on(b))
+            )))
         }
         _ => Err(general),
     }

@@ -147,7 +147,9 @@ impl Wave {
     /// A bit for each lane. In a wave of 32, the next register is no part of it.
     #[inline(always)]
     pub fn mask(&self, slot: u8) -> u64 {
-        if self.rows == 2 { self.pair(slot) } else { self.scalar(slot).into() }
+        // Masks are written a word at a time, and the host stalls if it then reads two words at once.
+        let last = self.rows as u8 - 1;
+        u64::from(self.scalar(slot)) | u64::from(self.scalar(slot.wrapping_add(last))) << (32 * last)
     }
 
     pub fn set_mask(&mut self, slot: u8, mask: u64) {

@@ -67,6 +67,30 @@ fn store(memory: &[AtomicU64], start: usize, low: __m256i, high: __m256i) {
     };
 }
 
+/// The same words, of which the compiler then knows nothing.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn hidden(mut part: __m256i) -> __m256i {
+    // SAFETY: there is no instruction.
+    unsafe { asm!("/* {0} */", inout(ymm_reg) part, options(pure, nomem, nostack, preserves_flags)) };
+    part
+}
+
+/// A word for each lane, from its number.
+macro_rules! for_lanes {
+    (|$lane:ident| $word:expr) => {
+        Avx2::of(
+            &const {
+                let (mut row, mut $lane) = ([0; 32], 0);
+                while $lane < 32 {
+                    (row[$lane as usize], $lane) = ($word, $lane + 1);
+                }
+                row
+            },
+        )
+    };
+}
+
 impl Words for Avx2 {
     fn step(action: impl Fn(&mut Wave, &mut Surroundings, &[Step]) -> Outcome + Send + 'static) -> Step {
         // SAFETY: see the top of the file, as for each block below.
@@ -98,14 +122,8 @@ impl Words for Avx2 {
 
     #[inline(always)]
     fn spread(bits: u32) -> Avx2 {
-        const OWN: Row = {
-            let (mut row, mut lane) = ([0; 32], 0);
-            while lane < 32 {
-                (row[lane], lane) = (1 << lane, lane + 1);
-            }
-            row
-        };
-        (Avx2::all(bits) & Avx2::of(&OWN)).equal(Avx2::of(&OWN))
+        let own = for_lanes!(|lane| 1 << lane);
+        (Avx2::all(bits) & own).equal(own)
     }
 
     #[inline(always)]
@@ -115,6 +133,18 @@ impl Words for Avx2 {
             bits |= (unsafe { _mm256_movemask_ps(_mm256_castsi256_ps(self.0[part])) } as u32) << (8 * part);
         }
         bits
+    }
+
+    #[inline(always)]
+    fn has_any(self) -> bool {
+        let [a, b, c, d] = self.0;
+        unsafe { _mm256_movemask_epi8(_mm256_or_si256(_mm256_or_si256(a, b), _mm256_or_si256(c, d))) != 0 }
+    }
+
+    /// If it knew the old words, the compiler would make a masked store of this, which is slow on AMD's processors.
+    #[inline(always)]
+    fn over(self, old: Avx2, lanes: u32) -> Avx2 {
+        Avx2::all(lanes).shift_left(for_lanes!(|lane| 31 - lane)).choose(self, each!(a = old => hidden(a)))
     }
 
     #[inline(always)]

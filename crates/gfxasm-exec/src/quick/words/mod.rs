@@ -103,10 +103,22 @@ pub(super) trait Words:
         self.less_signed(Self::all(0))
     }
 
+    /// Whether this mask has any lane.
+    #[inline(always)]
+    fn has_any(self) -> bool {
+        self.bits() != 0
+    }
+
+    /// These words in the lanes that `lanes` has a bit for, and the old ones in the others.
+    #[inline(always)]
+    fn over(self, old: Self, lanes: u32) -> Self {
+        Self::spread(lanes).choose(self, old)
+    }
+
     /// Writes the lanes that `lanes` has a bit for.
     #[inline(always)]
     fn write(self, row: &mut Row, lanes: u32) {
-        *row = if lanes == u32::MAX { self } else { Self::spread(lanes).choose(self, Self::of(row)) }.row();
+        *row = if lanes == u32::MAX { self } else { self.over(Self::of(row), lanes) }.row();
     }
 }
 
