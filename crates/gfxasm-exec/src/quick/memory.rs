@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::global::Global;
 use super::lds::{LdsWords, narrow};
 use super::scratch;
-use super::words::{Host, Job, Words};
+use super::words::{Host, Job, Words, for_lanes};
 use crate::fault::Outcome;
 use crate::memory::access::{Piece, Transfer};
 use crate::memory::address::Space;
 use crate::step::{Step, Surroundings, go_on, run};
 use crate::wave::operand::Rest;
-use crate::wave::{Row, Wave, slot};
+use crate::wave::{Wave, slot};
 
 /// The steps, or the general way back.
 type Lowered = Result<Vec<Step>, Transfer>;
@@ -47,14 +47,7 @@ pub(super) fn placing(piece: &Piece) -> impl Fn(u32, u32) -> u32 + use<> {
 /// A bit for each lane whose address is a word after that of the lane before, counted from the first of its 16.
 #[inline(always)]
 pub(super) fn follow_each_other<W: Words>(addresses: W, firsts: W) -> u32 {
-    const STEPS: Row = {
-        let (mut row, mut lane) = ([0; 32], 0);
-        while lane < 32 {
-            (row[lane], lane) = (lane as u32 % 16 * 4, lane + 1);
-        }
-        row
-    };
-    addresses.equal(firsts + W::of(&STEPS)).bits()
+    addresses.equal(firsts + W::of(&for_lanes!(|lane| lane % 16 * 4))).bits()
 }
 
 /// A step for each row of lanes. Where its body gives false it has changed nothing, and the general way takes the row.

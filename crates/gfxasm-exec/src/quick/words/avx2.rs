@@ -6,7 +6,7 @@ use std::arch::asm;
 use std::arch::x86_64::*;
 use std::sync::atomic::AtomicU64;
 
-use super::{Run, Words, by_parts, features, operators, prefetch_after, run_at};
+use super::{Run, Words, by_parts, features, for_lanes, operators, prefetch_after, run_at};
 use crate::fault::Outcome;
 use crate::step::{Step, Surroundings};
 use crate::wave::{Row, Wave};
@@ -76,21 +76,6 @@ fn hidden(mut part: __m256i) -> __m256i {
     part
 }
 
-/// A word for each lane, from its number.
-macro_rules! for_lanes {
-    (|$lane:ident| $word:expr) => {
-        Avx2::of(
-            &const {
-                let (mut row, mut $lane) = ([0; 32], 0);
-                while $lane < 32 {
-                    (row[$lane as usize], $lane) = ($word, $lane + 1);
-                }
-                row
-            },
-        )
-    };
-}
-
 impl Words for Avx2 {
     fn step(action: impl Fn(&mut Wave, &mut Surroundings, &[Step]) -> Outcome + Send + 'static) -> Step {
         // SAFETY: see the top of the file, as for each block below.
@@ -122,7 +107,7 @@ impl Words for Avx2 {
 
     #[inline(always)]
     fn spread(bits: u32) -> Avx2 {
-        let own = for_lanes!(|lane| 1 << lane);
+        let own = Avx2::of(&for_lanes!(|lane| 1 << lane));
         (Avx2::all(bits) & own).equal(own)
     }
 
@@ -144,7 +129,8 @@ impl Words for Avx2 {
     /// If it knew the old words, the compiler would make a masked store of this, which is slow on AMD's processors.
     #[inline(always)]
     fn over(self, old: Avx2, lanes: u32) -> Avx2 {
-        Avx2::all(lanes).shift_left(for_lanes!(|lane| 31 - lane)).choose(self, each!(a = old => hidden(a)))
+        let to_top = Avx2::of(&for_lanes!(|lane| 31 - lane));
+        Avx2::all(lanes).shift_left(to_top).choose(self, each!(a = old => hidden(a)))
     }
 
     #[inline(always)]

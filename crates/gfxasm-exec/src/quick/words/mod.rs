@@ -190,6 +190,21 @@ impl Host {
     }
 }
 
+/// A constant row, with a word for each lane's number.
+macro_rules! for_lanes {
+    (|$lane:ident| $word:expr) => {
+        const {
+            let (mut row, mut $lane) = ([0u32; 32], 0u32);
+            while $lane < 32 {
+                (row[$lane as usize], $lane) = ($word, $lane + 1);
+            }
+            row
+        }
+    };
+}
+
+pub(super) use for_lanes;
+
 /// The operators of a type that has the macro `each!`.
 macro_rules! operators {
     ($name:ident: $($operator:ident $method:ident |$a:ident, $b:ident| $body:expr;)*) => {
